@@ -1,0 +1,25 @@
+"""Array types and limits that every layer shares."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Boards = NDArray[np.uint32]
+"""`column[row]`, 0-based: one board, or one board a line."""
+
+Tick = Callable[[float], None]
+"""Long loops call this often with the fraction done. It draws progress, and raises to stop the work."""
+
+MAX_N = 2**32 - 1
+
+
+def no_tick(fraction: float) -> None:
+    """The tick of work that nobody watches."""
+
+
+def ranks(counts: Array) -> Array:
+    """0, 1, ... within each group, for groups of these sizes laid end to end."""
+    return np.arange(int(counts.sum())) - np.repeat(np.cumsum(counts) - counts, counts)
