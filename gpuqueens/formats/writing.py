@@ -1,0 +1,171 @@
+"""Writes boards to a file or to stdout, in bounded memory."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from typing import BinaryIO, NamedTuple, Self
+
+from gpuqueens.arrays import Boards, Tick, no_tick
+from gpuqueens.errors import InputError, UnavailableError
+from gpuqueens.files import AtomicFile
+from gpuqueens.formats.encoders import ENCODERS, BareList
+from gpuqueens.formats.limits import MAX_GRID
+
+FORMATS = (*ENCODERS, "none")
+
+
+def choose_format(path: str | None, format: str | None) -> str:
+    """The format asked for, or else the one that the path's suffix names, or else a list."""
+    if format is not None:
+        if format not in FORMATS:
+            raise InputError(f"there is no format {format!r}; choose one of {', '.join(FORMATS)}")
+        return format
+    suffix = os.path.splitext(path or "")[1][1:].lower()
+    if suffix in ("png", "svg"):
+        raise InputError(f"{path} names a picture; save the board first, then: gpuqueens show FILE -o {path}")
+    return suffix if suffix in ("json", "csv", "npy") else "list"
+
+
+def list_chunks(board: Boards, base: int) -> Iterator[bytes]:
+    """One 0-based board as the text `[2,4,1,3]`, in chunks, with no newline."""
+    encoder = BareList(len(board), base, None)
+    for top in range(0, len(board), encoder.chunk):
+        yield encoder.piece(board[None, top : top + encoder.chunk], 0, top)
+
+
+class _Mark(NamedTuple):
+    """How far the output has got. It is replaced in one step, so an interrupt never finds it torn."""
+
+    boards: int = 0
+    size: int = 0  # the bytes that hold those boards
+    beyond: int = 0  # the bytes of an unfinished board
+
+
+class BoardWriter:
+    """Writes one board (`count` None) or up to `count` boards of size n. No path, or "-", is stdout.
+
+    The constructor refuses whatever it can foresee. A file appears only at `commit`.
+    """
+
+    def __init__(
+        self, path: str | None, n: int, *, format: str, base: int = 1, count: int | None = None
+    ) -> None:
+        path = None if path == "-" else path
+        _check_request(path, n, choose_format(path, format), base, count)
+        self._n = n
+        self._most = 1 if count is None else count
+        self._mark = _Mark()
+        self._finished = False
+        self._encoder = None if format == "none" else ENCODERS[format](n, base, count)
+        self._file = None if path is None else AtomicFile(path)
+        self._atomic = self._file is not None and self._file.temporary is not None
+        try:
+            self._check_destination(format)
+        except BaseException:
+            self.__exit__()
+            raise
+
+    @property
+    def written(self) -> int:
+        """The number of whole boards so far."""
+        return self._mark.boards
+
+    @property
+    def _stream(self) -> BinaryIO:
+        return sys.stdout.buffer if self._file is None else self._file.stream
+
+    def _check_destination(self, format: str) -> None:
+        if format == "npy" and self._stream.isatty():
+            raise InputError("a .npy board is binary, and this is a terminal; save it with -o FILE.npy")
+        dropped = self._file is not None and self._file.path == os.devnull
+        if format == "npy" and self._most > 1 and not self._atomic and not dropped:
+            raise InputError(
+                "a .npy of many boards needs a file, since its header holds the final count; "
+                "use -o FILE.npy, or --format list for a pipe"
+            )
+        if self._file and self._file.temporary and self._encoder:
+            disk, needed = shutil.disk_usage(self._file.temporary), self._encoder.size()
+            if disk.total and disk.free < needed:  # some network file systems report no size at all
+                raise UnavailableError(
+                    f"{self._file.path} needs {needed:,} bytes of disk and {disk.free:,} are free; "
+                    "free some space or write elsewhere"
+                )
+
+    def write(self, block: Boards, tick: Tick = no_tick) -> None:
+        """Adds the lines of a (k, n) array of 0-based boards. After a failure, only commit or leave."""
+        if block.ndim != 2 or block.shape[1] != self._n or self.written + len(block) > self._most:
+            raise ValueError(f"no room for boards of shape {block.shape} in this output")
+        encoder, n = self._encoder, self._n
+        if encoder is None:
+            self._mark = _Mark(self.written + len(block))
+            return
+        group = max(1, encoder.chunk // n)
+        for first in range(0, len(block), group):
+            for top in range(0, n, encoder.chunk):
+                if first or top:
+                    tick((first + top / n) / len(block))
+                columns = block[first : first + group, top : top + encoder.chunk]
+                data = encoder.piece(columns, self.written, top)
+                if self.written == top == 0:
+                    data = encoder.head(self._most) + data
+                self._send(data, len(columns) if top + encoder.chunk >= n else 0)
+        self._stream.flush()
+
+    def _send(self, data: bytes, completed: int) -> None:
+        before, stream = self._mark, self._stream
+        if completed:
+            after = _Mark(before.boards + completed, before.size + before.beyond + len(data))
+        else:
+            after = before._replace(beyond=before.beyond + len(data))
+        if self._atomic:
+            stream.write(data)
+            self._mark = after
+            return
+        # These bytes cannot be taken back, and a signal that arrives during a write is handled
+        # after it. So they are counted first.
+        try:
+            self._mark = after
+            stream.write(data)
+        except Exception:
+            self._mark = before._replace(beyond=before.beyond + len(data))
+            raise
+
+    def commit(self) -> None:
+        """Makes a valid file of the whole boards written so far; of none, no file.
+
+        What went to a pipe cannot be cut off: a board interrupted there stays visibly unfinished.
+        """
+        mark, encoder = self._mark, self._encoder
+        if self._finished or encoder is None or not mark.boards:
+            return
+        stream = self._stream
+        if self._atomic:
+            stream.truncate(mark.size)
+            stream.seek(0)
+            stream.write(encoder.head(mark.boards))
+            stream.seek(mark.size)
+        if self._atomic or not mark.beyond:
+            stream.write(encoder.tail())
+        stream.flush()
+        self._finished = True
+        if self._file is not None:
+            self._file.commit()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._file is not None:
+            self._file.discard()
+
+
+def _check_request(path: str | None, n: int, format: str, base: int, count: int | None) -> None:
+    if base not in (0, 1):
+        raise InputError(f"the base must be 0 or 1, not {base!r}")
+    if format == "none" and path is not None:
+        raise InputError(f"--format none writes nothing, so {path} would not appear; leave out one of them")
+    if format == "grid" and n > MAX_GRID:
+        raise InputError(f"a grid holds up to n = {MAX_GRID}, not {n}; use --format list or npy")
+    if format == "lines" and count is not None and count > 1:
+        raise InputError("--format lines holds one board only; use list, grid, json, csv or npy for many")
