@@ -1,0 +1,142 @@
+"""What a parser returns: the boards in a file, and how the file was understood."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from gpuqueens.arrays import Array
+from gpuqueens.errors import InputError
+
+Where = Callable[[int], str]
+"""Says where a file's i-th value stands, such as "line 3, number 2"."""
+
+
+class Squares(NamedTuple):
+    """Queens as three 0-based int64 arrays, sorted by board, row and column."""
+
+    boards: Array
+    rows: Array
+    columns: Array
+
+
+class Rival(NamedTuple):
+    """Another way to read the same file, worth a mention if its verdict differs."""
+
+    advice: str
+    read: Callable[[], "Reading"]
+    remote: bool = True  # so unlikely that it matters only if it turns out to be a solution
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """`count` boards of size `n`, all 0-based.
+
+    `columns` holds, in order, those with one queen in every row, and may be memory-mapped. The
+    others are in `loose`, and `regular` then says which are which.
+    """
+
+    form: str  # for people: "1-based list"
+    n: int
+    count: int
+    base: int  # the number that the file gives its first row, column and board
+    columns: Array
+    loose: Squares | None = None
+    regular: Array | None = None
+    many: bool = False  # a file of many boards, even if it holds just one
+    notation: Literal["numbers", "chess", "fen"] = "numbers"
+    labels: Array | None = None  # the file's own board numbers, if it has any
+    notes: tuple[str, ...] = ()
+    rivals: tuple[Rival, ...] = ()
+
+    def __str__(self) -> str:
+        return f"{self.form}, " + (f"{self.count} boards of " if self.count > 1 else "") + f"n = {self.n}"
+
+    @property
+    def queens(self) -> int:
+        return self.columns.size + (0 if self.loose is None else len(self.loose.rows))
+
+    def board(self, index: int) -> Array | Squares:
+        """One board: `column[row]` if it has one queen in every row."""
+        if self.loose is None or self.regular is None:
+            return np.asarray(self.columns[index])
+        if self.regular[index]:
+            return np.asarray(self.columns[np.count_nonzero(self.regular[:index])])
+        low, high = np.searchsorted(self.loose.boards, [index, index + 1])
+        return Squares(
+            np.zeros(high - low, np.int64), self.loose.rows[low:high], self.loose.columns[low:high]
+        )
+
+    def numbers(self, indices: Array) -> list[int]:
+        """What the file calls these boards."""
+        return list((indices + self.base if self.labels is None else self.labels[indices]).tolist())
+
+    def square(self, row: int, column: int) -> str:
+        """What the file calls a square."""
+        if self.notation == "numbers":
+            return f"({self.row(row)}, {self.column(column)})"
+        return f"{self.column(column)}{self.row(row)}"
+
+    def row(self, row: int) -> int:
+        return self.n - row if self.notation == "fen" else row + self.base
+
+    def column(self, column: int) -> str:
+        return str(column + self.base) if self.notation == "numbers" else chr(ord("a") + column)
+
+
+def first_where(values: Array, test: Callable[[Array], Array]) -> int:
+    """The flat index of the first value that passes, found without a mask of them all."""
+    step = 1 << 16
+    for start in range(0, values.size, step):
+        if (hits := np.flatnonzero(test(values.flat[start : start + step]))).size:
+            return start + int(hits[0])
+    raise ValueError("no value passes")
+
+
+def from_columns(values: Array, form: str, base: int | None, usual_base: int, where: Where) -> Reading:
+    """Boards from a (count, n) integer array. With no base given, a 0 or an n in it decides."""
+    count, n = values.shape
+    low, high = int(values.min()), int(values.max())
+    given = base is not None
+    if base is None:
+        base = 0 if low <= 0 else 1 if high >= n else usual_base
+    first, last = base, n - 1 + base
+    if low < first or high > last:
+        index = first_where(values, lambda part: (part < first) | (part > last))
+        value = int(values.flat[index])
+        cause = f"{where(index)}: {value} is off a board of n = {n}, whose columns run from {first} to {last}"
+        if not given and value == n and low == 0:
+            cause += f" since there is a 0 ({where(first_where(values, lambda part: part == 0))})"
+        raise InputError(cause)
+    columns = values - values.dtype.type(1) if base else values
+    return Reading(f"{base}-based {form}", n, count, base, columns, many=count > 1)
+
+
+def from_squares(
+    boards: Array | None, rows: Array, columns: Array, *, form: str, n: int, count: int, base: int
+) -> Reading:
+    """Boards from 0-based queens in any order. Takes memory for the queens alone, whatever n is."""
+    if boards is None:
+        boards = np.broadcast_to(np.int64(0), rows.shape)
+    if len(rows) == count * n:
+        table = np.full((count, n), n, np.uint32)
+        table[boards, rows] = columns
+        if table.max() < n:
+            return Reading(form, n, count, base, table, many=count > 1)
+    order = np.lexsort((columns, rows, boards))
+    boards, rows, columns = (part[order].astype(np.int64) for part in (boards, rows, columns))
+    regular = np.bincount(boards, minlength=count) == n
+    regular[boards[1:][(boards[1:] == boards[:-1]) & (rows[1:] == rows[:-1])]] = False
+    kept = regular[boards]
+    loose = Squares(boards[~kept], rows[~kept], columns[~kept])
+    table = columns[kept].astype(np.uint32).reshape(-1, n)
+    return Reading(form, n, count, base, table, loose, regular, many=count > 1)
+
+
+class Request(NamedTuple):
+    """What is known before parsing: from flags, or because the file declares it."""
+
+    format: str = "auto"
+    base: int | None = None
+    n: int | None = None

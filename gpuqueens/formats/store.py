@@ -1,0 +1,51 @@
+"""`load` and `save`: boards between files and 0-based arrays."""
+
+import os
+import warnings
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gpuqueens.arrays import Boards
+from gpuqueens.checking import as_boards
+from gpuqueens.errors import InputError
+from gpuqueens.formats.reading import read_file
+from gpuqueens.formats.writing import BoardWriter, choose_format
+from gpuqueens.report import doubts
+
+
+def load(path: str | os.PathLike[str], *, format: str = "auto", base: int | None = None) -> Boards:
+    """Reads any file that `gpuqueens verify` reads, as a 0-based uint32 array `column[row]`.
+
+    The shape is (n,), or (count, n) for a file of many boards. The board need not be a solution.
+    `format` and `base` override what is detected, like `--input-format` and `--base`. Warns where
+    another reading would give another verdict.
+
+    Raises InputError if the file is unreadable, or a row does not hold exactly one queen.
+    """
+    reading = read_file(path, format=format, base=base)
+    for note in doubts(reading):
+        warnings.warn(f"{os.fspath(path)}: {note}", stacklevel=2)
+    if reading.loose is not None:
+        raise InputError(
+            f"{os.fspath(path)}: some row ({reading}) has no queen or several, so this is not one column "
+            "a row; `gpuqueens verify` says which"
+        )
+    return np.array(reading.columns if reading.many else reading.columns[0], np.uint32, order="C")
+
+
+def save(path: str | os.PathLike[str], board: ArrayLike, *, format: str | None = None, base: int = 1) -> None:
+    """Writes a 0-based board, or a (count, n) array of them. The file appears whole or not at all.
+
+    `format` is list, lines, grid, json, csv or npy; by default the suffix decides, or else it is a
+    list. Text is numbered from `base`, and a .npy always from 0.
+
+    Raises InputError for a bad board or path, and UnavailableError if the disk is full.
+    """
+    boards, name = as_boards(board, many=True), os.fspath(path)
+    count = len(boards) if boards.ndim == 2 else None
+    with BoardWriter(
+        name, boards.shape[-1], format=choose_format(name, format), base=base, count=count
+    ) as out:
+        out.write(np.atleast_2d(boards).astype(np.uint32, copy=False))
+        out.commit()
