@@ -30,7 +30,7 @@ Conflicts = tuple[dict[str, int], tuple[Attack, ...]]
 def lines_of(kind: str, rows: Array, columns: Array, n: int) -> Array:
     """The number, below 2n, of each queen's line of this kind. Takes int64; broadcasts."""
     if kind == "diagonal":
-        return np.subtract(rows + (n - 1), columns)
+        return np.asarray(rows + (n - 1) - columns)
     if kind == "antidiagonal":
         return rows + columns
     return rows if kind == "row" else columns

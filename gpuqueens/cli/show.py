@@ -1,0 +1,73 @@
+"""`gpuqueens show`: draws a board in the terminal, or as SVG or PNG."""
+
+import contextlib
+import dataclasses
+import os
+
+import click
+import numpy as np
+
+from gpuqueens.cli.progress import Progress
+from gpuqueens.cli.reading import read_boards, reading_options
+from gpuqueens.cli.verify import describe
+from gpuqueens.errors import InputError
+from gpuqueens.files import AtomicFile
+from gpuqueens.formats.model import Reading, Squares
+from gpuqueens.picture import png, svg, terminal
+from gpuqueens.picture.drawing import draw
+from gpuqueens.picture.scene import Scene
+from gpuqueens.report import check
+
+
+@click.command("show")
+@click.argument("file")
+@click.option("-o", "--output", metavar="PICTURE", help="Save a .svg or .png in place of printing.")
+@click.option("--board", "number", type=int, help="Which board of a file of many.  [default: the first]")
+@reading_options
+def command(file: str, output: str | None, number: int | None, input_format: str, base: int | None) -> int:
+    """Draw the board in FILE (- for stdin), with attacked queens marked.
+
+    Reads whatever `verify` reads. A large board becomes a density map. Exits 0 for any board that it
+    draws, attacked or not.
+    """
+    suffix = os.path.splitext(output or "")[1].lower()
+    if output is not None and suffix not in (".svg", ".png"):
+        raise InputError(f"cannot tell what kind of picture {output!r} is; end the name with .svg or .png")
+    with contextlib.nullcontext() if output is None else AtomicFile(output) as target:
+        with Progress() as progress:
+            reading = _pick(read_boards(file, input_format, base, progress), number)
+            report = check(reading, tick=lambda fraction: progress("verify", fraction))
+            verdict = "valid" if report.valid else "invalid"
+            scene = Scene(
+                reading.board(0), reading, verdict=verdict, tick=lambda done: progress("draw", done)
+            )
+            if target is None:
+                text = terminal.render(scene, terminal.Screen.of())
+            else:
+                drawing = draw(scene)
+                target.stream.write(png.render(drawing) if suffix == ".png" else svg.render(drawing).encode())
+                target.commit()
+        if target is None:
+            click.echo(text, color=True)
+    for line in (next(describe(report)), *(f"note: {note}" for note in report.notes)):
+        click.echo(line, err=True)
+    return 0
+
+
+def _pick(reading: Reading, number: int | None) -> Reading:
+    """A reading of just that board, by the file's own numbering."""
+    if reading.labels is None:
+        index = 0 if number is None else number - reading.base
+    else:
+        index = 0 if number is None else next(iter(np.flatnonzero(reading.labels == number).tolist()), -1)
+    first, last = reading.numbers(np.array([0, reading.count - 1]))
+    if not 0 <= index < reading.count:
+        raise InputError(f"there is no board {number}; this file's boards run from {first} to {last}")
+    if reading.count == 1:
+        return reading
+    board = reading.board(index)
+    note = f"this is board {first if number is None else number} of {first} to {last}; --board picks another"
+    one = dataclasses.replace(reading, count=1, labels=None, rivals=(), notes=(*reading.notes, note))
+    if isinstance(board, Squares):
+        return dataclasses.replace(one, columns=reading.columns[:0], loose=board, regular=np.zeros(1, bool))
+    return dataclasses.replace(one, columns=board[None], loose=None, regular=None)

@@ -1,0 +1,117 @@
+"""What there is to draw, whatever it is drawn with."""
+
+import itertools
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from gpuqueens.arrays import Array, Tick, no_tick
+from gpuqueens.conflicts import KINDS, lines_of
+from gpuqueens.errors import InputError
+from gpuqueens.formats.model import Reading, Squares
+
+MAX_CHEQUERED = 300
+_CHUNK = 1 << 16
+
+
+def _nothing() -> Array:
+    return np.empty(0, np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Marks:
+    """The constraints on a board, all 0-based."""
+
+    preset: Array = field(default_factory=_nothing)
+    """(k, 2): the (row, column) of queens that must be there."""
+    blocked: Array = field(default_factory=_nothing)
+    """(k, 2): squares that must stay empty."""
+    sums: Array = field(default_factory=_nothing)
+    """Excluded antidiagonals, as row + column."""
+    differences: Array = field(default_factory=_nothing)
+    """Excluded diagonals, as row - column."""
+
+
+class Chequers(NamedTuple):
+    """An (n, n) mask of each thing that a square can hold."""
+
+    queen: Array
+    attacked: Array  # queens that attack another or break a constraint
+    preset: Array
+    blocked: Array
+    on_sum: Array
+    on_difference: Array
+    links: list[tuple[int, int, int, int]]  # row and column of two neighbours on one line
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    board: Array | Squares
+    reading: Reading  # for its size and its names of rows and columns
+    marks: Marks = field(default_factory=Marks)
+    verdict: str = ""  # a density map cannot show attacks, so it says this instead
+    tick: Tick = no_tick
+
+    @classmethod
+    def of(cls, board: Array, marks: Marks | None) -> Self:
+        return cls(board, Reading("", len(board), 1, 1, board[None]), marks or Marks())
+
+    @property
+    def n(self) -> int:
+        return self.reading.n
+
+    def chequers(self) -> Chequers:
+        n = self.n
+        if isinstance(self.board, Squares):
+            _, rows, columns = self.board
+        else:
+            rows, columns = np.arange(n), self.board.astype(np.int64)
+        counts = np.bincount(rows * n + columns, minlength=n * n).reshape(n, n)
+        queen = counts > 0
+        preset, blocked = self._mask(self.marks.preset), self._mask(self.marks.blocked)
+        down, across = np.indices((n, n))
+        on_sum = np.isin(down + across, self.marks.sums)
+        on_difference = np.isin(down - across, self.marks.differences)
+        displaced = preset.any(axis=1, keepdims=True) & ~preset
+        attacked = (counts > 1) | (queen & (blocked | on_sum | on_difference | displaced))
+        rows, columns = np.nonzero(queen)
+        links = []
+        for kind in KINDS:
+            lines = lines_of(kind, rows, columns, n)
+            for a, b in itertools.pairwise(np.argsort(lines, kind="stable")):
+                if lines[a] == lines[b]:
+                    attacked[rows[[a, b]], columns[[a, b]]] = True
+                    links.append((int(rows[a]), int(columns[a]), int(rows[b]), int(columns[b])))
+        return Chequers(queen, attacked, preset, blocked, on_sum, on_difference, links)
+
+    def _mask(self, squares: Array) -> Array:
+        squares = np.asarray(squares, np.int64).reshape(-1, 2)
+        if ((squares < 0) | (squares >= self.n)).any():
+            raise InputError(f"a marked square is off the board of n = {self.n}")
+        mask = np.zeros((self.n, self.n), bool)
+        mask[squares[:, 0], squares[:, 1]] = True
+        return mask
+
+    def density(self, most: int) -> Array:
+        """The queens in each cell of a square grid of at most `most` cells a side, in bounded memory."""
+        n = self.n
+        side = max(1, min(most, int((n / 2) ** 0.5)))  # two queens a cell, or the map is only noise
+        if isinstance(self.board, Squares):
+            cells = self.board.rows * side // n * side + self.board.columns * side // n
+            return np.bincount(cells, minlength=side * side).reshape(side, side)
+        counts = np.zeros((side, side), np.int64)
+        edges = [-(-band * n // side) for band in range(side + 1)]
+        for band, (first, end) in enumerate(itertools.pairwise(edges)):
+            for top in range(first, end, _CHUNK):
+                self.tick(top / n)
+                columns = self.board[top : min(end, top + _CHUNK)].astype(np.int64)
+                counts[band] += np.bincount(columns * side // n, minlength=side)
+        return counts
+
+    def density_caption(self, side: int) -> str:
+        span = round(self.n / side)
+        return f"queens in each cell of {'about ' * bool(self.n % side)}{span:,} x {span:,} squares"
+
+    def title(self) -> str:
+        return f"n = {self.n:,}" + (f": {self.verdict}" if self.verdict else "")
