@@ -56,7 +56,7 @@ def _wide_encoding(data: bytes) -> str | None:
     # With no mark, UTF-16 shows as a zero byte beside every ASCII character.
     start = data[:256]
     little, big = (len(re.findall(pair, start)) for pair in (rb"[\t-~]\0", rb"\0[\t-~]"))
-    if len(data) % 2 or 8 * max(little, big) < max(1, len(start)):
+    if len(data) % 2 or max(little, big) < min(4, max(1, len(start) / 8)):
         return None
     return "utf-16-le" if start[1::2].count(0) > start[::2].count(0) else "utf-16-be"
 

@@ -24,6 +24,7 @@ _WRAPPING = re.compile(rb"^[^\[]{0,80}[A-Z][^\[]{0,20}[:=(]\s*+(?=\[)|(?<=\]),\s
 _COMMENT = re.compile(rb"(?:#|//|%).*")
 _LABELS = re.compile(rb"""[\s|"]*+(\d{1,4}|[A-P])(?!\w)"?(?:[:)]|\.(?= ))?(.*?)(?:(?<=[\s|])\1)?\s*+""")
 _BLANK_CELL = re.compile(rb"""\[ ++\]|(?<=[\[,]) ?(?:' ?'|" ?")""")
+_NUMERIC = re.compile(rb"[^\w#/%]*+\d[\d\W]*+")
 _COLUMN_LABELS = re.compile(rb"[\s|,;]*+(?:0[\s|,;]++)?1[\s|,;]++2(?:[\s|,;]++\d++)*+[\s|,;]*+")
 
 
@@ -58,7 +59,7 @@ def read_grid(sheet: Sheet, request: Request) -> Reading | None:
     rows = [row for line in io.BytesIO(text) for row in rows_of[line]]
     if style.delimiter:
         rows, n = _trim_margins(rows, n, queen)
-    if n == 1 and any(re.fullmatch(rb"\W*+\d[\d\W]*+", line) for line in lines):
+    if n == 1 and any(_NUMERIC.fullmatch(line) for line in lines):
         return None  # a list under the heading "Q"
     if len(rows) == 1 < n <= MAX_GRID and request.format == "auto" and rows[0].count(b".") < 2:
         return None
@@ -151,7 +152,7 @@ def _queen(rows: list[bytes]) -> bytes | None:
 
 def _is_bitmap(lines: dict[bytes, bytes], rows_of: dict[bytes, list[bytes]]) -> bool:
     """Whether 1 is drawn, as in `0100` or `. 1 . .`. Separate numbers are another parser's."""
-    numeric = [line for line in lines if re.fullmatch(rb"\W*+\d[\d\W]*+", line)]
+    numeric = [line for line in lines if _NUMERIC.fullmatch(line)]
     if any(not rows_of[line] for line in numeric):
         return False
     return any(re.search(rb"(?<![\d.])0[01]{2}|(?<!\d)[._-] ?[._-] ?1", line) for line in numeric)

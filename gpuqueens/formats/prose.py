@@ -20,6 +20,7 @@ _DRESSING = [
         rb"\bdtype ?= ?[\w.<>|]{1,20}|\bshape ?= ?\([\d, ]{1,40}\)|\bdevice ?= ?[\w: ]{1,12}",
         rb"\barray\dd(\()(?: *\d{1,10} *\.\. *\d{1,10} *,)+",  # MiniZinc
         rb"\b(?:array|tensor|list)(?=\([\[(])",
+        rb"(?<=\w)(?:\[\d{1,10}\])++(?= *= *\{)",  # the size of a C array
         rb"(?<=\d)(?:ul?l?|ll?)\b",  # 3L, 3u
         rb"\b\d{4}[-/]\d\d[-/]\d\d(?:T|\b)|\b\d\d?[/.-]\d\d?[/.-]\d{4}\b",  # dates
         rb"(?<![\d:])\d\d?:\d\d:\d\d(?:[.,]\d+)?(?![\d:])",

@@ -80,15 +80,14 @@ def _read_text(sheet: Sheet, request: Request, tick: Tick) -> Reading:
     found: list[tuple[str, Reading]] = []
 
     def attempt(format: str, parser: Callable[[Sheet, Request], Reading | None]) -> None:
-        if request.format not in ("auto", format):
-            return
+        wanted = request.format in ("auto", format)  # if not, the parser still clears its part away
         try:
             reading = parser(sheet, request)
         except InputError:
-            if any(earlier.n >= _SMALLEST for _, earlier in found):
-                return  # only the words around a board that is already read
+            if not wanted or any(earlier.n >= _SMALLEST for _, earlier in found):
+                return  # only the words around the board
             raise
-        if reading is not None:
+        if wanted and reading is not None:
             found.append((format, reading))
 
     attempt("grid", read_grid)
@@ -102,8 +101,8 @@ def _read_text(sheet: Sheet, request: Request, tick: Tick) -> Reading:
     if request.format == "auto" or (request.format != "chess" and not found):
         attempt(request.format, lambda sheet, request: read_lists(sheet, request, tick))
     if not found:
-        wanted = "board" if request.format == "auto" else f"board in the format {request.format!r}"
-        raise InputError(f"found no {wanted}; a board is a list such as [2,4,1,3], a grid, pairs or a .npy")
+        what = "board" if request.format == "auto" else f"board in the format {request.format!r}"
+        raise InputError(f"found no {what}; a board is a list such as [2,4,1,3], a grid, pairs or a .npy")
     return _choose(found, request)
 
 

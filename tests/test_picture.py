@@ -1,0 +1,128 @@
+"""Pictures show the right squares, fit their window, and stay small for a huge board."""
+
+import base64
+import io
+import re
+import tracemalloc
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from PIL import Image, ImageColor
+
+from gpuqueens.formats.reading import read_stream
+from gpuqueens.picture import Marks, Screen, mime_bundle, palette, to_png, to_svg, to_text
+from gpuqueens.picture.scene import Scene
+
+SOLUTION = [1, 3, 0, 2]
+MARKS = Marks(
+    preset=np.array([[0, 1]]), blocked=np.array([[2, 2]]), sums=np.array([4]), differences=np.array([-2])
+)
+
+
+def test_plain_text():
+    assert to_text([1, 3, 0, 3], screen=Screen()).splitlines() == [
+        "  1 2 3 4",
+        "1 . Q . :",
+        "2 : . : Q!",
+        "3 Q : . :",
+        "4 : . : Q!",
+        "Q! attacked",
+    ]
+    assert to_text(SOLUTION, MARKS, screen=Screen()).splitlines()[1:5] == [
+        "1 . Q@\\ :",
+        "2 : . : Q!",
+        "3 Q : # :",
+        "4 : / Q .",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("marks", "rows"),
+    [
+        (Marks(), []),
+        (Marks(preset=np.array([[0, 1], [2, 3]])), [2]),
+        (Marks(blocked=np.array([[3, 2], [0, 0]])), [3]),
+        (Marks(sums=np.array([2])), [2]),
+        (Marks(differences=np.array([-1, 3])), [0]),
+    ],
+)
+def test_a_broken_constraint_marks_its_queen(marks, rows):
+    assert np.nonzero(Scene.of(np.array(SOLUTION), marks).chequers().attacked)[0].tolist() == rows
+
+
+@pytest.mark.parametrize("n", [1, 4, 8, 12, 30, 60])
+def test_plain_text_reads_back(n):
+    board = np.random.default_rng(n).permutation(n)
+    text = to_text(board, screen=Screen())
+    assert read_stream(io.BytesIO(text.encode()), "").columns.tolist() == [board.tolist()]
+
+
+@pytest.mark.parametrize("colour", [False, True])
+@pytest.mark.parametrize("unicode", [False, True])
+def test_text_fits_the_window(colour, unicode):
+    for width, height in ((80, 24), (41, 50), (200, 60)):
+        for n in (1, 8, 19, 20, 21, 26, 39, 41, 80, 81, 113, 301, 5000):
+            text = to_text(np.arange(n), screen=Screen(width, height, colour, unicode))
+            lines = re.sub(r"\x1b\[[\d;]*m", "", text).splitlines()
+            assert max(map(len, lines)) <= width
+            assert len(lines) < height or (n <= width and not (colour and unicode))
+            assert ("\x1b" in text) <= colour
+            assert text.isascii() or (colour and unicode)
+
+
+def test_the_screen_follows_the_environment(monkeypatch):
+    class Terminal(io.TextIOWrapper):
+        def isatty(self):
+            return True
+
+    for name in ("NO_COLOR", "FORCE_COLOR", "LC_ALL", "TERM", "LINES"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("COLUMNS", "50")
+    assert Screen.of(Terminal(io.BytesIO(), "utf-8")) == Screen(50, 24, True, True)
+    assert Screen.of(io.TextIOWrapper(io.BytesIO(), "utf-8")) == Screen(50, None, False, True)
+    monkeypatch.setenv("NO_COLOR", "1")
+    assert Screen.of(Terminal(io.BytesIO(), "ascii")) == Screen(50, 24, False, False)
+
+
+def test_png_squares_have_their_colours():
+    image = Image.open(io.BytesIO(base64.b64decode(mime_bundle(SOLUTION, MARKS)["image/png"])))
+    margin = (image.width - 4 * 64) // 2
+    expected = {
+        (0, 1): palette.PRESET,
+        (1, 3): palette.ATTACKED,
+        (2, 0): palette.QUEEN,
+        (2, 2): palette.BLOCKED,
+        (0, 0): palette.LIGHT,
+        (1, 0): palette.DARK,
+    }
+    for (row, column), colour in expected.items():
+        assert image.getpixel((margin + 64 * column + 32, margin + 64 * row + 40)) == ImageColor.getrgb(
+            colour
+        )
+
+
+def test_svg_joins_neighbouring_attackers():
+    for board, links in ((SOLUTION, 0), ([0, 1, 2, 3], 3), ([1, 3, 0, 3], 1)):
+        elements = ElementTree.fromstring(to_svg(board)).iter()
+        assert sum(element.get("stroke") == palette.ATTACKED for element in elements) == links
+
+
+def test_density_counts_every_queen_in_its_cell():
+    n = 100_003
+    board = np.random.default_rng(7).permutation(n)
+    expected = np.zeros((16, 16), int)
+    np.add.at(expected, (np.arange(n) * 16 // n, board * 16 // n), 1)
+    assert np.array_equal(Scene.of(board, None).density(16), expected)
+
+
+def test_a_large_board_is_a_density_map_in_bounded_memory():
+    board = np.arange(128 * 50_000, dtype=np.uint32)
+    assert Image.open(io.BytesIO(to_png(board[:301]))).format == "PNG"
+    tracemalloc.start()
+    picture = to_svg(board)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    labels = [element.text for element in ElementTree.fromstring(picture).iter()]
+    assert {"0", "50,000", "queens in each cell of 50,000 x 50,000 squares"} <= set(labels)
+    assert peak < 4_000_000
