@@ -105,6 +105,8 @@ NOTATIONS = {
     "argwhere": lambda b: repr(np.argwhere(matrix(b))),
     "csv": lambda b: pairs(b, "{r},{c}"),
     "quoted csv": lambda b: '"Row","Col"\n' + pairs(b, '"{r}","{c}"'),
+    "remarks": lambda b: "Piece,Row,Column,Remarks\n" + pairs(b, 'Q{r},{r},{c},"checked, 2 times"'),
+    "tuples under a header": lambda b: "row, col\n" + str(list(enumerate(b))),
     "column first": lambda b: "column;row\n" + pairs(b, "{c};{r}"),
     "pandas": lambda b: ",row,column\n" + pairs(b, "{r},{r},{c}", base=0),
     "markdown": lambda b: "| row | column |\n|---|---|\n" + pairs(b, "| {r} | {c} |"),
@@ -262,6 +264,17 @@ def test_missing_and_extra_queens_are_invalid(text, n, queens, conflicts):
         ("2\n4\nfive\n1\n3", "line 4: the text just above"),
         ("2\n4\n1\n3\n5o", "line 5: '5o'"),
         ("1,2\n2,4\n3,x\n4,3", "line 3: 'x'"),
+        ("NaN,2\n2,4\n3,1\n4,3", "line 1: 'NaN'"),
+        ("2\n4\n1\n3\n#N/A", "line 5: '#N/A'"),
+        ("row,column\n#REF!,2\n2,4\n3,1\n4,3", "line 2: the row is '#REF!'"),
+        ("row,column\n1,\n2,", "line 2: the column is empty"),
+        ('{"n": 4, "board": [x,1,2,3]}\n{"n": 4, "board": [2,4,1,3]}', "line 1: 'x'"),
+        ("1Q2/3Q/Q3/2Q1\n1Q2/x3/Q3/2Q1", "line 2: .*damaged"),
+        ("b1 d2 a3 c4\n11 d2 a3 c4", "line 2: these chess squares"),
+        (" Q\n   Q\nQ\n  Q", "cannot be counted"),
+        (".Q..\n1..Q\nQ...\n..Q.", "line 2"),
+        ("1Q2/3Q/Q3/2Q1\n1Q2/3Q//Q3/2Q1", "line 2: .*damaged"),
+        ("Solution 1: 2 4 1 3\nSolution 2: 1 2=3 4", "line 2"),
         ("[2,4,,1,3]", "a value is missing"),
         ("[2,-4,1,3]", "number 2: -4 is off"),
         ("[0,4,1,3]", "4 is off a board of n = 4.*since there is a 0"),
@@ -331,6 +344,11 @@ def test_numbers_that_are_passed_over_are_mentioned():
     report = check(read("costs: [9, 7, 4, 2, 0]\nboard: [2, 4, 1, 3]"))
     assert report.valid
     assert "line 1" in report.notes[0]
+    assert "passed over: line 1" in check(read(f"[1,2,x,4]\n{grid(SOLUTION)}")).notes[0]
+
+
+def test_lettered_columns_are_not_a_row_and_a_column():
+    assert read("a,b,c,d,e,f,g,h,i\n1,3,6,8,2,4,9,7,5").n == 9
 
 
 def test_base_is_detected_or_obeyed():

@@ -42,7 +42,7 @@ def describe(report: Report) -> Iterator[str]:
     """The verdict on the first line, and then the reasons, in the file's own numbering."""
     reading = report.reading
     if report.valid:
-        yield f"valid: {'no conflicts' if reading.count == 1 else f'all {reading.count} boards'} ({reading})"
+        yield f"valid: no conflicts ({reading})"
     elif reading.count == 1:
         yield f"invalid: {_summary(report.faults[0])} ({reading})"
         yield from (f"  {line}" for line in _reasons(reading, report.faults[0]))

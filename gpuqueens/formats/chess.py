@@ -20,6 +20,9 @@ _SQUARES = re.compile(
     rb"(?im)^(?:[^\n:=]{0,80}+[:=])?%s*+((?:q?[a-z]\d\d?\b%s*+(?:and )?)++)(?P<rest>[^\n]*+)"
     % (_BETWEEN, _BETWEEN)
 )
+_NUMBERS = re.compile(rb"(?m)^[ \t\[(]*+\d[\d \t,;\])]*+$")
+_BROKEN_FEN = re.compile(rb"(?i)(?:/[q\d]{1,9}+){2}")
+_BROKEN_SQUARES = re.compile(rb"(?i)(?:\bq?[a-z]\d\d?\b%s{1,9}+){2}q?[a-z]\d\d?\b" % _BETWEEN)
 _LETTERS = 26
 
 
@@ -51,6 +54,9 @@ def read_fen(sheet: Sheet, request: Request) -> Reading | None:
         sheet.blank(start, match.end())
     if not count:
         return None
+    for left in sheet.find(_BROKEN_FEN):
+        if b"q" in left[0].lower():
+            raise sheet.error(left.start(), "this looks like a FEN, but is damaged")
     boards, rows, columns = np.array(queens, np.int64).reshape(-1, 3).T
     reading = from_squares(boards, rows, columns, form="FEN", n=n, count=count, base=1)
     return dataclasses.replace(reading, notation="fen") if n <= _LETTERS else reading
@@ -88,9 +94,7 @@ def read_squares(sheet: Sheet, request: Request) -> Reading | None:
     def where(index: int) -> str:
         return f"line {sheet.line(int(offsets[index]))}"
 
-    if columns.min() == columns.max() and re.compile(rb"(?m)^[\s\[(]*+\d[\d\s,;\])]*+$").search(
-        sheet.text, done
-    ):
+    if columns.min() == columns.max() and _NUMBERS.search(sheet.text, done):
         return None
     if rows.min() == 0:
         raise sheet.error(int(offsets[rows.argmin()]), "chess ranks start at 1, not 0")
@@ -99,4 +103,6 @@ def read_squares(sheet: Sheet, request: Request) -> Reading | None:
     reading = read_pairs(rows, columns, boards, "", Request(base=1, n=size), where)
     for span in lines:
         sheet.blank(*span)
+    if left := next(sheet.find(_BROKEN_SQUARES), None):
+        raise sheet.error(left.start(), "these chess squares share their line with something else")
     return dataclasses.replace(reading, form="chess squares", notation="chess")

@@ -22,7 +22,7 @@ _PUNCTUATION = b" \t,;|[](){}\"'"
 _HINT = re.compile(rb"(?i)[qxo*#@]|\. ?\.|\b[01]{3}|[,;\t]{2}")
 _WRAPPING = re.compile(rb"^[^\[]{0,80}[A-Z][^\[]{0,20}[:=(]\s*+(?=\[)|(?<=\]),\s*+\"?[A-Z]{3}.*")
 _COMMENT = re.compile(rb"(?:#|//|%).*")
-_LABELS = re.compile(rb"""[\s|"]*+(\d{1,4}|[A-P])(?!\w)"?(?:[:)]|\.(?= ))?(.*?)(?:(?<=[\s|])\1)?\s*+""")
+_LABELS = re.compile(rb"""[\s|"]*+(\d{1,4}|[A-P])(?!\w)"?(?:[:)]|\.(?= ))?(.*?)(?:(?<=[\s|])\1\s*+)?""")
 _BLANK_CELL = re.compile(rb"""\[ ++\]|(?<=[\[,]) ?(?:' ?'|" ?")""")
 _NUMERIC = re.compile(rb"[^\w#/%]*+\d[\d\W]*+")
 _COLUMN_LABELS = re.compile(rb"[\s|,;]*+(?:0[\s|,;]++)?1[\s|,;]++2(?:[\s|,;]++\d++)*+[\s|,;]*+")
@@ -46,7 +46,7 @@ def read_grid(sheet: Sheet, request: Request) -> Reading | None:
     anchors = [row for row in drawn if queen in row and (queen == b"Q" or row.strip(queen))]
     anchors = anchors or [row for row in drawn if not row.strip(b".")]
     n = Counter(map(len, anchors)).most_common(1)[0][0]
-    symbols = bytes(set(b"".join(anchors)))
+    symbols = bytes(set(b"".join(anchors)) - set(b"1")) + queen  # a 1 is never an empty square
 
     def is_row(row: bytes) -> bool:
         if row.translate(None, symbols):
@@ -61,6 +61,8 @@ def read_grid(sheet: Sheet, request: Request) -> Reading | None:
         rows, n = _trim_margins(rows, n, queen)
     if n == 1 and any(_NUMERIC.fullmatch(line) for line in lines):
         return None  # a list under the heading "Q"
+    if n == 1 and len({lines[line].rstrip() for line in lines if rows_of[line]}) > 1:
+        raise InputError("the grid's empty squares cannot be counted; draw each as a dot")
     if len(rows) == 1 < n <= MAX_GRID and request.format == "auto" and rows[0].count(b".") < 2:
         return None
     if n > MAX_GRID:
@@ -101,7 +103,7 @@ def _is_drawn(line: bytes) -> bool:
 def _style(lines: list[bytes]) -> _Style:
     matches = [match for line in lines if b"Q" in line and (match := _LABELS.fullmatch(line))]
     labels = {match[1] for match in matches if _is_drawn(match[2])}
-    labelled = len(labels) > 1 or (labels == {b"1"} and len(matches) == 1)
+    labelled = len(labels) > 1 or (labels == {b"1"} and sum(b"Q" in line for line in lines) == 1)
     if labelled:
         lines = [match[2] for line in lines if (match := _LABELS.fullmatch(line))]
     hashes = any(_is_drawn(line) and re.search(rb"[.Q:_] *+#", line) for line in lines)
@@ -144,7 +146,7 @@ def _queen(rows: list[bytes]) -> bytes | None:
         return b"Q"
     mixed = [row for row in rows if len(row) > 2 and len(set(row)) > 1 and b"+" not in row]
     counts = Counter(b"".join(mixed))
-    found = [symbol for symbol in _OTHER_QUEENS if counts[symbol]]
+    found = [symbol for symbol in _OTHER_QUEENS if counts[symbol] > 1]
     if found:
         return bytes([min(found, key=counts.__getitem__)])
     return b"Q" if any(len(row) > 3 and not row.strip(b".") for row in rows) else None

@@ -9,16 +9,13 @@ import numpy as np
 from gpuqueens.arrays import Array, Tick
 from gpuqueens.errors import InputError
 from gpuqueens.formats import tokens
+from gpuqueens.formats.headers import read_named
 from gpuqueens.formats.model import Reading, Request, Rival, Where
-from gpuqueens.formats.pairs import read_pairs
 from gpuqueens.formats.prose import isolate_numbers
 from gpuqueens.formats.sheet import Sheet
 from gpuqueens.formats.tables import Table, read_table
 from gpuqueens.formats.tokens import BRACKET, COLON, INSIDE, NEWLINE, SEMICOLON, TITLE, TWO_CLOSED
 
-_ROW = re.compile(rb"rows?(?:_?(?:index|number|no))?|r|y|i|rank")
-_COLUMN = re.compile(rb"col(?:umn)?s?(?:_?(?:index|number|no))?|c|x|j|file")
-_BOARD = re.compile(rb"(?:board|solution)(?:_?(?:id|index|number|no))?")
 _BOARDS_KEY = re.compile(rb'"boards"\s*:\s*\[')
 _EMPTY_FIELD = re.compile(rb"\d *([,;]) *\1[ ,;]*\d")
 
@@ -61,7 +58,7 @@ def _read(sheet: Sheet, values: Array, gaps: Array, header: bytes, request: Requ
     if not width:
         raise _ragged(starts, where)
     table = values.reshape(-1, width)
-    if named := _named_columns(table, header, request, where):
+    if named := read_named(table, header, request, where):
         return named
     firsts = gaps[::width]
     listed = bracketed and bool((firsts[1:] & NEWLINE).all()) and _is_flat(sheet)
@@ -163,21 +160,3 @@ def _dictionary(values: Array, gaps: Array, colons: Array, request: Request, whe
     firsts = gaps[::2]
     breaks = (firsts & (TITLE | TWO_CLOSED) > 0, firsts & (NEWLINE | BRACKET) > 0)
     return read_table(Table(values.reshape(-1, 2), where, breaks=breaks), request._replace(format="pairs"))
-
-
-def _named_columns(table: Array, header: bytes, request: Request, where: Where) -> Reading | None:
-    """Pairs, from a table whose header names its row and column, and perhaps its board."""
-    width = table.shape[1]
-    names = re.split(rb"[,;|\t]" if re.search(rb"[,;|\t]", header) else rb" ", header.lower())
-    names = [b"_".join(name.split()) for name in names if name.strip()]
-    if request.format not in ("auto", "pairs") or len(names) not in (width, width - 1):
-        return None
-    names = [b""] * (width - len(names)) + names  # pandas leaves its index unnamed
-    row, column, board = (
-        next((table[:, at] for at, name in enumerate(names) if pattern.fullmatch(name)), None)
-        for pattern in (_ROW, _COLUMN, _BOARD)
-    )
-    if row is None or column is None:
-        return None
-    reading = read_pairs(row, column, board, "(row, column) pairs", request, lambda i: where(i * width))
-    return dataclasses.replace(reading, many=board is not None)

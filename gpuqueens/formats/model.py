@@ -85,6 +85,14 @@ class Reading:
         return str(column + self.base) if self.notation == "numbers" else chr(ord("a") + column)
 
 
+def extent(values: Array) -> tuple[int, int]:
+    """The least and greatest value: one pass over a mapped file, in steps that let Ctrl-C through."""
+    flat, step = values.ravel("K"), 1 << 18
+    parts = (flat[start : start + step] for start in range(0, flat.size, step))
+    lows, highs = zip(*((int(part.min()), int(part.max())) for part in parts), strict=True)
+    return min(lows), max(highs)
+
+
 def first_where(values: Array, test: Callable[[Array], Array]) -> int:
     """The flat index of the first value that passes, found without a mask of them all."""
     step = 1 << 16
@@ -97,7 +105,7 @@ def first_where(values: Array, test: Callable[[Array], Array]) -> int:
 def from_columns(values: Array, form: str, base: int | None, usual_base: int, where: Where) -> Reading:
     """Boards from a (count, n) integer array. With no base given, a 0 or an n in it decides."""
     count, n = values.shape
-    low, high = int(values.min()), int(values.max())
+    low, high = extent(values)
     given = base is not None
     if base is None:
         base = 0 if low <= 0 else 1 if high >= n else usual_base

@@ -48,7 +48,13 @@ _BOARD_LABEL = re.compile(
     rb"|result|answer|output)s?(?: ?#?\d{1,10}| ?\[\d{0,10}\])?[ \t:=,;(>-]*+$"
 )
 _LABELLED = re.compile(rb"(?:[^:=\n]*+[:=])++|[^\d\n]*?[A-Za-z][ \t,;]++(?=\d)")
-_BROKEN_FIELD = re.compile(rb"\s*+(?:\d++(?![mnu]?s\b|x\d)[^\s,;\d.-]\w{0,2}|\d++[,;\t][^\s,;]{1,3})[\s,;]*+")
+_MISSING = rb"(?:nan|-?inf(?:inity)?|#?n/?a|null|none|\?|#\S{4,7})"
+_BROKEN_LINE = re.compile(  # "5o", "NaN", "3,x", "NaN,3"
+    rb"(?i)\s*+(?:\d++(?![mnu]?s\b|x\d)[^\s,;\d.-]\w{0,2}|\d++[,;\t][^\s,;]{1,12}|%s(?:[,;\t ]\d++)?)[\s,;]*+"
+    % _MISSING
+)
+_SPACED_NUMBERS = re.compile(rb"\d[ \t,]++\d++[ \t,:=]")
+_BROKEN_LIST = re.compile(rb"(?:[ ,]++\d++){3} *+\]")
 
 
 class _Block(NamedTuple):
@@ -237,6 +243,8 @@ def _after_label(text: bytearray, start: int, stop: int) -> _Block | None:
     label = _LABELLED.match(text, start, stop)
     if not label or _run_end(text, label.end(), stop) < stop or _unclosed(text, label.end(), stop):
         return None
+    if _SPACED_NUMBERS.search(label[0]):  # a stray colon among the numbers
+        return None
     named = bool(_BOARD_LABEL.search(_label(text, label.end())))
     size = _size(text, label.end(), stop)
     if text[label.end() - 1] not in b":=" and not (named and size > 3 and len(label[0].strip(b" \t,;")) > 1):
@@ -247,8 +255,10 @@ def _after_label(text: bytearray, start: int, stop: int) -> _Block | None:
 def _refuse_damaged(sheet: Sheet, start: int, word: int, stop: int) -> None:
     fields = _FIELD.findall(sheet.text, max(start, word - 1000), min(stop, word + 1000))
     numbers = sum(bool(_TOKEN_IS_NUMBER.fullmatch(field)) for field in fields)
-    if numbers > max(2, 2 * (len(fields) - numbers)) or _BROKEN_FIELD.fullmatch(sheet.text, start, stop):
+    if numbers > max(2, 2 * (len(fields) - numbers)) or _BROKEN_LINE.fullmatch(sheet.text, start, stop):
         raise _not_a_number(sheet, word)
+    if rest := _BROKEN_LIST.search(sheet.text, word, min(stop, word + 1000)):
+        raise _not_a_number(sheet, rest.start() - 1)
     for field in _FIELD.finditer(sheet.text, word, stop) if stop - word > 1000 else ():
         if _run_end(sheet.text, field.end(), min(stop, field.end() + 500)) == field.end() + 500:
             raise _not_a_number(sheet, field.start())

@@ -15,6 +15,7 @@ from gpuqueens.formats.atoms import read_atoms
 from gpuqueens.formats.chess import read_fen, read_squares
 from gpuqueens.formats.decoding import to_utf8
 from gpuqueens.formats.grids import read_grid
+from gpuqueens.formats.headers import drop_other_fields
 from gpuqueens.formats.lists import read_lists
 from gpuqueens.formats.model import Reading, Request, Rival
 from gpuqueens.formats.sheet import Sheet
@@ -78,15 +79,17 @@ def _read_text(sheet: Sheet, request: Request, tick: Tick) -> Reading:
     if not sheet.text or sheet.text.isspace():
         raise InputError("the file is empty")
     found: list[tuple[str, Reading]] = []
+    notes: list[str] = []
 
     def attempt(format: str, parser: Callable[[Sheet, Request], Reading | None]) -> None:
         wanted = request.format in ("auto", format)  # if not, the parser still clears its part away
         try:
             reading = parser(sheet, request)
-        except InputError:
-            if not wanted or any(earlier.n >= _SMALLEST for _, earlier in found):
-                return  # only the words around the board
-            raise
+        except InputError as error:
+            if wanted and all(earlier.n < _SMALLEST for _, earlier in found):
+                raise
+            notes.extend([f"part of the file was passed over: {error}"] * wanted)
+            return
         if wanted and reading is not None:
             found.append((format, reading))
 
@@ -95,6 +98,8 @@ def _read_text(sheet: Sheet, request: Request, tick: Tick) -> Reading:
     if request.base is None:
         request = request._replace(base=_declared(sheet, _DECLARED_BASE))
     request = request._replace(n=_declared(sheet, _DECLARED_SIZE) or None)
+    if request.format in ("auto", "pairs"):
+        drop_other_fields(sheet)
     attempt("chess", read_fen)
     attempt("pairs", read_atoms)
     attempt("chess", read_squares)
@@ -103,7 +108,8 @@ def _read_text(sheet: Sheet, request: Request, tick: Tick) -> Reading:
     if not found:
         what = "board" if request.format == "auto" else f"board in the format {request.format!r}"
         raise InputError(f"found no {what}; a board is a list such as [2,4,1,3], a grid, pairs or a .npy")
-    return _choose(found, request)
+    best = _choose(found, request)
+    return dataclasses.replace(best, notes=(*best.notes, *notes))
 
 
 def _choose(found: list[tuple[str, Reading]], request: Request) -> Reading:

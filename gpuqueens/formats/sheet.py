@@ -14,7 +14,8 @@ NUMERIC = b"0123456789 \t\n,;|:=<>()[]{}.+-"
 _CHUNK = 1 << 16
 _BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 _COLOUR = re.compile(rb"\x1b\[[0-9;?]*[A-Za-z]")
-_COMMENT = re.compile(rb"#(?!\d)|//|(?<!\d)%|/\*|<!--")
+# Not "#1", nor a spreadsheet's "#N/A" and "#REF!".
+_COMMENT = re.compile(rb"#(?!\d|N/A|[A-Z/0]{3,6}[!?])|(?<![Qq\d])//|(?<!\d)%|/\*|<!--")
 _LOOKALIKES = {
     "Q": "♛♕👑👸🜲",
     ".": "·•∙⋅◦○□■▢▪▫◻◼◽◾⬜⬛░▒▓█",

@@ -10,7 +10,16 @@ import numpy as np
 from gpuqueens.arrays import Array
 from gpuqueens.errors import InputError
 from gpuqueens.formats.limits import MAX_GRID
-from gpuqueens.formats.model import Reading, Request, Rival, Where, first_where, from_columns, from_squares
+from gpuqueens.formats.model import (
+    Reading,
+    Request,
+    Rival,
+    Where,
+    extent,
+    first_where,
+    from_columns,
+    from_squares,
+)
 from gpuqueens.formats.pairs import read_pairs, split_boards
 
 
@@ -25,12 +34,16 @@ class Table:
     breaks: tuple[Array, Array] | None = None  # the lines that may start a board: after a title, or a newline
 
     @functools.cached_property
-    def high(self) -> int:
-        return int(self.values.max())
+    def _extent(self) -> tuple[int, int]:
+        return extent(self.values)
 
-    @functools.cached_property
+    @property
     def low(self) -> int:
-        return int(self.values.min())
+        return self._extent[0]
+
+    @property
+    def high(self) -> int:
+        return self._extent[1]
 
 
 def read_table(table: Table, request: Request) -> Reading:

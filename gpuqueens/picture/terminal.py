@@ -141,10 +141,11 @@ def _characters(scene: Scene, screen: Screen) -> Iterator[str]:
     chequers = scene.chequers()
     symbols = _symbols(chequers)
     symbols[symbols == ":"] = "."
-    symbols[chequers.queen & ~chequers.preset] = "Q"
+    symbols[chequers.queen] = "Q"
+    symbols[chequers.queen & chequers.preset] = "P"
     symbols[chequers.attacked] = "q"
     yield from map("".join, symbols)
-    yield from _legend(chequers, screen, "q is", "@", "#", "/ \\ x")
+    yield from _legend(chequers, screen, "q is", "P @", "#", "/ \\ x")
 
 
 def _half_blocks(colours: Array) -> Iterator[str]:
