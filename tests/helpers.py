@@ -5,7 +5,15 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+from gpuqueens import stream
+from gpuqueens.cpu.backend import NumpyBackend
+from gpuqueens.job import Job
+from gpuqueens.problem import Problem, as_problem
+from gpuqueens.search import Search
+from gpuqueens.watch import Watch
 
 ROOT = Path(__file__).resolve().parent.parent
 COMMAND = [sys.executable, "-m", "gpuqueens"]
@@ -29,3 +37,40 @@ def brute_force_conflicts(board):
     """Attacking pairs, by looking at every pair."""
     queens = enumerate(int(column) for column in board)
     return sum(a == b or abs(a - b) == j - i for (i, a), (j, b) in itertools.combinations(queens, 2))
+
+
+def find(backend, problem, count=1, seed=1, **options):
+    """The first `count` boards of a seed on this very back end, with their restarts and swaps."""
+    search = Search(Job(as_problem(problem), seed, **options), backend, Watch())
+    blocks = list(stream.delivered(search, [range(count)], count))
+    parts = (np.concatenate([getattr(block, name) for block in blocks]) for name in ("boards", "restarts", "swaps"))
+    return tuple(part.tolist() for part in parts)
+
+
+def planted(n, seed, presets=0.0, blocked=0.0, excluded=0.0):
+    """A problem with these shares of each constraint, built around a solution so that it has one."""
+    random = np.random.default_rng(seed)
+    rows, board = np.arange(n), np.array(find(NumpyBackend(), n, seed=seed)[0][0])
+    squares = np.argwhere(random.random((n, n)) < blocked) if blocked else np.empty((0, 2), int)
+    sums = np.setdiff1d(np.flatnonzero(random.random(2 * n - 1) < excluded), rows + board)
+    differences = np.setdiff1d(np.flatnonzero(random.random(2 * n - 1) < excluded) - n + 1, rows - board)
+    return Problem(
+        n,
+        queens=np.column_stack([rows, board])[random.random(n) < presets],
+        blocked=squares[board[squares[:, 0]] != squares[:, 1]],
+        excluded_sums=sums,
+        excluded_differences=differences,
+    )
+
+
+def brute_force_fits(problem, board):
+    """Whether a board solves a problem, by plain Python."""
+    queens = {(row, int(column)) for row, column in enumerate(board)}
+    return (
+        sorted(column for _, column in queens) == list(range(problem.n))
+        and brute_force_conflicts(board) == 0
+        and set(map(tuple, problem.queens.tolist())) <= queens
+        and not queens & set(map(tuple, problem.blocked.tolist()))
+        and not {row + column for row, column in queens} & set(problem.excluded_sums.tolist())
+        and not {row - column for row, column in queens} & set(problem.excluded_differences.tolist())
+    )

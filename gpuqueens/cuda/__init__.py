@@ -1,0 +1,1 @@
+"""The CUDA back end. Importing it does not import CuPy."""

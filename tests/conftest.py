@@ -1,0 +1,48 @@
+import functools
+import os
+
+import emulator
+import pytest
+
+from gpuqueens.cuda.backend import CudaBackend
+from gpuqueens.cuda.device import Device
+from gpuqueens.cuda.startup import NoCudaError, open_backend
+from gpuqueens.cuda.tuning import Tuning
+
+for _name in [name for name in os.environ if name.startswith("GPUQUEENS_")]:
+    del os.environ[_name]
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--device",
+        choices=["auto", "gpu", "emulator"],
+        default="auto",
+        help="where the kernel tests run; auto takes a GPU if there is one",
+    )
+
+
+@functools.cache
+def _real_gpu():
+    try:
+        return open_backend().device
+    except NoCudaError:
+        return None
+
+
+@pytest.fixture(scope="session")
+def gpu(request):
+    """The real device that the kernel tests use, or None for the emulator."""
+    choice = request.config.getoption("--device")
+    return open_backend().device if choice == "gpu" else _real_gpu() if choice == "auto" else None
+
+
+@pytest.fixture
+def cuda(gpu):
+    """Makes a CUDA back end with this tuning. `order` seeds the emulator's order of threads and blocks."""
+
+    def make(order=1, **tuning):
+        device = gpu or Device(emulator.load(order=order), 0, chunk_bytes=4096)
+        return CudaBackend(device, Tuning(**{"team_threads": 64, "blocks_per_multiprocessor": 4} | tuning))
+
+    return make

@@ -1,0 +1,213 @@
+"""Not CuPy: the few CuPy calls that gpuqueens makes, on the CPU emulator. For tests only.
+
+It is stricter than CuPy. Device memory is poisoned, the host cannot read it without a copy, and each
+argument of a launch must have the kind and size that the compiler gave the parameter.
+"""
+
+import collections
+import contextlib
+import ctypes
+import json
+import mmap
+import os
+import random
+import weakref
+from types import SimpleNamespace
+
+import numpy as np
+from emulator import build
+
+__version__ = "14.0.0+emulated"
+
+MACHINE = {
+    "gpus": 1,
+    "driver": 13000,
+    "cuda": 13000,
+    "capability": 90,
+    "nvrtc": True,
+    "multiprocessors": 2,
+    "shared": 227 << 10,
+    "memory": 1 << 30,
+    "claims_free": None,  # what memGetInfo says, if not the truth
+    "fail_after": None,  # [launches, CUDA status]: from then on, every wait for the GPU fails
+    "order": 1,  # seeds the order of threads and blocks
+    "edit": None,  # [old, new]: plants a fault in the source
+} | json.loads(os.environ.get("EMULATED_MACHINE", "{}"))
+COUNTS = collections.Counter()  # launches, waits, bytes_to_host, bytes_in_use, peak_bytes
+
+_LAZY = 1 << 28  # larger arrays are mapped, and take memory only where they are touched
+_libc = ctypes.CDLL(None)
+_libc.malloc.restype, _libc.malloc.argtypes = ctypes.c_void_p, [ctypes.c_size_t]
+_libc.free.argtypes = [ctypes.c_void_p]
+
+
+class CUDARuntimeError(RuntimeError):
+    def __init__(self, status):
+        super().__init__(f"cudaError{status}")
+        self.status = status
+
+
+class CUDADriverError(CUDARuntimeError):
+    pass
+
+
+class KernelFault(AssertionError):
+    pass
+
+
+def _wait():
+    COUNTS["waits"] += 1
+    if MACHINE["fail_after"] and COUNTS["launches"] > MACHINE["fail_after"][0]:
+        raise CUDARuntimeError(MACHINE["fail_after"][1])
+
+
+class ndarray:
+    def __init__(self, memory):
+        self.memory = memory  # tests may look; the product cannot, since CuPy has no such attribute
+        self.shape, self.dtype, self.nbytes, self.flags = memory.shape, memory.dtype, memory.nbytes, memory.flags
+        address = memory.ctypes.data
+        self.data = SimpleNamespace(ptr=address, memset_async=lambda value, size: ctypes.memset(address, value, size))
+
+    def __getitem__(self, index):
+        assert isinstance(index, int | slice), "other indexing would compile one of CuPy's own kernels"
+        return ndarray(self.memory[index])
+
+    def reshape(self, size):
+        assert self.flags.c_contiguous
+        return ndarray(self.memory.reshape(size))
+
+    def get(self, stream=None, out=None):
+        _wait()
+        COUNTS["bytes_to_host"] += self.nbytes
+        if out is None:
+            return self.memory.copy()
+        assert (out.shape, out.dtype) == (self.shape, self.dtype)
+        out[...] = self.memory
+        return out
+
+    def set(self, arr):
+        assert (arr.shape, arr.dtype) == (self.shape, self.dtype)
+        self.memory[...] = arr
+
+    def __array__(self, *arguments, **options):
+        raise TypeError("Implicit conversion to a NumPy array is not allowed")
+
+
+def empty(shape, dtype):
+    size = int(np.prod(shape, dtype=object)) * np.dtype(dtype).itemsize
+    if COUNTS["bytes_in_use"] + size > MACHINE["memory"]:
+        raise MemoryError(f"Out of memory allocating {size} bytes")
+    address = None
+    if size >= _LAZY:
+        buffer = mmap.mmap(-1, size, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | 0x4000)  # MAP_NORESERVE
+    else:
+        address = _libc.malloc(size)  # of the exact size, so that AddressSanitizer sees an overrun
+        ctypes.memset(address, 0xA5, size)
+        buffer = (ctypes.c_char * size).from_address(address)
+    COUNTS["bytes_in_use"] += size
+    COUNTS["peak_bytes"] = max(COUNTS["peak_bytes"], COUNTS["bytes_in_use"])
+    weakref.finalize(buffer, _release, address, size)
+    return ndarray(np.frombuffer(buffer, dtype).reshape(shape))
+
+
+def _release(address, size):
+    COUNTS["bytes_in_use"] -= size
+    _libc.free(address)
+
+
+class RawKernel:
+    def __init__(self, library, name):
+        self._launch, signature = getattr(library, f"launch_{name}"), getattr(library, f"signature_{name}")
+        self._launch.restype = signature.restype = ctypes.c_char_p
+        self._launch.argtypes = [ctypes.c_int, ctypes.c_int, ctypes.c_size_t, ctypes.c_void_p, ctypes.c_uint64]
+        self.name, self._signature = name, signature().decode().split()
+        self.max_dynamic_shared_size_bytes = 48 << 10
+
+    def __call__(self, grid, block, args, *, shared_mem=0):
+        values = [np.array(value) for value in args]
+        given = [f"{value.dtype.kind}{value.nbytes}" for value in values]
+        if given != self._signature:
+            raise KernelFault(f"{self.name} takes {self._signature}, not {given}")
+        if block[0] > 1024 or not shared_mem <= self.max_dynamic_shared_size_bytes <= MACHINE["shared"]:
+            raise CUDADriverError(1)
+        pointers = (ctypes.c_void_p * len(values))(*(value.ctypes.data for value in values))
+        COUNTS["launches"] += 1
+        COUNTS[self.name] += 1
+        seed = random.Random(f"{MACHINE['order']} {COUNTS['launches']}").getrandbits(64)
+        if fault := self._launch(grid[0], block[0], shared_mem, pointers, seed):
+            raise KernelFault(f"{self.name}: {fault.decode()}")
+
+
+class RawModule:
+    def __init__(self, *, code, options):
+        self._code = code.replace(*MACHINE["edit"]) if MACHINE["edit"] else code
+
+    def compile(self):
+        self._library = ctypes.PyDLL(build.build(self._code))  # holds the GIL: one launch at a time
+
+    def get_function(self, name):
+        return RawKernel(self._library, name)
+
+
+class Device(contextlib.nullcontext):
+    def __init__(self, index):
+        super().__init__()
+        if not 0 <= index < MACHINE["gpus"]:
+            raise CUDARuntimeError(101)
+        self.attributes = {
+            "MultiProcessorCount": MACHINE["multiprocessors"],
+            "L2CacheSize": 50 << 20,
+            "MaxSharedMemoryPerBlock": 48 << 10,
+            "MaxSharedMemoryPerBlockOptin": MACHINE["shared"],
+            "MaxSharedMemoryPerMultiprocessor": MACHINE["shared"] + 1024,
+        }
+
+
+def _device_count():
+    if MACHINE["driver"] // 1000 < MACHINE["cuda"] // 1000:
+        raise CUDARuntimeError(35)
+    if not MACHINE["gpus"] or os.environ.get("CUDA_VISIBLE_DEVICES") == "":
+        raise CUDARuntimeError(100)
+    return MACHINE["gpus"]
+
+
+def _properties(index):
+    major, minor = divmod(MACHINE["capability"], 10)
+    return {"name": b"CPU emulator", "major": major, "minor": minor, "totalGlobalMem": MACHINE["memory"]}
+
+
+def _nvrtc(answer):
+    if not MACHINE["nvrtc"]:
+        raise RuntimeError("CuPy failed to load libnvrtc.so.13")
+    return answer
+
+
+def get_default_memory_pool():
+    return SimpleNamespace(free_bytes=lambda: 0)
+
+
+cuda = SimpleNamespace(
+    Device=Device,
+    Stream=lambda non_blocking: object(),
+    alloc_pinned_memory=bytearray,
+    compiler=SimpleNamespace(CompileException=build.CompileError),
+    driver=SimpleNamespace(CUDADriverError=CUDADriverError, get_build_version=lambda: MACHINE["cuda"]),
+    nvrtc=SimpleNamespace(
+        getVersion=lambda: _nvrtc((MACHINE["cuda"] // 1000, 0)),
+        getSupportedArchs=lambda: _nvrtc((75 if MACHINE["cuda"] >= 13000 else 50, 90, 120)),
+    ),
+    runtime=SimpleNamespace(
+        CUDARuntimeError=CUDARuntimeError,
+        driverGetVersion=lambda: MACHINE["driver"],
+        getDeviceCount=_device_count,
+        getDeviceProperties=_properties,
+        memGetInfo=lambda: (
+            MACHINE["claims_free"] or MACHINE["memory"] - COUNTS["bytes_in_use"],
+            MACHINE["memory"],
+        ),
+    ),
+)
+
+# Like CuPy, it does not import unless it can make its cache folder.
+if "EMULATED_MACHINE" in os.environ:
+    os.makedirs(os.environ.get("CUPY_CACHE_DIR", os.path.expanduser("~/.cupy/kernel_cache")), exist_ok=True)
