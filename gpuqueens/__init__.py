@@ -1,3 +1,66 @@
-"""N-Queens by batched random search, on CUDA kernels or NumPy."""
+"""N-Queens by batched random search, on CUDA kernels or NumPy.
+
+>>> import gpuqueens
+>>> gpuqueens.verify(gpuqueens.solve(1000).board).valid
+True
+
+The names in `__all__` are the public interface. Every submodule is private.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
+
+# Each is imported when it is first used, since start-up is most of the time of a small solve.
+_HOMES = {
+    "solve": "api",
+    "solve_many": "api",
+    "BoardStream": "api",
+    "Result": "result",
+    "Problem": "problem",
+    "count": "counting",
+    "verify": "checking",
+    "Verdict": "checking",
+    "load": "formats.store",
+    "save": "formats.store",
+    "load_problem": "formats.problems",
+    "Error": "errors",
+    "InputError": "errors",
+    "UnavailableError": "errors",
+}
+__all__ = [
+    "BoardStream",
+    "Error",
+    "InputError",
+    "Problem",
+    "Result",
+    "UnavailableError",
+    "Verdict",
+    "count",
+    "load",
+    "load_problem",
+    "save",
+    "solve",
+    "solve_many",
+    "verify",
+]
+
+if TYPE_CHECKING:
+    from gpuqueens.api import BoardStream, solve, solve_many
+    from gpuqueens.checking import Verdict, verify
+    from gpuqueens.counting import count
+    from gpuqueens.errors import Error, InputError, UnavailableError
+    from gpuqueens.formats.problems import load_problem
+    from gpuqueens.formats.store import load, save
+    from gpuqueens.problem import Problem
+    from gpuqueens.result import Result
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'gpuqueens' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"gpuqueens.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -22,4 +22,5 @@ def no_tick(fraction: float) -> None:
 
 def ranks(counts: Array) -> Array:
     """0, 1, ... within each group, for groups of these sizes laid end to end."""
-    return np.arange(int(counts.sum())) - np.repeat(np.cumsum(counts) - counts, counts)
+    firsts: Array = np.repeat(np.cumsum(counts) - counts, counts)
+    return np.arange(len(firsts)) - firsts

@@ -55,6 +55,9 @@ class Backend(Protocol):
     def valid(self, boards: Held, tick: Tick) -> Array:
         """Which boards are solutions, by code that the search does not use."""
 
+    def valid_host_boards(self, boards: Array, tick: Tick) -> Array:
+        """The same for boards on the host, of any integer type."""
+
     def to_host(self, boards: Held, tick: Tick) -> Boards: ...
 
     def from_host(self, boards: Boards) -> Held: ...

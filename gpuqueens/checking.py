@@ -10,6 +10,7 @@ from gpuqueens.arrays import MAX_N, Array
 from gpuqueens.conflicts import KINDS, Attack, board_conflicts
 from gpuqueens.errors import InputError
 from gpuqueens.formats.model import first_where
+from gpuqueens.problem import Problem, count_breaches
 from gpuqueens.validity import valid_boards
 
 
@@ -25,13 +26,17 @@ class Verdict:
     """Those pairs by the line that they share: row, column, diagonal or antidiagonal."""
     attacks: tuple[Attack, ...] = ()
     """The first five pairs: those in a column, then those on diagonals, each from the top row down."""
+    breaches: int = 0
+    """The number of the problem's constraints that the board breaks."""
 
     def __bool__(self) -> bool:
         return self.valid
 
 
-def verify(board: ArrayLike) -> Verdict:
+def verify(board: ArrayLike, problem: Problem | None = None) -> Verdict:
     """Checks a 0-based board, `column[row]`, in O(n) time and under 2 bytes a queen.
+
+    With a `problem`, the board must keep its constraints too.
 
     Takes a sequence of integers, a NumPy array (memory-mapped too) or a CuPy array. Raises
     InputError if that is not a board: empty, not 1-D, not whole numbers, or off the board.
@@ -42,10 +47,13 @@ def verify(board: ArrayLike) -> Verdict:
     6
     """
     columns = as_boards(board)
+    if problem is not None and problem.n != len(columns):
+        raise InputError(f"the problem has n = {problem.n}, and the board n = {len(columns)}")
+    breaches = 0 if problem is None else count_breaches(problem, columns)
     if valid_boards(columns[None])[0]:
-        return Verdict(True, len(columns))
+        return Verdict(not breaches, len(columns), breaches=breaches)
     by_kind, attacks = board_conflicts(columns)
-    return Verdict(False, len(columns), sum(by_kind.values()), by_kind, attacks)
+    return Verdict(False, len(columns), sum(by_kind.values()), by_kind, attacks, breaches)
 
 
 def as_boards(board: ArrayLike, *, many: bool = False) -> Array:

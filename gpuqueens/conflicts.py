@@ -108,8 +108,7 @@ def batch_totals(boards: Array) -> dict[str, int]:
     count, n = boards.shape
     columns, origins = boards.astype(np.int64), np.arange(count)[:, None] * (2 * n)
     return {"row": 0} | {
-        kind: _pairs(np.bincount((origins + lines_of(kind, np.arange(n), columns, n)).ravel()))
-        for kind in KINDS[1:]
+        kind: _pairs(np.bincount((origins + lines_of(kind, np.arange(n), columns, n)).ravel())) for kind in KINDS[1:]
     }
 
 
@@ -134,7 +133,5 @@ def loose_conflicts(boards: Array, rows: Array, columns: Array, n: int) -> Confl
         for group in crowded[np.argsort(order[starts[crowded]])[:EXAMPLES]]:
             members = order[starts[group] :][: min(sizes[group], EXAMPLES + 1)]
             queens = zip(rows[members].tolist(), columns[members].tolist(), strict=True)
-            attacks += [
-                Attack(a, b, kind) for a, b in itertools.combinations(queens, 2) if a != b or kind == "row"
-            ]
+            attacks += [Attack(a, b, kind) for a, b in itertools.combinations(queens, 2) if a != b or kind == "row"]
     return totals, _first(attacks)

@@ -63,12 +63,22 @@ def count_solutions(problem: Problem, up_to_symmetry: bool, backend: Backend, ti
     return (total + _unchanged_by_turn(problem.n, 2, tick) + 2 * _unchanged_by_turn(problem.n, 1, tick)) // 8
 
 
-def list_solutions(problem: Problem, backend: Backend, tick: Tick) -> Iterator[Boards]:
-    """Every solution, verified, in lexicographic order."""
+def list_solutions(problem: Problem, up_to_symmetry: bool, backend: Backend, tick: Tick) -> Iterator[Boards]:
+    """Every solution, verified, in lexicographic order. Up to symmetry, the first of each class."""
     for boards in backend.complete(tree.roots(tree.single_tree(_usable(problem)), with_paths=True), tick):
         if not (valid_boards(boards) & obeys(problem, boards)).all():
             raise UnavailableError(f"a board failed verification: the {backend.name} back end is faulty")
-        yield boards
+        yield boards[_first_of_class(boards)] if up_to_symmetry else boards
+
+
+def _first_of_class(boards: Boards) -> Array:
+    columns, first = boards.astype(np.int8), np.ones(len(boards), bool)
+    for image in (columns, columns.argsort(axis=1).astype(np.int8)):  # and its transpose
+        for flipped in (image, image[:, ::-1]):
+            for other in (flipped, boards.shape[1] - 1 - flipped):
+                gaps = other - columns
+                first &= gaps[np.arange(len(gaps)), (gaps != 0).argmax(axis=1)] >= 0
+    return first
 
 
 def _usable(problem: Problem) -> Array:

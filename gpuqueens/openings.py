@@ -17,6 +17,11 @@ class Squares:
     lines: Array  # (3, squares): the column and the two diagonals of each, in one dense numbering
     line_count: int
 
+    @property
+    def per_row(self) -> int:
+        """On average, rounded down."""
+        return int(self.starts[-1]) // (len(self.starts) - 1)
+
 
 class Openings:
     def __init__(self, problem: Problem) -> None:
@@ -67,4 +72,5 @@ def _others(used: Array, n: int) -> Array:
 
 
 def _square_keys(rows: Array, columns: Array) -> Array:
-    return rows.astype(np.uint64) << np.uint64(32) | columns.astype(np.uint64)
+    keys: Array = rows.astype(np.uint64) << np.uint64(32) | columns.astype(np.uint64)
+    return keys

@@ -91,9 +91,15 @@ def breaches(problem: Problem, boards: Array) -> dict[str, Array]:
     return found
 
 
+def count_breaches(problem: Problem, board: Array) -> int:
+    return sum(int(broken.sum()) for broken in breaches(problem, board[None]).values())
+
+
 def obeys(problem: Problem, boards: Array) -> Array:
     """Which of the (count, n) boards keep every constraint."""
     kept = np.ones(len(boards), bool)
+    if is_plain(problem):
+        return kept
     group = max(1, _CHUNK // (problem.n + len(problem.blocked)))
     for first in range(0, len(boards), group):
         for broken in breaches(problem, boards[first : first + group]).values():

@@ -70,8 +70,8 @@ def check(reading: Reading, validity: Validity = valid_boards, tick: Tick = no_t
             totals.update(board_conflicts(columns[rest[first]])[0])
         else:
             totals.update(batch_totals(columns[rest[first : first + group]]))
-    plain = validity is valid_boards
-    return Report(reading, bad, dict(totals), faults, doubts(reading, not bad.size if plain else None))
+    # A board may have failed for a constraint alone, which is no reason to doubt the reading.
+    return Report(reading, bad, dict(totals), faults, doubts(reading, None if bad.size else True))
 
 
 def _fault(reading: Reading, index: int, tick: Tick) -> Fault:

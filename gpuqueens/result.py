@@ -46,3 +46,10 @@ class Result:
     def __repr__(self) -> str:
         detail = f"reason={self.reason!r}" if self.board is None else f"board={self.board!r}"
         return f"Result(status={self.status!r}, n={self.n}, seed={self.seed}, backend={self.backend!r}, {detail})"
+
+    def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
+        if self.board is None:
+            return {}
+        from gpuqueens.picture import marks_of, mime_bundle
+
+        return mime_bundle(self.board, marks_of(self.problem))

@@ -17,7 +17,8 @@ def mix64(x: Array) -> Array:
     """SplitMix64's finaliser, a bijection of uint64."""
     x = (x ^ x >> U64(30)) * U64(0xBF58476D1CE4E5B9)
     x = (x ^ x >> U64(27)) * U64(0x94D049BB133111EB)
-    return x ^ x >> U64(31)
+    x ^= x >> U64(31)
+    return x
 
 
 def mix32(x: Array, salt: Array) -> Array:
@@ -30,7 +31,7 @@ def mix32(x: Array, salt: Array) -> Array:
 
 def restart_keys(seed: int, numbers: Array, restarts: Array) -> Array:
     """The key of each restart of each board number; broadcasts. All its randomness comes from this."""
-    key = np.array([seed], U64)
+    key: Array = np.array([seed], U64)
     for counter in (numbers, restarts):
         key = mix64(key + U64(_GOLDEN)) ^ counter.astype(U64)
     return mix64(key + U64(_GOLDEN))
@@ -45,7 +46,8 @@ def draw(keys: Array, step: int | Array, purpose: int) -> Array:
 
 def below(bits: Array, limit: int | Array) -> Array:
     """An int64 in range(limit), from the high half of a draw."""
-    return ((bits >> U64(32)) * np.asarray(limit, U64) >> U64(32)).view(np.int64)
+    scaled: Array = (bits >> U64(32)) * np.asarray(limit, U64) >> U64(32)
+    return scaled.view(np.int64)
 
 
 def shuffled(size: int, keys: Array) -> Array:

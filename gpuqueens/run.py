@@ -60,26 +60,31 @@ class Run:
         progress: Progress | None = None,
     ) -> None:
         self.job, self.count = job, whole("count", count, 1, MAX_COUNT)
-        self.watch = Watch(seconds("time_limit", time_limit), progress)
+        self._progress = progress
+        self.watch = Watch(seconds("time_limit", time_limit), progress and self._show_progress)
         self.distinct = Distinct() if distinct else None
         self.status: Status | None = None
         self.found = self._restarts = self._swaps = 0
-        self._engine, self._reason = "search", None
+        self._engine = "search"
+        self._reason: str | None = None
         self._cluster = self._backend = self._fallback = None
         if client is None:
             with self.watch.phase("compile"):
                 self._backend, self._fallback = choose_backend(backend, device)
         else:
-            from gpuqueens.cluster import Cluster
+            from gpuqueens.cluster.coordinator import Cluster
 
-            self._cluster = Cluster(client, job, one_of("backend", backend, BACKENDS), device, self.watch)
+            if device is not None:
+                raise InputError("workers choose their GPUs by CUDA_VISIBLE_DEVICES; leave out the device")
+            self._cluster = Cluster(client, job, one_of("backend", backend, BACKENDS), self.watch)
 
-    def blocks(
-        self, ranges: Iterable[range] | None = None, *, on_host: bool = True, wanted: bool = True
-    ) -> Blocks:
+    def blocks(self, ranges: Iterable[range] | None = None, *, on_host: bool = True, wanted: bool = True) -> Blocks:
         """`count` boards out of these numbers, by default from 0 on. Unless `wanted`, they may come empty."""
         if ranges is None:
             ranges = [range(self.count if self.distinct is None else ENDLESS)]
+        if self.found == self.count:  # a job that was resumed when it was whole
+            self.status = "solved"
+            return
         try:
             source = self._source(ranges, on_host, wanted or self.distinct is not None)
             with contextlib.closing(source if self.distinct is None else self.distinct.filter(source)) as blocks:
@@ -122,6 +127,13 @@ class Run:
             return self._cluster.backend_name
         assert self._backend is not None
         return self._backend.name
+
+    def _show_progress(self, phase: str, fraction: float | None, detail: str) -> None:
+        assert self._progress is not None
+        if self.count == 1:
+            self._progress(phase, fraction, detail)
+        else:
+            self._progress("boards", self.found / self.count, f"{self.found} of {self.count} {detail}")
 
     def _source(self, ranges: Iterable[range], on_host: bool, wanted: bool) -> Blocks:
         if self._cluster is not None:

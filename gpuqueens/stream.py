@@ -69,6 +69,9 @@ class Distinct:
         self._seen: set[bytes] = set()
         self._repeats = 0
 
+    def __len__(self) -> int:
+        return len(self._seen)
+
     @property
     def patience(self) -> int:
         """Repeats in a row after which there is very likely nothing new to find."""

@@ -14,9 +14,7 @@ def valid_boards(boards: Array, tick: Tick = no_tick) -> NDArray[np.bool_]:
     valid = np.empty(count, bool)
     group = max(1, _CHUNK // n)
     for first in range(0, count, group):
-        valid[first : first + group] = _valid_group(
-            boards[first : first + group], tick, first / count, group / count
-        )
+        valid[first : first + group] = _valid_group(boards[first : first + group], tick, first / count, group / count)
     return valid
 
 
@@ -35,10 +33,15 @@ def _valid_group(boards: Array, tick: Tick, done: float, share: float) -> NDArra
             inside &= (columns.view(np.uint64) < n).all(axis=1)
             columns[~inside] = 0
         rows = np.arange(top, top + columns.shape[1])
-        for lines in (columns + origins, columns + (origins + n + rows), columns + (origins + 4 * n - 1 - rows)):
+        for lines in (
+            columns + origins,
+            columns + (origins + n + rows),
+            columns + (origins + 4 * n - 1 - rows),
+        ):
             flat = lines.ravel()
             masks = np.uint8(1) << (flat.astype(np.uint8) & np.uint8(7))
             flat >>= 3
             np.add.at(bits, flat, masks)
     used = np.bitwise_count(bits.view(np.uint64).reshape(count, -1)).sum(axis=1)
-    return np.logical_and(inside, used == 3 * n)
+    inside &= used == 3 * n
+    return inside

@@ -74,4 +74,5 @@ class Watch:
         try:
             yield tick
         finally:
-            self.seconds[name] += time.perf_counter() - began
+            if name in self.seconds:
+                self.seconds[name] += time.perf_counter() - began

@@ -27,9 +27,7 @@ def every_attack(queens):
 def agrees(verdict, queens):
     attacks = every_attack(queens)
     first = sorted(set(attacks), key=lambda attack: ("diagonal" in attack[2], attack))[:5]
-    return (
-        +Counter(verdict.by_kind) == Counter(kind for *_, kind in attacks) and list(verdict.attacks) == first
-    )
+    return +Counter(verdict.by_kind) == Counter(kind for *_, kind in attacks) and list(verdict.attacks) == first
 
 
 def test_known_counts():

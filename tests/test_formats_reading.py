@@ -192,9 +192,7 @@ MANY = {
     "labelled": lambda bs: "\n".join(f"Solution {at}: {numbers(b)}" for at, b in enumerate(bs, 1)),
     "json lines": lambda bs: "\n".join(json.dumps({"n": 6, "board": b}) for b in bs),
     "minizinc": lambda bs: "".join(f"q = {b};\n----------\n" for b in bs),
-    "grids": lambda bs: "".join(
-        f"Solution {at}, time = 0.1 s\n{grid(b, 'Q', '_')}\n\n" for at, b in enumerate(bs)
-    ),
+    "grids": lambda bs: "".join(f"Solution {at}, time = 0.1 s\n{grid(b, 'Q', '_')}\n\n" for at, b in enumerate(bs)),
     "leetcode": lambda bs: json.dumps([rows(b, "Q", ".", "") for b in bs]),
     "matrices": lambda bs: "\n\n".join(grid(b, "1", "0") for b in bs),
     "clingo": lambda bs: "".join(f"Answer: {at}\n{pairs(b, 'q({r},{c})', ' ')}\n" for at, b in enumerate(bs)),
@@ -374,9 +372,7 @@ def test_narrow_types_do_not_wrap():
     assert check(read(npy(np.stack([board, board], 1).astype("u1")))).conflicts == 256 * 255 // 2
 
 
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
 def test_decode(encoding):
     assert decode("é 1\r\n2\r3\n".encode(encoding)) == "é 1\n2\n3\n"
 
@@ -390,9 +386,7 @@ def test_chunk_edges_change_nothing(chunk, monkeypatch):
         read("[2,4,1,3]\n[3,1,40,2]")
 
 
-@pytest.mark.parametrize(
-    "notation", ["python", "one a line", "savetxt", "scalars", "json dict", "csv", "yaml"]
-)
+@pytest.mark.parametrize("notation", ["python", "one a line", "savetxt", "scalars", "json dict", "csv", "yaml"])
 def test_long_files_read_like_short_ones(notation):
     board = np.random.default_rng(1).permutation(70_000).tolist()
     text = NOTATIONS[notation](board)
@@ -417,8 +411,7 @@ def test_arbitrary_bytes_give_a_verdict_or_a_clear_error():
     rng = random.Random(3)
     samples = [write(SOLUTION).encode() for write in NOTATIONS.values()]
     samples += [
-        text if isinstance(text := write([SOLUTION, OTHER]), bytes) else text.encode()
-        for write in MANY.values()
+        text if isinstance(text := write([SOLUTION, OTHER]), bytes) else text.encode() for write in MANY.values()
     ]
     alphabet = b"0011234569 \n\n\t,,;:|[](){}..-+eQqx#/\"'=\xff\xe2\0"
     outcomes = set()
@@ -426,13 +419,9 @@ def test_arbitrary_bytes_give_a_verdict_or_a_clear_error():
         data = bytearray(rng.choice(samples))
         for _ in range(rng.choice([1, 1, 2, 5])):
             at = rng.randrange(len(data) + 1)
-            piece = rng.choice(
-                [rng.choices(alphabet, k=rng.randrange(3)), rng.choice(samples)[: rng.randrange(30)]]
-            )
+            piece = rng.choice([rng.choices(alphabet, k=rng.randrange(3)), rng.choice(samples)[: rng.randrange(30)]])
             data[at : at + rng.choice([0, 1, 1, 5, 1000])] = piece
-        data = rng.choice(
-            [data] * 8 + [rng.randbytes(rng.randrange(40)), rng.choices(alphabet, k=rng.randrange(12))]
-        )
+        data = rng.choice([data] * 8 + [rng.randbytes(rng.randrange(40)), rng.choices(alphabet, k=rng.randrange(12))])
         options = {
             "format": rng.choice(["auto"] * 9 + list(INPUT_FORMATS)),
             "base": rng.choice([None] * 6 + [0, 1]),

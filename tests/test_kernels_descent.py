@@ -37,7 +37,9 @@ def numpy_history(plan, keys):
     while True:
         report, stage = restarts.advance(), restarts.stage
         if isinstance(stage, Repair):
-            counts = np.hstack([part.reshape(-1, 2 * n) for part in (stage.diagonals.sums, stage.diagonals.differences)])
+            counts = np.hstack(
+                [part.reshape(-1, 2 * n) for part in (stage.diagonals.sums, stage.diagonals.differences)]
+            )
             for slot in np.flatnonzero(report.conflicts != plans.UNKNOWN):
                 history[slot, "step", stage.steps[slot]] = (
                     (report.phase[slot], report.swaps[slot], report.conflicts[slot]),

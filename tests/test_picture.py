@@ -15,9 +15,7 @@ from gpuqueens.picture import Marks, Screen, mime_bundle, palette, to_png, to_sv
 from gpuqueens.picture.scene import Scene
 
 SOLUTION = [1, 3, 0, 2]
-MARKS = Marks(
-    preset=np.array([[0, 1]]), blocked=np.array([[2, 2]]), sums=np.array([4]), differences=np.array([-2])
-)
+MARKS = Marks(preset=np.array([[0, 1]]), blocked=np.array([[2, 2]]), sums=np.array([4]), differences=np.array([-2]))
 
 
 def test_plain_text():
@@ -97,9 +95,7 @@ def test_png_squares_have_their_colours():
         (1, 0): palette.DARK,
     }
     for (row, column), colour in expected.items():
-        assert image.getpixel((margin + 64 * column + 32, margin + 64 * row + 40)) == ImageColor.getrgb(
-            colour
-        )
+        assert image.getpixel((margin + 64 * column + 32, margin + 64 * row + 40)) == ImageColor.getrgb(colour)
 
 
 def test_svg_joins_neighbouring_attackers():

@@ -3,6 +3,7 @@
 import errno
 import importlib
 import os
+import re
 import signal
 import sys
 from types import FrameType
@@ -72,6 +73,9 @@ def run(arguments: list[str] | None = None) -> int:
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return 2
+    except click.NoSuchOption as error:
+        negative = re.match(r"-[\d.]", error.option_name)  # click takes -5 for an option
+        return _fail("n must be at least 1, not negative" if negative else error.format_message(), 2)
     except click.ClickException as error:
         return _fail(error.format_message(), 2)
     except Error as error:

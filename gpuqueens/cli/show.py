@@ -3,28 +3,35 @@
 import contextlib
 import dataclasses
 import os
+from typing import Any
 
 import click
 import numpy as np
 
+from gpuqueens.breaches import held_to
+from gpuqueens.cli.constraints import problem_options, read_problem
 from gpuqueens.cli.progress import Progress
 from gpuqueens.cli.reading import read_boards, reading_options
 from gpuqueens.cli.verify import describe
 from gpuqueens.errors import InputError
 from gpuqueens.files import AtomicFile
 from gpuqueens.formats.model import Reading, Squares
-from gpuqueens.picture import png, svg, terminal
+from gpuqueens.picture import marks_of, png, svg, terminal
 from gpuqueens.picture.drawing import draw
 from gpuqueens.picture.scene import Scene
 from gpuqueens.report import check
+from gpuqueens.validity import valid_boards
 
 
 @click.command("show")
-@click.argument("file")
+@click.argument("path", metavar="FILE")
 @click.option("-o", "--output", metavar="PICTURE", help="Save a .svg or .png in place of printing.")
 @click.option("--board", "number", type=int, help="Which board of a file of many.  [default: the first]")
 @reading_options
-def command(file: str, output: str | None, number: int | None, input_format: str, base: int | None) -> int:
+@problem_options
+def command(
+    path: str, output: str | None, number: int | None, input_format: str, base: int | None, **stated: Any
+) -> int:
     """Draw the board in FILE (- for stdin), with attacked queens marked.
 
     Reads whatever `verify` reads. A large board becomes a density map. Exits 0 for any board that it
@@ -35,12 +42,11 @@ def command(file: str, output: str | None, number: int | None, input_format: str
         raise InputError(f"cannot tell what kind of picture {output!r} is; end the name with .svg or .png")
     with contextlib.nullcontext() if output is None else AtomicFile(output) as target:
         with Progress() as progress:
-            reading = _pick(read_boards(file, input_format, base, progress), number)
-            report = check(reading, tick=lambda fraction: progress("verify", fraction))
+            reading = _pick(read_boards(path, input_format, base, progress), number)
+            problem = read_problem(reading.n, **stated)
+            report = check(reading, held_to(problem, valid_boards), lambda done: progress("verify", done))
             verdict = "valid" if report.valid else "invalid"
-            scene = Scene(
-                reading.board(0), reading, verdict=verdict, tick=lambda done: progress("draw", done)
-            )
+            scene = Scene(reading.board(0), reading, marks_of(problem), verdict, lambda done: progress("draw", done))
             if target is None:
                 text = terminal.render(scene, terminal.Screen.of())
             else:
@@ -49,7 +55,7 @@ def command(file: str, output: str | None, number: int | None, input_format: str
                 target.commit()
         if target is None:
             click.echo(text, color=True)
-    for line in (next(describe(report)), *(f"note: {note}" for note in report.notes)):
+    for line in (next(describe(report, problem)), *(f"note: {note}" for note in report.notes)):
         click.echo(line, err=True)
     return 0
 

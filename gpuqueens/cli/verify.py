@@ -1,64 +1,129 @@
 """`gpuqueens verify`: checks the boards in a file, and says what is wrong with them."""
 
 import json
+import os
 from collections.abc import Iterator
 from typing import Any
 
 import click
 
+from gpuqueens.arrays import Array, Tick
+from gpuqueens.breaches import held_to, name_breaches
+from gpuqueens.choice import choose_backend
+from gpuqueens.cli.constraints import problem_options, read_problem
+from gpuqueens.cli.options import backend_options, json_option
 from gpuqueens.cli.progress import Progress
 from gpuqueens.cli.reading import read_boards, reading_options
 from gpuqueens.conflicts import KINDS, Attack
-from gpuqueens.formats.model import Reading
-from gpuqueens.report import Fault, Report, check
+from gpuqueens.formats.model import Reading, Squares
+from gpuqueens.problem import Problem, count_breaches
+from gpuqueens.report import Fault, Report, Validity, check
+from gpuqueens.validity import valid_boards
 
 _NAMED = 100  # bad boards; --json names them all
+_WORTH_A_GPU = 1 << 25  # queens, which NumPy checks in about the time that CUDA takes to start
 
 
 @click.command("verify")
-@click.argument("file")
+@click.argument("path", metavar="FILE|DIR")
 @reading_options
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-def command(file: str, input_format: str, base: int | None, as_json: bool) -> int:
-    """Check the board, or boards, in FILE (- for stdin).
+@problem_options
+@backend_options
+@json_option
+def command(
+    path: str,
+    input_format: str,
+    base: int | None,
+    backend: str,
+    device: int | None,
+    as_json: bool,
+    **stated: Any,
+) -> int:
+    """Check the board, or boards, in FILE (- for stdin), or a whole folder of parts.
 
     Reads lists, .npy arrays, grids, 0/1 matrices, (row, column) pairs, chess squares, FEN and solver
     output. Exits 0 if valid, 1 if not, and 2 if the file cannot be read.
     """
+    validity = _validity(backend, device)
+    if path != "-" and os.path.isdir(path):
+        return _verify_folder(path, validity, as_json, stated)
     with Progress() as progress:
-        reading = read_boards(file, input_format, base, progress)
-        report = check(reading, tick=lambda fraction: progress("verify", fraction))
-    click.echo(json.dumps(to_json(report)) if as_json else "\n".join(describe(report)))
+        reading = read_boards(path, input_format, base, progress)
+        problem = read_problem(reading.n, **stated)
+        report = check(reading, held_to(problem, validity), lambda fraction: progress("verify", fraction))
+    click.echo(json.dumps(to_json(report, problem)) if as_json else "\n".join(describe(report, problem)))
     for note in report.notes:
         click.echo(f"note: {note}", err=True)
     return 0 if report.valid else 1
+
+
+def _validity(backend: str, device: int | None) -> Validity:
+    """`auto` starts CUDA only for input large enough to repay that, and falls back if it does not fit."""
+    automatic = backend == "auto" and device is None
+    if not automatic:
+        choose_backend(backend, device)
+
+    def validity(boards: Array, tick: Tick) -> Array:
+        if automatic and boards.size < _WORTH_A_GPU:
+            return valid_boards(boards, tick)
+        try:
+            return choose_backend(backend, device)[0].valid_host_boards(boards, tick)
+        except MemoryError:
+            if not automatic:
+                raise
+            return valid_boards(boards, tick)
+
+    return validity
+
+
+def _verify_folder(path: str, validity: Validity, as_json: bool, stated: dict[str, Any]) -> int:
+    from gpuqueens.cli import verify_folder
+    from gpuqueens.folder.audit import audit, manifest_of
+
+    manifest = manifest_of(path)
+    validity = held_to(read_problem(manifest.n, **stated), validity)
+    with Progress() as progress:
+        found = audit(path, manifest, validity, lambda fraction: progress("verify", fraction))
+    click.echo(json.dumps(verify_folder.to_json(found)) if as_json else "\n".join(verify_folder.describe(found)))
+    return 0 if found.valid else 1
+
+
+def _breaches(reading: Reading, fault: Fault, problem: Problem) -> tuple[int, list[str]]:
+    """How many constraints a board breaks, and the first few. A board with empty rows has worse faults."""
+    board = reading.board(fault.index)
+    if isinstance(board, Squares):
+        return 0, []
+    return count_breaches(problem, board), list(name_breaches(problem, board, reading))
 
 
 def _count(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
 
 
-def describe(report: Report) -> Iterator[str]:
+def describe(report: Report, problem: Problem) -> Iterator[str]:
     """The verdict on the first line, and then the reasons, in the file's own numbering."""
     reading = report.reading
     if report.valid:
         yield f"valid: no conflicts ({reading})"
     elif reading.count == 1:
-        yield f"invalid: {_summary(report.faults[0])} ({reading})"
-        yield from (f"  {line}" for line in _reasons(reading, report.faults[0]))
+        broken, named = _breaches(reading, report.faults[0], problem)
+        yield f"invalid: {_summary(report.faults[0], broken)} ({reading})"
+        yield from (f"  {line}" for line in (*_reasons(reading, report.faults[0]), *named))
     else:
         yield f"invalid: {len(report.bad)} of {reading.count} boards ({reading})"
         numbers = reading.numbers(report.bad[:_NAMED])
         for number, fault in zip(numbers, report.faults, strict=False):
-            first = "".join(f"; {_attack(reading, attack)}" for attack in fault.verdict.attacks[:1])
-            yield f"  board {number}: {_summary(fault)}{first}"
+            broken, named = _breaches(reading, fault, problem)
+            first = [*(_attack(reading, attack) for attack in fault.verdict.attacks), *named][:1]
+            yield "; ".join([f"  board {number}: {_summary(fault, broken)}", *first])
         if rest := numbers[len(report.faults) :]:
             more = f" and {len(report.bad) - _NAMED} more, which --json lists" * (len(report.bad) > _NAMED)
             yield f"  also board{'s' * (len(rest) > 1)} {', '.join(map(str, rest))}{more}"
 
 
-def _summary(fault: Fault) -> str:
+def _summary(fault: Fault, broken: int) -> str:
     pairs = _count(fault.verdict.conflicts, "attacking pair")
+    pairs += f", {_count(broken, 'broken constraint')}" * bool(broken)
     if fault.queens == fault.verdict.n:
         return pairs
     return f"{_count(fault.queens, 'queen')} where {fault.verdict.n} belong, {pairs}"
@@ -91,7 +156,7 @@ def _attack(reading: Reading, attack: Attack) -> str:
     return f"{queens} share {'a' if attack.kind == 'diagonal' else 'an'} {attack.kind}"
 
 
-def to_json(report: Report) -> dict[str, Any]:
+def to_json(report: Report, problem: Problem) -> dict[str, Any]:
     """The same keys for one board and for many. docs/formats.md lists them."""
     reading = report.reading
 
@@ -123,6 +188,7 @@ def to_json(report: Report) -> dict[str, Any]:
                 "conflicts": fault.verdict.conflicts,
                 "by_kind": fault.verdict.by_kind,
                 "attacks": attacks(fault),
+                "breaches": _breaches(reading, fault, problem)[0],
             }
             for number, fault in zip(numbers, report.faults, strict=False)
         ],

@@ -29,7 +29,7 @@ class NumpyBackend:
     def restart_bytes(self, plan: Plan) -> int:
         if isinstance(plan, Weighted):
             squares = plan.openings.squares
-            scored = plan.rows_per_step * squares.lines.shape[1] // plan.free
+            scored = plan.rows_per_step * squares.per_row
             return 16 * squares.line_count + 64 * plan.free + 64 * scored
         # The board 4, the ring or the histograms 4, bits and their verification about 1, and a round's arrays.
         return 9 * plan.n + 128 * min(plan.window, plan.free) + 1024
@@ -52,6 +52,8 @@ class NumpyBackend:
 
     def valid(self, boards: Boards, tick: Tick) -> Array:
         return valid_boards(boards, tick)
+
+    valid_host_boards = valid
 
     def to_host(self, boards: Boards, tick: Tick) -> Boards:
         return boards

@@ -10,6 +10,7 @@ from gpuqueens.cpu.repair import Repair
 from gpuqueens.plans import PLACING, REPAIRING, UNKNOWN, Descent
 
 _CALL_COST = 1 << 12  # what a step costs however small, in probes
+_PIECE = 1 << 18  # diagonals counted at a time
 
 
 class DescentRestarts:
@@ -19,6 +20,8 @@ class DescentRestarts:
         if plan.openings is not None:
             self.boards[:] = plan.openings.board
         self.stage: Placement | Repair = Placement(plan, keys, self.boards)
+        self._histograms: Array | None = None
+        self._counted = 0
 
     def advance(self) -> Report:
         budget = self._work
@@ -30,19 +33,28 @@ class DescentRestarts:
             elif len(self.stage.boards):
                 budget -= self.stage.step(8 * self._work) + _CALL_COST
             else:
-                self.stage = self._repair(self.stage)
-                budget -= _CALL_COST
+                budget -= self._count_diagonals(self.stage) + _CALL_COST
         if isinstance(self.stage, Repair):
             return Report(self.stage.phase, self.stage.swaps, self.stage.conflicts)
         count = len(self._keys)
         placed = 1 - float(self.stage.waiting.mean()) / self._plan.free
         return Report(np.full(count, PLACING), np.zeros(count, int), np.full(count, UNKNOWN), placed)
 
-    def _repair(self, placed: Placement) -> Repair:
+    def _count_diagonals(self, placed: Placement) -> int:
+        """Spreads some more bits into the histograms, and begins the repair when they are whole."""
         plan = self._plan
-        del placed.rings  # the histograms take its room
-        diagonals = Diagonals(plan.n, placed.sums.counts(), placed.differences.counts(), plan.openings)
-        return Repair(plan, self._keys, self.boards, diagonals, placed.leftovers, placed.waiting)
+        if self._histograms is None:
+            del placed.rings  # the histograms take its room
+            self._histograms = np.empty((2, 2 * self.boards.size), np.uint8)
+        first, end = self._counted, self._counted + _PIECE
+        for histogram, taken in zip(self._histograms, (placed.sums, placed.differences), strict=True):
+            histogram[first:end] = taken.counts(first, end)
+        self._counted = end
+        if end >= 2 * self.boards.size:
+            sums, differences = self._histograms
+            diagonals = Diagonals(plan.n, sums, differences, plan.openings)
+            self.stage = Repair(plan, self._keys, self.boards, diagonals, placed.leftovers, placed.waiting)
+        return _PIECE // 8
 
     def collect(self, into: Array | None, count: int, slots: Array, places: Array) -> Array:
         if into is None:

@@ -97,7 +97,7 @@ class Placement:
         alone[self.sums.repeats(s)] = alone[self.differences.repeats(d)] = False
         self.sums.add(s[alone])
         self.differences.add(d[alone])
-        return claims[alone]
+        return np.compress(alone, claims)
 
     def _joining(self, joined: Array, counts: Array) -> Array:
         """The next `counts` rows of each board, of which `joined` have entered the window before."""

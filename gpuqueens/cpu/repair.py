@@ -110,9 +110,7 @@ class Repair:
             wrapped = index.view(np.uint64)
             np.minimum(wrapped, wrapped - np.uint64(plan.free), out=wrapped)  # modulo free
             others, owners = self._real(index), boards[part, None]
-            deltas = swap_delta(
-                self.diagonals, self._queens(owners, rows[part, None]), self._queens(owners, others)
-            )
+            deltas = swap_delta(self.diagonals, self._queens(owners, rows[part, None]), self._queens(owners, others))
             best = np.arange(len(deltas)), deltas.argmin(axis=1)
             delta[part], partners[part] = deltas[best], others[best]
         return delta, partners

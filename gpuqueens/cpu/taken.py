@@ -31,8 +31,10 @@ class Taken:
         index >>= 3
         np.add.at(self._bytes, index, masks)
 
-    def counts(self) -> Array:
-        return np.unpackbits(self._bytes, count=self._size, bitorder="little")
+    def counts(self, first: int = 0, end: int | None = None) -> Array:
+        """A byte for each diagonal from `first`, a multiple of 8, up to `end`."""
+        size = min(self._size, end or self._size) - first
+        return np.unpackbits(self._bytes[first // 8 :][: -(-size // 8)], count=size, bitorder="little")
 
     def repeats(self, index: Array) -> Array:
         """The positions in `index` whose value is there more than once."""

@@ -26,9 +26,7 @@ class WeightedRestarts:
         self.steps = 0
         self.phase = np.full(count, REPAIRING)
         self.moves = np.zeros(count, np.int64)
-        self.choice = starts[:-1] + rng.below(
-            rng.draw(keys[:, None], np.arange(plan.free), rng.PICK), self._sizes
-        )
+        self.choice = starts[:-1] + rng.below(rng.draw(keys[:, None], np.arange(plan.free), rng.PICK), self._sizes)
         # These have a line for each restart that still runs.
         self._live, self._keys = np.arange(count), keys
         self._minima = np.zeros(count, np.int64)

@@ -72,7 +72,6 @@ class CudaBackend:
         return valid_on_device(self.device, self.tuning, boards, tick)
 
     def valid_host_boards(self, boards: Array, tick: Tick = no_tick) -> Array:
-        """`validity.valid_boards`, on the device."""
         count, n = boards.shape
         group = max(1, self.tuning.batch_queens // n)
         valid = np.empty(count, bool)

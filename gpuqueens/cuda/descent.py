@@ -40,9 +40,7 @@ def upload_presets(device: Device, plan: Descent) -> dict[str, Any]:
 
 
 class DescentRestarts:
-    def __init__(
-        self, device: Device, tuning: Tuning, plan: Descent, presets: dict[str, Any], keys: Array
-    ) -> None:
+    def __init__(self, device: Device, tuning: Tuning, plan: Descent, presets: dict[str, Any], keys: Array) -> None:
         self._device, self._tuning, self._plan, self._count = device, tuning, plan, len(keys)
         self._module = module_of(plan)
         abi = device.load(self._module)
@@ -105,7 +103,11 @@ class DescentRestarts:
                 return self.batch["boards"]
             into = device.empty((count, n))
         blocks = self._tuning.team_blocks(device, len(slots), n)
-        arrays = {"from": self.batch["boards"], "slots": device.upload(slots), "places": device.upload(places)}
+        arrays = {
+            "from": self.batch["boards"],
+            "slots": device.upload(slots),
+            "places": device.upload(places),
+        }
         grid = len(slots) * blocks, self._tuning.team_threads
         device.launch(self._module, "collect_boards", *grid, into=into, n=n, blocks=blocks, **arrays)
         return into

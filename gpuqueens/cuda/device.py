@@ -60,6 +60,14 @@ class Device:
             cached = self._cupy.get_default_memory_pool().free_bytes()
             return int(self._cupy.cuda.runtime.memGetInfo()[0] + cached)
 
+    def pool_bytes(self, release: bool = False) -> int:
+        """What CuPy holds, in use or cached. It only grows until a `release`, so it measures a peak."""
+        with self._current():
+            pool = self._cupy.get_default_memory_pool()
+            if release:
+                pool.free_all_blocks()
+            return int(pool.total_bytes())
+
     def empty(self, shape: int | tuple[int, ...], dtype: DTypeLike = np.uint32) -> DeviceArray:
         with self._current():
             return self._cupy.empty(shape, dtype)
@@ -157,7 +165,9 @@ class Device:
             self._kernels[module, name] = kernel
         kernel = self._kernels[module, name]
 
-        def launch(arrays: object = values) -> None:  # holds the arrays, of which `arguments` has only addresses
+        def launch(
+            arrays: object = values,
+        ) -> None:  # holds the arrays, of which `arguments` has only addresses
             with self._current():
                 kernel((grid,), (block,), arguments, shared_mem=shared)
 

@@ -19,7 +19,7 @@ _TOOLKITS = {12: '"cuda-toolkit[cudart,nvrtc]==12.9.*"', 13: '"cuda-toolkit[cuda
 _DRIVERS = {12: 525, 13: 580}  # the oldest driver that runs each CUDA
 _OLDEST_GPU = 50  # the compute capability that CUDA 12 still compiles for
 _NO_DEVICE = 100
-_WITH_GPUS = "start it with `docker run --gpus all ...`, on a host with the NVIDIA Container Toolkit"
+_WITH_GPUS = "start it with `docker run --gpus all ...`, on a host with a driver and the NVIDIA Container Toolkit"
 
 
 class NoCudaError(UnavailableError):
@@ -39,9 +39,7 @@ def open_backend(index: int = 0) -> "CudaBackend":
     cupy = import_cupy()
     count = gpu_count(cupy)
     if index >= count:
-        raise NoCudaError(
-            "no_such_device", f"there is no GPU {index}", f"choose a --device from 0 to {count - 1}"
-        )
+        raise NoCudaError("no_such_device", f"there is no GPU {index}", f"choose a --device from 0 to {count - 1}")
     _check_compiler(cupy, index)
     from gpuqueens.cuda.backend import CudaBackend
     from gpuqueens.cuda.device import Device
@@ -96,7 +94,9 @@ def gpu_count(cupy: Any) -> int:
     driver = runtime.driverGetVersion()
     if driver == 0:
         if in_container():
-            raise NoCudaError("container_without_gpu", "this container has no GPU access", _WITH_GPUS)
+            raise NoCudaError(
+                "container_without_gpu", "no NVIDIA driver: this container was started without GPU access", _WITH_GPUS
+            )
         raise NoCudaError(
             "no_driver",
             "no NVIDIA driver is installed",
@@ -121,7 +121,9 @@ def gpu_count(cupy: Any) -> int:
     if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
         state = f"is {visible!r}" if visible else "is empty"
         raise NoCudaError(
-            "hidden", f"CUDA_VISIBLE_DEVICES {state}, which hides every GPU", "run: unset CUDA_VISIBLE_DEVICES"
+            "hidden",
+            f"CUDA_VISIBLE_DEVICES {state}, which hides every GPU",
+            "run: unset CUDA_VISIBLE_DEVICES",
         )
     if in_container():
         raise NoCudaError("container_without_gpu", "this container sees no GPU", _WITH_GPUS)

@@ -26,14 +26,12 @@ def upload_squares(device: Device, plan: Weighted) -> dict[str, Any]:
 
 
 class WeightedRestarts:
-    def __init__(
-        self, device: Device, tuning: Tuning, plan: Weighted, tables: dict[str, Any], keys: Array
-    ) -> None:
+    def __init__(self, device: Device, tuning: Tuning, plan: Weighted, tables: dict[str, Any], keys: Array) -> None:
         self._device, self._tuning, self._plan, self._tables = device, tuning, plan, tables
         self._count, self._begun = len(keys), False
         self._state_type = device.load("weighted").dtype("WeightedState")
         squares = plan.openings.squares
-        words, per_row = squares.line_count + plan.free, squares.lines.shape[1] // plan.free
+        words, per_row = squares.line_count + plan.free, squares.per_row
         self._shared = 4 * words if 4 * words <= min(_MOST_SHARED, tuning.shared_limit(device)) else 0
         self._budget = max(1, min(tuning.block_budget // 4, (1 << 22) // (32 * per_row + words)))
         self.batch: dict[str, Any] = {

@@ -17,8 +17,7 @@ _FEN = re.compile(
 _SQUARE = re.compile(rb"(?i)\bq?([a-z])(\d\d?)\b")
 _BETWEEN = rb"""[][ \t,;|(){}"'.-]"""
 _SQUARES = re.compile(
-    rb"(?im)^(?:[^\n:=]{0,80}+[:=])?%s*+((?:q?[a-z]\d\d?\b%s*+(?:and )?)++)(?P<rest>[^\n]*+)"
-    % (_BETWEEN, _BETWEEN)
+    rb"(?im)^(?:[^\n:=]{0,80}+[:=])?%s*+((?:q?[a-z]\d\d?\b%s*+(?:and )?)++)(?P<rest>[^\n]*+)" % (_BETWEEN, _BETWEEN)
 )
 _NUMBERS = re.compile(rb"(?m)^[ \t\[(]*+\d[\d \t,;\])]*+$")
 _BROKEN_FEN = re.compile(rb"(?i)(?:/[q\d]{1,9}+){2}")
@@ -43,9 +42,7 @@ def read_fen(sheet: Sheet, request: Request) -> Reading | None:
             if other := re.search(rb"[krbnp]", rank):
                 raise sheet.error(start, f"the FEN holds {quote(other[0])}, a piece that is not a queen")
             if _width(rank) != n:
-                raise sheet.error(
-                    start, f"the FEN has {n} ranks, but {quote(rank.upper())} is not {n} squares"
-                )
+                raise sheet.error(start, f"the FEN has {n} ranks, but {quote(rank.upper())} is not {n} squares")
             column = -1
             for gap in rank.split(b"q")[:-1]:
                 column += int(gap or 0) + 1

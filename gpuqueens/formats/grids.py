@@ -183,6 +183,4 @@ def _misshapen(text: bytes, rows_of: dict[bytes, list[bytes]], rows: list[bytes]
             stray = number
     if stray is not None and stray < last:
         return InputError(f"line {stray}: this stands inside the grid, but is not a row of it")
-    return InputError(
-        f"line {last}: the grid ends after {len(rows)} rows of {n} squares, but a board is square"
-    )
+    return InputError(f"line {last}: the grid ends after {len(rows)} rows of {n} squares, but a board is square")

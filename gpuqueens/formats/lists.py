@@ -48,9 +48,7 @@ def _read(sheet: Sheet, values: Array, gaps: Array, header: bytes, request: Requ
     width = _width(starts)
     if not bracketed and request.format == "auto":
         if (size := _size_line(values, starts)) is not None:
-            return _read(
-                sheet, values[1:], gaps[1:], header, request._replace(n=size), lambda i: where(i + 1)
-            )
+            return _read(sheet, values[1:], gaps[1:], header, request._replace(n=size), lambda i: where(i + 1))
         if width != 2 and _is_wrapped(values, starts, width):
             _refuse_titles(gaps, where)
             reading = read_table(Table(values[None], where), request)

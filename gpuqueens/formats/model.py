@@ -64,9 +64,7 @@ class Reading:
         if self.regular[index]:
             return np.asarray(self.columns[np.count_nonzero(self.regular[:index])])
         low, high = np.searchsorted(self.loose.boards, [index, index + 1])
-        return Squares(
-            np.zeros(high - low, np.int64), self.loose.rows[low:high], self.loose.columns[low:high]
-        )
+        return Squares(np.zeros(high - low, np.int64), self.loose.rows[low:high], self.loose.columns[low:high])
 
     def numbers(self, indices: Array) -> list[int]:
         """What the file calls these boards."""

@@ -9,9 +9,7 @@ from gpuqueens.errors import InputError
 from gpuqueens.formats.model import Reading, Request, Rival, Where, from_squares
 
 
-def read_pairs(
-    rows: Array, columns: Array, boards: Array | None, form: str, request: Request, where: Where
-) -> Reading:
+def read_pairs(rows: Array, columns: Array, boards: Array | None, form: str, request: Request, where: Where) -> Reading:
     """`boards` labels each pair's board. The size is as declared, or else the least that holds them."""
     lowest = np.minimum(rows, columns)
     base = request.base
@@ -45,9 +43,7 @@ def read_pairs(
     rivals: tuple[Rival, ...] = ()
     if indexed and request.base is None:
         advice = "if the rows count from 0 and the columns from 1, give --base 1"
-        rivals = (
-            Rival(advice, lambda: read_pairs(rows, columns, None, form, request._replace(base=1), where)),
-        )
+        rivals = (Rival(advice, lambda: read_pairs(rows, columns, None, form, request._replace(base=1), where)),)
     return dataclasses.replace(reading, labels=labels, rivals=rivals)
 
 

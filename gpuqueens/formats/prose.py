@@ -113,9 +113,7 @@ def _undress(sheet: Sheet) -> None:
         before = sheet.text[max(0, match.start() - 12) : match.start()]
         after = sheet.text[match.end() : match.end() + 8].lstrip(b" \t,;").lower()
         if re.search(rb"[01] {3,}[,;\t ]+$", before) or after.startswith((b"true", b"false")):
-            sheet.text[match.start() : match.end()] = (b"1    " if len(match[0]) == 4 else b"0    ")[
-                : len(match[0])
-            ]
+            sheet.text[match.start() : match.end()] = (b"1    " if len(match[0]) == 4 else b"0    ")[: len(match[0])]
     for pattern in _DRESSING:
         # What is found near the top of a long list may run all through it.
         if len(list(itertools.islice(sheet.find(pattern), _MANY))) == _MANY:

@@ -44,8 +44,6 @@ def save(path: str | os.PathLike[str], board: ArrayLike, *, format: str | None =
     """
     boards, name = as_boards(board, many=True), os.fspath(path)
     count = len(boards) if boards.ndim == 2 else None
-    with BoardWriter(
-        name, boards.shape[-1], format=choose_format(name, format), base=base, count=count
-    ) as out:
+    with BoardWriter(name, boards.shape[-1], format=choose_format(name, format), base=base, count=count) as out:
         out.write(np.atleast_2d(boards).astype(np.uint32, copy=False))
         out.commit()

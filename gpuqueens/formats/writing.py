@@ -48,9 +48,7 @@ class BoardWriter:
     The constructor refuses whatever it can foresee. A file appears only at `commit`.
     """
 
-    def __init__(
-        self, path: str | None, n: int, *, format: str, base: int = 1, count: int | None = None
-    ) -> None:
+    def __init__(self, path: str | None, n: int, *, format: str, base: int = 1, count: int | None = None) -> None:
         path = None if path == "-" else path
         _check_request(path, n, choose_format(path, format), base, count)
         self._n = n

@@ -9,8 +9,13 @@ from gpuqueens.picture import png, svg, terminal
 from gpuqueens.picture.drawing import draw
 from gpuqueens.picture.scene import Marks, Scene
 from gpuqueens.picture.terminal import Screen
+from gpuqueens.problem import Problem
 
-__all__ = ["Marks", "Screen", "mime_bundle", "to_png", "to_svg", "to_text"]
+__all__ = ["Marks", "Screen", "marks_of", "mime_bundle", "to_png", "to_svg", "to_text"]
+
+
+def marks_of(problem: Problem) -> Marks:
+    return Marks(problem.queens, problem.blocked, problem.excluded_sums, problem.excluded_differences)
 
 
 def to_text(board: ArrayLike, marks: Marks | None = None, *, screen: Screen | None = None) -> str:

@@ -52,9 +52,7 @@ def render(drawing: Drawing) -> bytes:
                 font = ImageFont.load_default(size * _SCALE)
                 pen.text(scaled(at)[0], text, palette.TEXT, font, _ANCHORS[anchor])
             case Chequerboard(corner, n, cell):
-                colours = np.array(
-                    [ImageColor.getrgb(palette.LIGHT), ImageColor.getrgb(palette.DARK)], np.uint8
-                )
+                colours = np.array([ImageColor.getrgb(palette.LIGHT), ImageColor.getrgb(palette.DARK)], np.uint8)
                 paste(Raster(corner, (n * cell, n * cell), colours[np.indices((n, n)).sum(axis=0) % 2]))
             case Raster():
                 paste(shape)

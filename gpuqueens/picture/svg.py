@@ -55,6 +55,5 @@ def _element(shape: Shape) -> str:
             # Enlarged beforehand, since viewers smooth a small image whatever it asks for.
             data = base64.b64encode(png.encode(png.enlarge(shape, 1))).decode()
             return (
-                f'<image x="{x}" y="{y}" width="{width}" height="{height}" '
-                f'xlink:href="data:image/png;base64,{data}"/>'
+                f'<image x="{x}" y="{y}" width="{width}" height="{height}" xlink:href="data:image/png;base64,{data}"/>'
             )

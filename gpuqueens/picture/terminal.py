@@ -93,9 +93,7 @@ def _symbols(chequers: Chequers) -> Array:
     return symbols
 
 
-def _legend(
-    chequers: Chequers, screen: Screen, attacked: str, preset: str, blocked: str, excluded: str
-) -> list[str]:
+def _legend(chequers: Chequers, screen: Screen, attacked: str, preset: str, blocked: str, excluded: str) -> list[str]:
     entries = [
         (chequers.attacked, f"{attacked} attacked"),
         (chequers.preset, f"{preset} preset"),
@@ -113,9 +111,7 @@ def _squares(scene: Scene, screen: Screen, cell: int) -> Iterator[str]:
     step = 1 if len(names[-1]) < cell else 5
     header = " " * (gutter + len(pad))
     for column, name in enumerate(names):
-        if (column + reading.base) % step == 0 and gutter + len(pad) + cell * column + len(
-            name
-        ) <= screen.width:
+        if (column + reading.base) % step == 0 and gutter + len(pad) + cell * column + len(name) <= screen.width:
             header = header.ljust(gutter + len(pad) + cell * column) + name
     yield header
     queen = "♛" if screen.colour and screen.unicode else "Q"
@@ -151,9 +147,7 @@ def _characters(scene: Scene, screen: Screen) -> Iterator[str]:
 def _half_blocks(colours: Array) -> Iterator[str]:
     """Two square pixels a character."""
     for top in range(0, len(colours) - 1, 2):
-        yield (
-            "".join(_paint("▀", *pair) for pair in zip(colours[top], colours[top + 1], strict=True)) + _RESET
-        )
+        yield ("".join(_paint("▀", *pair) for pair in zip(colours[top], colours[top + 1], strict=True)) + _RESET)
     if len(colours) % 2:
         yield "".join(f"\x1b[38;5;{colour}m▀" for colour in colours[-1]) + _RESET
 

@@ -26,4 +26,7 @@ def environment(**machine):
     """The environment of a process whose `import cupy` finds the emulator."""
     paths = [SITE, SITE.parent.parent, SITE.parents[2]]
     variables = {name: value for name, value in os.environ.items() if name != "CUDA_VISIBLE_DEVICES"}
-    return variables | {"PYTHONPATH": os.pathsep.join(map(str, paths)), "EMULATED_MACHINE": json.dumps(machine)}
+    return variables | {
+        "PYTHONPATH": os.pathsep.join(map(str, paths)),
+        "EMULATED_MACHINE": json.dumps(machine),
+    }

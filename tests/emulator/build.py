@@ -51,7 +51,9 @@ def _epilogue(source):
 def build(source):
     """The path of a shared library of these kernels."""
     flags = f"-std=c++17 -shared -fPIC -fno-strict-aliasing -fno-gnu-unique -Wl,-Bsymbolic {FLAGS[mode()]}"
-    text = "\n".join([(HERE / "runtime.h").read_text().replace("#pragma once", ""), "#line 1", source, *_epilogue(source)])
+    text = "\n".join(
+        [(HERE / "runtime.h").read_text().replace("#pragma once", ""), "#line 1", source, *_epilogue(source)]
+    )
     library = CACHE / f"{hashlib.sha256((flags + text).encode()).hexdigest()[:24]}.so"
     CACHE.mkdir(parents=True, exist_ok=True)
     with open(library.with_suffix(".lock"), "w") as lock:

@@ -64,7 +64,12 @@ def _wait():
 class ndarray:
     def __init__(self, memory):
         self.memory = memory  # tests may look; the product cannot, since CuPy has no such attribute
-        self.shape, self.dtype, self.nbytes, self.flags = memory.shape, memory.dtype, memory.nbytes, memory.flags
+        self.shape, self.dtype, self.nbytes, self.flags = (
+            memory.shape,
+            memory.dtype,
+            memory.nbytes,
+            memory.flags,
+        )
         address = memory.ctypes.data
         self.data = SimpleNamespace(ptr=address, memset_async=lambda value, size: ctypes.memset(address, value, size))
 
@@ -119,7 +124,13 @@ class RawKernel:
     def __init__(self, library, name):
         self._launch, signature = getattr(library, f"launch_{name}"), getattr(library, f"signature_{name}")
         self._launch.restype = signature.restype = ctypes.c_char_p
-        self._launch.argtypes = [ctypes.c_int, ctypes.c_int, ctypes.c_size_t, ctypes.c_void_p, ctypes.c_uint64]
+        self._launch.argtypes = [
+            ctypes.c_int,
+            ctypes.c_int,
+            ctypes.c_size_t,
+            ctypes.c_void_p,
+            ctypes.c_uint64,
+        ]
         self.name, self._signature = name, signature().decode().split()
         self.max_dynamic_shared_size_bytes = 48 << 10
 
@@ -183,7 +194,12 @@ def _nvrtc(answer):
 
 
 def get_default_memory_pool():
-    return SimpleNamespace(free_bytes=lambda: 0)
+    def free_all_blocks():
+        COUNTS["peak_bytes"] = COUNTS["bytes_in_use"]
+
+    return SimpleNamespace(
+        free_bytes=lambda: 0, total_bytes=lambda: COUNTS["peak_bytes"], free_all_blocks=free_all_blocks
+    )
 
 
 cuda = SimpleNamespace(

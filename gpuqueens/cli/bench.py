@@ -1,0 +1,63 @@
+"""`gpuqueens bench`: times this machine's back ends."""
+
+import json
+import time
+from typing import Any
+
+import click
+
+from gpuqueens import __version__, timing
+from gpuqueens.arguments import board_size
+from gpuqueens.choice import choose_backend
+from gpuqueens.cli import options as common
+from gpuqueens.errors import InputError, UnavailableError
+
+_HEADER = f"{'backend':8}{'n':>11}{'median ms':>12}{'min':>11}{'max':>11}{'ns/queen':>11}{'boards/s':>11}"
+_HEADER += f"{'peak MB':>10}{'warm-up ms':>12}"
+
+
+@click.command("bench")
+@click.argument("sizes", metavar="[N]...", type=common.WHOLE, nargs=-1)
+@common.backend_options
+@common.json_option
+def command(sizes: tuple[int, ...], backend: str, device: int | None, as_json: bool) -> int:
+    """Time one board, and a stream of boards, at each N on every back end that works.
+
+    The default sizes run from 50 to 1e7 on NumPy and to 1e9 on CUDA. Times include verification.
+    """
+    if any(board_size(n) in (2, 3) for n in sizes):
+        raise InputError("n = 2 and n = 3 have no solution, so there is no search to time")
+    began = time.perf_counter()
+    chosen, fallback = choose_backend(backend, device)
+    opening = time.perf_counter() - began
+    devices = {chosen.name: device} | ({"numpy": None} if backend == "auto" else {})
+    compiling = {name: timing.compile_seconds(name, index) for name, index in devices.items()}
+    compiling[chosen.name] += opening * (chosen.name == "cuda")
+    if not as_json:
+        for name, seconds in compiling.items():
+            click.echo(f"{name}: start-up and compiling took {seconds:.3f} s, which no figure below includes")
+        click.echo(f"cuda is not available: {fallback}\n" * bool(fallback) + _HEADER)
+    results, skipped = [], []
+    for name, index in devices.items():
+        for n in sizes or timing.DEFAULT_SIZES[name]:
+            try:
+                results.append(timing.measure(n, name, index))
+            except UnavailableError as error:
+                skipped.append({"backend": name, "n": n, "reason": str(error)})
+                click.echo(f"skipped on {name}: {error}", err=True)
+            else:
+                if not as_json:
+                    click.echo(_row(results[-1]))
+    if as_json:
+        record = {"gpuqueens": __version__, "compile_seconds": compiling, "fallback": fallback}
+        click.echo(json.dumps(record | {"results": results, "skipped": skipped}))
+    return 0 if results else 4
+
+
+def _row(result: dict[str, Any]) -> str:
+    median, low, high, warm = (1e3 * result[f"{name}_seconds"] for name in ("median", "min", "max", "warm_up"))
+    return (
+        f"{result['backend']:8}{result['n']:11}{median:12.2f}{low:11.2f}{high:11.2f}"
+        f"{result['ns_per_queen']:11.2f}{result['boards_per_second']:11.4g}"
+        f"{result['peak_bytes'] / 1e6:10.2f}{warm:12.2f}"
+    )

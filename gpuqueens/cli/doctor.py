@@ -1,0 +1,41 @@
+"""`gpuqueens doctor`: says whether CUDA works here, and if not, what mends it."""
+
+import json
+
+import click
+
+from gpuqueens.arguments import whole
+from gpuqueens.cli.options import WHOLE, json_option, option
+from gpuqueens.doctor import examine
+
+
+@click.command("doctor")
+@option("--device", type=WHOLE, metavar="I", help="Check only this GPU.")
+@json_option
+def command(device: int | None, as_json: bool) -> int:
+    """Check the driver, CuPy and every GPU. Exits 0 if CUDA works, and 4 with the remedy if not."""
+    report = examine(None if device is None else whole("--device", device, 0))
+    if as_json:
+        click.echo(json.dumps(report))
+        return 0 if report["ok"] else 4
+    lines = {
+        "gpuqueens": report["gpuqueens"],
+        "Python": report["python"],
+        "NumPy": f"{report['numpy']}, largest n {report['numpy_largest_n']}",
+        "CuPy": report["cupy"],
+        "driver": report["driver"],
+        "NVRTC": report["nvrtc"],
+        "kernel cache": report["kernel_cache"],
+    }
+    for name, value in lines.items():
+        click.echo(f"{name:14}{value or ('not found' if report['cupy'] or name == 'CuPy' else 'not checked')}")
+    for gpu in report["gpus"]:
+        room = f", {gpu['free_bytes'] / 1e9:.1f} GB free, largest n {gpu['largest_n']}" if gpu["largest_n"] else ""
+        click.echo(f"GPU {gpu['index']:<10}{gpu['name']}{room}")
+        for name, outcome in gpu["checks"].items():
+            click.echo(f"  {name:12}{outcome}")
+    if report["ok"]:
+        click.echo("CUDA works.")
+        return 0
+    click.echo(f"CUDA does not work: {report['cause']}.\nTo mend it, {report['remedy']}")
+    return 4

@@ -1,0 +1,1 @@
+"""Spreads board numbers over the workers of a Dask cluster."""

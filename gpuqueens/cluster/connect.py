@@ -1,0 +1,92 @@
+"""The command line's Dask clients: to a new cluster on this machine, or to a scheduler's address."""
+
+import contextlib
+import logging
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from gpuqueens.choice import choose_backend
+from gpuqueens.errors import InputError, UnavailableError
+
+_CONNECT_SECONDS = 5
+
+
+def _distributed() -> Any:
+    try:
+        import distributed
+    except ImportError:
+        raise UnavailableError(f"workers need Dask; run: {sys.executable} -m pip install distributed") from None
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # faults reach the user as our own errors
+    return distributed
+
+
+@contextlib.contextmanager
+def remote_client(address: str) -> Iterator[Any]:
+    distributed = _distributed()
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{address!r} is not a scheduler's address such as tcp://host:8786: {error}") from None
+    except OSError:
+        raise UnavailableError(
+            f"the Dask scheduler at {address} did not answer within {_CONNECT_SECONDS} s; check that it runs"
+        ) from None
+    try:
+        yield client
+    finally:
+        with contextlib.suppress(Exception):
+            client.close(timeout=1)
+
+
+def _visible_gpus() -> list[str]:
+    from gpuqueens.cuda.startup import gpu_count, import_cupy
+
+    count, visible = gpu_count(import_cupy()), os.environ.get("CUDA_VISIBLE_DEVICES")
+    return visible.split(",")[:count] if visible else [str(index) for index in range(count)]
+
+
+@contextlib.contextmanager
+def local_client(workers: int | None, backend: str) -> Iterator[Any]:
+    """Single-threaded workers on loopback, each with a GPU in turn. None is one for each GPU, or core."""
+    distributed = _distributed()
+    import dask
+    from dask.system import CPU_COUNT
+
+    gpus = _visible_gpus() if choose_backend(backend)[0].name == "cuda" else []
+
+    class Cluster(distributed.LocalCluster):  # type: ignore[name-defined,misc]
+        def new_worker_spec(self) -> Any:
+            ((name, spec),) = super().new_worker_spec().items()
+            if gpus:
+                variables = {"CUDA_VISIBLE_DEVICES": gpus[name % len(gpus)]}
+                spec = {**spec, "options": {**spec["options"], "env": variables}}
+            return {name: spec}
+
+    settings = {
+        "distributed.worker.profile.enabled": False,
+        "distributed.scheduler.allowed-failures": 10,
+        # Dask makes malloc return every freed page at once, which halves the speed of NumPy's temporaries.
+        "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+    }
+    with dask.config.set(settings), contextlib.ExitStack() as stack:
+        cluster = Cluster(
+            n_workers=workers or len(gpus) or CPU_COUNT,
+            threads_per_worker=1,
+            memory_limit=0,  # the search plans its own memory
+            host="127.0.0.1",
+            protocol="tcp://",
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            silence_logs=logging.CRITICAL,
+            preload=[__name__],
+        )
+        stack.callback(cluster.close)
+        yield stack.enter_context(distributed.Client(cluster, set_as_default=False))
+
+
+def dask_setup(worker: Any) -> None:
+    """Runs in each local worker. Ctrl-C reaches the whole process group, and is the coordinator's to handle."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
