@@ -17,8 +17,8 @@ def mix64(x: Array) -> Array:
     """SplitMix64's finaliser, a bijection of uint64."""
     x = (x ^ x >> U64(30)) * U64(0xBF58476D1CE4E5B9)
     x = (x ^ x >> U64(27)) * U64(0x94D049BB133111EB)
-    x ^= x >> U64(31)
-    return x
+    mixed: Array = x ^ x >> U64(31)
+    return mixed
 
 
 def mix32(x: Array, salt: Array) -> Array:

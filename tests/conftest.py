@@ -1,5 +1,6 @@
 import functools
 import os
+import shutil
 
 import emulator
 import pytest
@@ -46,3 +47,11 @@ def cuda(gpu):
         return CudaBackend(device, Tuning(**{"team_threads": 64, "blocks_per_multiprocessor": 4} | tuning))
 
     return make
+
+
+@pytest.fixture
+def huge_cuda():
+    """An emulated 80 GB card, whose large arrays take memory only where they are touched."""
+    if not shutil.which("g++"):
+        pytest.skip("the emulator needs g++")
+    return CudaBackend(Device(emulator.load(memory=80 << 30), 0), Tuning(team_threads=32))

@@ -3,6 +3,7 @@
 import itertools
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -74,3 +75,10 @@ def brute_force_fits(problem, board):
         and not {row + column for row, column in queens} & set(problem.excluded_sums.tolist())
         and not {row - column for row, column in queens} & set(problem.excluded_differences.tolist())
     )
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.01)

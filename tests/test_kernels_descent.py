@@ -113,7 +113,8 @@ def test_every_step_matches_numpy(cuda, schedule, start, threads, order):
 @pytest.mark.parametrize("schedule", SCHEDULES)
 def test_suspects_and_windows_of_partners(cuda, schedule):
     plan = dataclasses.replace(plans.descent(150), window=128, focus=NEXT_SUSPECT, partners=40)
-    _, outcomes = compare(cuda, plan, 10, block_threads=64, team_threads=32, **SCHEDULES[schedule])
+    four_blocks_a_board = {"team_threads": 32, "blocks_per_multiprocessor": 20}
+    _, outcomes = compare(cuda, plan, 10, block_threads=64, **four_blocks_a_board, **SCHEDULES[schedule])
     assert set(outcomes) == {SOLVED, STUCK}
 
 

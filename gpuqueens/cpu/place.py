@@ -97,7 +97,8 @@ class Placement:
         alone[self.sums.repeats(s)] = alone[self.differences.repeats(d)] = False
         self.sums.add(s[alone])
         self.differences.add(d[alone])
-        return np.compress(alone, claims)
+        winners: Array = claims[alone]
+        return winners
 
     def _joining(self, joined: Array, counts: Array) -> Array:
         """The next `counts` rows of each board, of which `joined` have entered the window before."""

@@ -24,6 +24,8 @@ class CompileError(Exception):
 
 def sanitized_environment(mode):
     """What a Python process needs to load kernels built with a sanitizer."""
+    if mode == "plain":
+        return dict(os.environ)
     runtime = subprocess.check_output(["g++", f"-print-file-name={_RUNTIMES[mode]}"], text=True).strip()
     return os.environ | {
         "EMULATOR_MODE": mode,

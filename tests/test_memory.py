@@ -1,0 +1,77 @@
+"""Planning memory, and living with less than was planned."""
+
+import re
+import resource
+
+import emulator
+import pytest
+from helpers import cli, find
+
+from gpuqueens import UnavailableError, memory, plans
+from gpuqueens.arrays import MAX_N
+from gpuqueens.cpu.backend import NumpyBackend
+from gpuqueens.cuda.backend import CudaBackend
+from gpuqueens.cuda.device import Device
+
+
+def emulated(**machine):
+    cupy = emulator.load(**machine)
+    return CudaBackend(Device(cupy, 0)), cupy.COUNTS
+
+
+def test_container_limits_of_both_kinds(tmp_path):
+    files = {
+        "self": "0::/pod/job\n4:memory:/old\n2:cpu:/old\n",
+        "pod/memory.max": "1000",
+        "pod/memory.current": "700",
+        "pod/memory.stat": "anon 500\ninactive_file 200\n",
+        "pod/job/memory.max": "max",
+        "pod/job/memory.current": "10",
+        "memory/memory.limit_in_bytes": "900\n",
+        "memory/memory.usage_in_bytes": "100\n",
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert memory.cgroup_rooms(tmp_path / "self", tmp_path) == [500, 800]
+    assert memory.cgroup_rooms(tmp_path / "absent", tmp_path) == []
+
+
+def test_what_cannot_fit_is_refused_with_the_largest_n_that_does():
+    def limit():
+        resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30))
+
+    done = cli("solve", "1e9", "--backend", "numpy", preexec_fn=limit)
+    assert done.returncode == 4
+    needed, free, largest = map(int, re.search(r"needs (\d+) b.* and (\d+) b.* fits is (\d+)", done.stderr).groups())
+    assert free < 4 << 30 < needed
+    sizes = [NumpyBackend().restart_bytes(plans.descent(n)) for n in (largest, largest + 1)]
+    assert sizes[0] <= free < sizes[1]
+
+
+def test_a_small_gpu_refuses_and_a_large_one_takes_any_n():
+    with pytest.raises(UnavailableError, match=r"of GPU memory .* largest n that fits is 11\d{7}"):
+        find(emulated(memory=1 << 30)[0], 10**9)
+    assert emulated()[0].restart_bytes(plans.descent(MAX_N)) < 10 * MAX_N
+
+
+def test_a_solve_on_the_device_stays_in_its_plan_and_copies_one_board():
+    n = 200_000
+    backend, counts = emulated()
+    find(backend, n)
+    assert counts["peak_bytes"] <= backend.restart_bytes(plans.descent(n)) <= 14 * n
+    assert 4 * n <= counts["bytes_to_host"] < 4 * n + 1000
+
+
+def test_only_the_winner_of_a_batch_is_copied():
+    backend, counts = emulated(multiprocessors=16)
+    find(backend, 200)
+    assert (counts["search_in_block"], counts["waits"]) == (1, 3)
+    assert counts["bytes_to_host"] == 16 * 40 + 4 + 4 * 200  # states, verdict, board
+
+
+def test_a_batch_shrinks_when_memory_runs_out():
+    backend, _ = emulated(memory=60_000, claims_free=1 << 30)
+    assert find(backend, 100, 200) == find(NumpyBackend(), 100, 200)
+    with pytest.raises(UnavailableError, match="ran out of memory"):
+        find(backend, 20_000)

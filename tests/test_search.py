@@ -1,0 +1,261 @@
+"""The plain search on NumPy: right boards, repeatable boards, random boards."""
+
+import dataclasses
+import hashlib
+import itertools
+import subprocess
+import sys
+import tracemalloc
+
+import numpy as np
+import pytest
+from helpers import ROOT, brute_force_conflicts, find, planted
+
+import gpuqueens
+from gpuqueens import plans, rng
+from gpuqueens.cpu.backend import NumpyBackend
+from gpuqueens.cpu.diagonals import Diagonals, Queens, swap_delta
+from gpuqueens.cpu.repair import Repair
+from gpuqueens.validity import valid_boards
+
+
+def solve(n, **options):
+    return gpuqueens.solve(n, backend="numpy", **options)
+
+
+def many(n, count, **options):
+    return np.concatenate(list(gpuqueens.solve_many(n, count, backend="numpy", **options)))
+
+
+def test_every_n_up_to_300():
+    for n in [1, *range(4, 301)]:
+        result = solve(n, seed=n)
+        assert (result.status, result.board.dtype, result.seed) == ("solved", np.uint32, n)
+        assert sorted(result.board) == list(range(n))
+        assert brute_force_conflicts(result.board) == 0
+
+
+@pytest.mark.parametrize("n", [6, 8])
+def test_200_seeds(n):
+    boards = {tuple(solve(n, seed=seed).board) for seed in range(200)}
+    assert all(brute_force_conflicts(board) == 0 for board in boards)
+    assert len(boards) >= {6: 4, 8: 60}[n]
+
+
+@pytest.mark.parametrize("n", [2, 3])
+def test_no_solution(n):
+    result = solve(n)
+    assert (result.status, result.board) == ("impossible", None)
+
+
+def test_known_boards_pin_the_search_version():
+    """If this fails, seeds give other boards: raise SEARCH_VERSION, so that old folders are not resumed."""
+    digest = hashlib.sha256()
+    for problem, start in [(8, "greedy"), (100, "greedy"), (5000, "greedy"), (70_000, "greedy"), (50, "random")]:
+        digest.update(many(problem, 3, seed=1, start=start).tobytes())
+    rows, columns = np.indices((24, 24))
+    tight = gpuqueens.Problem(24, queens=[(0, 3)], blocked=np.argwhere((rows * rows + 3 * columns) % 5 < 2)[30:])
+    digest.update(many(tight, 3, seed=1).tobytes())
+    assert (plans.SEARCH_VERSION, digest.hexdigest()[:16]) == (1, "PIN")
+
+
+def test_the_hash_is_splitmix64():
+    state = np.arange(1, 4, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    assert rng.mix64(state).tolist() == [0xE220A8397B1DCDAF, 0x6E789E6AA1B965F4, 0x06C45D188009454F]
+
+
+@pytest.mark.parametrize("size", [1, 2, 5, 64, 1000])
+def test_shuffles_are_even_permutations(size):
+    orders = rng.shuffled(size, rng.restart_keys(1, np.arange(2000), np.zeros(1, int)))
+    assert (np.sort(orders, axis=1) == np.arange(size)).all()
+    if size == 5:
+        counts = np.unique(orders, axis=0, return_counts=True)[1]
+        assert len(counts) == 120
+        assert counts.max() < 40
+
+
+def diagonals_of(board):
+    n = len(board)
+    diagonals = Diagonals(n, *np.zeros((2, 2 * n), np.uint8))
+    diagonals.add(Queens(np.arange(n), board))
+    return diagonals
+
+
+def test_count_and_delta_match_a_recount():
+    random = np.random.default_rng(0)
+    for n in random.integers(2, 14, 60):
+        board, rows = random.permutation(n), np.arange(n)
+        plan = plans.descent(int(n), "random")
+        empty = Diagonals(n, *np.zeros((2, 2 * n), np.uint8))
+        repair = Repair(plan, np.zeros(1, np.uint64), board.astype(np.uint32), empty, rows[None], np.array([n]))
+        assert repair.conflicts[0] == brute_force_conflicts(board)
+        deltas = swap_delta(diagonals_of(board), Queens(rows[:, None], board[:, None]), Queens(rows, board))
+        for a, b in itertools.combinations(rows, 2):
+            assert deltas[a, b] == deltas[b, a] == brute_force_conflicts(swapped(board, a, b)) - repair.conflicts[0]
+
+
+def swapped(board, a, b):
+    board = board.copy()
+    board[[a, b]] = board[[b, a]]
+    return board
+
+
+@pytest.mark.parametrize("start", ["random", "greedy"])
+def test_steps_lower_the_count_and_stop_at_a_local_minimum(start):
+    """A classic step also makes the best of all swaps."""
+    n, stuck = 12, 0
+    for seed in range(12):
+        restarts = NumpyBackend(work=1).start(plans.descent(n, start), np.array([seed], np.uint64))
+        while not isinstance(restarts.stage, Repair):
+            report = restarts.advance()
+        while report.phase[0] == plans.REPAIRING:
+            board, before = restarts.boards[0].copy(), brute_force_conflicts(restarts.boards[0])
+            best = min(brute_force_conflicts(swapped(board, a, b)) for a, b in itertools.combinations(range(n), 2))
+            report = restarts.advance()
+            assert report.conflicts[0] == brute_force_conflicts(restarts.boards[0]) <= before
+            if start == "random":
+                assert report.conflicts[0] == min(best, before)
+            if report.phase[0] == plans.STUCK:
+                assert best >= before
+                stuck += 1
+    assert stuck
+
+
+def test_the_random_start_solves_1000_and_refuses_5001():
+    result = solve(1000, seed=1, start="random")
+    assert gpuqueens.verify(result.board).valid
+    assert 150 < result.swaps < 260
+    with pytest.raises(gpuqueens.InputError, match="up to n = 5000"):
+        solve(5001, start="random")
+
+
+@pytest.mark.parametrize(("n", "start"), [(6, "greedy"), (100, "greedy"), (700, "greedy"), (20, "random")])
+def test_batch_size_changes_nothing(n, start):
+    expected = find(NumpyBackend(), n, 12, start=start)
+    for batch in (1, 5, 1000):
+        assert find(NumpyBackend(work=999), n, 12, start=start, batch=batch) == expected
+
+
+def test_the_winner_is_the_lowest_restart_that_succeeds():
+    for seed in range(20):
+        result = solve(6, seed=seed)
+        assert solve(6, seed=seed, max_restarts=result.restarts).board.tolist() == result.board.tolist()
+        if result.restarts:
+            fewer = solve(6, seed=seed, max_restarts=result.restarts - 1)
+            assert (fewer.status, fewer.board, fewer.restarts) == ("gave_up", None, result.restarts - 1)
+
+
+def test_boards_look_random():
+    n = 10**6
+    first, second = (solve(n, seed=seed).board.astype(np.int64) for seed in (1, 2))
+    assert (first == second).mean() < 0.01
+    assert len(np.unique(np.diff(first))) > n / 2
+    cells = np.bincount(np.arange(n) * 32 // n * 32 + first * 32 // n, minlength=1024)
+    assert cells.mean() / 4 < cells.min() < cells.max() < 2 * cells.mean()
+
+
+def test_peak_memory_is_under_14_bytes_a_queen_and_under_the_plan():
+    n = 2**21  # the widest window for its size
+    solve(100)
+    tracemalloc.start()
+    solve(n, seed=1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak <= NumpyBackend().restart_bytes(plans.descent(n)) <= 14 * n
+
+
+def test_a_drawn_seed_repeats_its_board():
+    result = solve(40)
+    assert solve(40, seed=result.seed).board.tolist() == result.board.tolist()
+    assert solve(40).seed != result.seed
+
+
+def test_a_time_limit_gives_up():
+    result = solve(10**7, time_limit=0.01)
+    assert (result.status, result.board) == ("gave_up", None)
+    assert "time limit" in result.reason
+
+
+def test_a_wrong_board_never_leaves():
+    class Faulty(NumpyBackend):
+        def start(self, plan, keys):
+            restarts = super().start(plan, keys)
+            collect = restarts.collect
+            restarts.collect = lambda *arguments: np.sort(collect(*arguments))
+            return restarts
+
+    class Careless(NumpyBackend):
+        def start(self, plan, keys):
+            return super().start(dataclasses.replace(plans.descent(plan.n)), keys)
+
+    for backend, problem in ((Faulty(), 30), (Careless(), planted(100, 1, presets=0.1))):
+        with pytest.raises(gpuqueens.UnavailableError, match="failed verification"):
+            find(backend, problem)
+
+
+def test_the_validity_check_agrees_with_brute_force():
+    boards = np.array(list(itertools.product(range(5), repeat=5)))
+    assert valid_boards(boards).tolist() == [brute_force_conflicts(board) == 0 for board in boards]
+    assert not valid_boards(np.array([[1, 3, 0, 6], [1, 3, -4, 2]])).any()
+
+
+def test_a_stream_is_the_same_whatever_its_length():
+    boards = many(30, 1000, seed=4)
+    assert boards.shape == (1000, 30)
+    assert valid_boards(boards).all()
+    assert many(30, 10, seed=4).tolist() == boards[:10].tolist()
+    assert solve(30, seed=4).board.tolist() == boards[0].tolist()
+
+
+def test_distinct_is_an_ordered_filter_that_gives_up():
+    everything = list(dict.fromkeys(map(tuple, many(8, 5000, seed=2))))
+    assert len(everything) == 92
+    assert list(map(tuple, many(8, 92, seed=2, distinct=True))) == everything
+    stream = gpuqueens.solve_many(8, 93, seed=2, distinct=True, backend="numpy")
+    assert stream.status is None
+    assert list(map(tuple, np.concatenate(list(stream)))) == everything
+    assert (stream.status, stream.found, stream.seed) == ("gave_up", 92, 2)
+    assert "repeats" in stream.reason
+    assert len(many(70, 3, distinct=True)) == 3
+
+
+def test_a_stream_ends_at_the_first_board_that_needs_too_many_restarts():
+    restarts = find(NumpyBackend(), 10, 200, seed=3)[1]
+    stream = gpuqueens.solve_many(10, 200, seed=3, max_restarts=8, backend="numpy")
+    assert 0 < sum(map(len, stream)) == next(index for index, used in enumerate(restarts) if used > 8)
+    assert stream.status == "gave_up"
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        *({"n": n} for n in (0, -5, 2.5, "8", True, 2**32)),
+        {"seed": -1},
+        {"seed": 2**64},
+        {"backend": "gpu"},
+        {"start": "lucky"},
+        {"batch": 0},
+        {"time_limit": 0},
+        {"time_limit": float("nan")},
+        {"max_restarts": -1},
+        {"device": 0},
+        {"device_array": True},
+    ],
+)
+def test_bad_arguments(arguments):
+    with pytest.raises(gpuqueens.InputError, match=next(iter(arguments))):
+        gpuqueens.solve(**{"n": 8, "backend": "numpy"} | arguments)
+
+
+def test_a_result_is_a_picture_in_jupyter():
+    assert solve(planted(8, 1, presets=0.3))._repr_mimebundle_()["image/png"].startswith("iVBOR")
+    assert solve(3)._repr_mimebundle_() == {}
+
+
+def test_the_library_is_silent_and_imports_little():
+    code = (
+        "import sys, gpuqueens; [getattr(gpuqueens, name) for name in gpuqueens.__all__];"
+        "gpuqueens.solve(50, backend='numpy'); assert not {'cupy', 'dask', 'PIL', 'ortools'} & set(sys.modules)"
+    )
+    done = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
