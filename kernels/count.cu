@@ -10,7 +10,7 @@ struct SHARED_WITH_HOST Forest {
   const u32* prefixes;  // four rows of `count` words: columns, rising, falling, tree
   u32 count;
   u32 depth;  // rows that a prefix has filled
-  u32 rows;  // rows that a leaf has filled; more than depth + 1
+  u32 rows;  // rows that a leaf has filled; more than depth + 1, if they are counted
 };
 
 struct alignas(16) Node {
@@ -26,72 +26,67 @@ DEVICE Node prefix_node(const Forest& forest, u64 prefix, u32& tree) {
   return node;
 }
 
-// Puts a queen on the node's lowest option, which is struck off, and returns the node below.
-DEVICE Node descend(Node& node, const u32* allowed, u32& row) {
+// Puts a queen on the node's lowest option, which is struck off. The child's options are left to the caller.
+DEVICE Node descend(Node& node) {
   u32 queen = node.options & (0 - node.options);
   node.options ^= queen;
-  Node child{node.columns | queen, (node.rising | queen) << 1, (node.falling | queen) >> 1, 0};
-  row = __popc(child.columns);
-  child.options = allowed[row] & ~(child.columns | child.rising | child.falling);
-  return child;
+  return {node.columns | queen, (node.rising | queen) << 1, (node.falling | queen) >> 1, 0};
 }
 
+constexpr u32 COUNT_THREADS = 64;  // a constant, so that a stack's stride costs no instruction
+constexpr u32 BURST = 8;  // nodes between two looks at the queue, with no branch among them
+
 // Each thread takes prefixes from a common queue until none is left, so that lanes stay busy however
-// uneven the subtrees. After `budget` nodes it parks its stack and returns. totals[0] is the queue's
+// uneven the subtrees. After `bursts` it parks its stack and returns. totals[0] is the queue's
 // position; a launch adds its solutions to totals[1], and its threads with work in hand to totals[2].
 //
-// A thread's stack has rows - depth - 1 entries, interleaved with its neighbours' so that a warp hits
-// no bank twice. Only nodes with options left are pushed. `parked` has one entry more, for the height
-// and the tree.
-KERNEL(128, 4) count_leaves(const Forest forest, u32* parked, u64* totals, u32 budget) {
+// Shared memory holds, for each thread and each row below the prefix, a stack entry and its tree's
+// mask, interleaved with its neighbours' so that a warp hits no bank twice. Only nodes with options
+// left are pushed. `parked` has one entry more than a stack, for the height and the tree.
+KERNEL(64, 8) count_leaves(const Forest forest, u32* parked, u64* totals, u32 bursts) {
   DYNAMIC_SHARED(shared);
-  Node* bottom = (Node*)shared + threadIdx.x;
-  u32 threads = gridDim.x * blockDim.x, last = forest.rows - 1;
-  Node* saved = (Node*)parked + (blockIdx.x * blockDim.x + threadIdx.x);
+  u32 threads = gridDim.x * COUNT_THREADS, last = forest.rows - 1, first = forest.depth + 1, levels = forest.rows - first;
+  Node* stack = (Node*)shared + threadIdx.x;
+  u32* masks = (u32*)((Node*)shared + levels * COUNT_THREADS) + threadIdx.x;
+  Node* saved = (Node*)parked + (blockIdx.x * COUNT_THREADS + threadIdx.x);
   u32 height = saved[0].columns, tree = saved[0].rising;
-  ROLLED for (u32 level = 0; level < height; ++level) bottom[level * blockDim.x] = saved[(level + 1) * threads];
+  auto load_masks = [&] {
+    ROLLED for (u32 level = 0; level < levels; ++level) masks[level * COUNT_THREADS] = forest.allowed[32 * tree + first + level];
+  };
+  load_masks();
+  ROLLED for (u32 level = 0; level < height; ++level) stack[level * COUNT_THREADS] = saved[(level + 1) * threads];
 
-  u32 top = height * blockDim.x, leaves = 0;
-  const u32* allowed = forest.allowed + 32 * tree;
+  u32 top = height * COUNT_THREADS, leaves = 0;
   u64 found = 0;
   Node node{0, 0, 0, 0};
-  for (; budget; --budget) {
-    if (!node.options) {
-      if (top) {
-        top -= blockDim.x;
-        node = bottom[top];
-      } else {
-        found += u64(leaves) * forest.weights[tree];
-        leaves = 0;
-        u64 prefix = atomicAdd(totals, 1ull);
-        if (prefix >= forest.count) break;
-        node = prefix_node(forest, prefix, tree);
-        allowed = forest.allowed + 32 * tree;
-        if (!node.options) continue;
-      }
+  if (top) node = stack[top -= COUNT_THREADS];
+  ROLLED for (; bursts; --bursts) {
+    if (!node.options) {  // so the stack is empty too
+      found += u64(leaves) * forest.weights[tree];
+      leaves = 0;
+      u64 prefix = atomicAdd(totals, 1ull);
+      if (prefix >= forest.count) break;
+      node = prefix_node(forest, prefix, tree);
+      load_masks();
     }
-    u32 row;
-    Node child = descend(node, allowed, row);
-    if (child.options) {
-      if (row == last) {
-        leaves += __popc(child.options);
-      } else {
-        if (node.options) {
-          bottom[top] = node;
-          top += blockDim.x;
-        }
-        node = child;
-      }
+#pragma unroll
+    for (u32 step = 0; step < BURST; ++step) {
+      bool working = node.options;
+      Node child = descend(node);
+      u32 row = __popc(child.columns);
+      child.options = (working ? masks[(row - first) * COUNT_THREADS] : 0) & ~(child.columns | child.rising | child.falling);
+      if (row == last) leaves += __popc(child.options);
+      bool down = child.options && row != last;
+      if (down && node.options) stack[top] = node, top += COUNT_THREADS;
+      if (down) node = child;
+      if (!node.options && top) node = stack[top -= COUNT_THREADS];
     }
   }
 
-  if (node.options) {
-    bottom[top] = node;
-    top += blockDim.x;
-  }
-  height = top / blockDim.x;
+  if (node.options) stack[top] = node, top += COUNT_THREADS;
+  height = top / COUNT_THREADS;
   saved[0] = {height, tree, 0, 0};
-  ROLLED for (u32 level = 0; level < height; ++level) saved[(level + 1) * threads] = bottom[level * blockDim.x];
+  ROLLED for (u32 level = 0; level < height; ++level) saved[(level + 1) * threads] = stack[level * COUNT_THREADS];
   found = warp_sum(found + u64(leaves) * forest.weights[tree]);
   u32 busy = __popc(__ballot_sync(ALL_LANES, height != 0));
   if (lane() == 0) {
@@ -114,9 +109,9 @@ KERNEL(128, 4) list_leaves(const Forest forest, u32* counts, const u64* firsts, 
     if (!node.options) {
       node = stack[--level * blockDim.x];
     } else if (level + 1 < length) {
-      u32 row;
-      Node child = descend(node, forest.allowed + 32 * tree, row);
+      Node child = descend(node);
       stack[level++ * blockDim.x] = node;
+      child.options = forest.allowed[32 * tree + forest.depth + level] & ~(child.columns | child.rising | child.falling);
       node = child;
     } else {
       if (tails) {

@@ -80,9 +80,10 @@ def test_json_for_each_outcome():
         done = solve(*arguments, "--json")
         assert (done.returncode, json.loads(done.stdout)["status"]) == (code, status)
         assert json.loads(done.stdout)["board"] is None
-    assert json.loads(solve(9, "--seed", 1, "--json", "--count", 5000).stdout)["boards"] == (
-        expected(9, 5000) + 1
-    ).tolist()
+    assert (
+        json.loads(solve(9, "--seed", 1, "--json", "--count", 5000).stdout)["boards"]
+        == (expected(9, 5000) + 1).tolist()
+    )
 
 
 @pytest.mark.parametrize("more", [["--json"], ["--json", "--count", 3], ["--format", "grid"], ["--show"]])

@@ -109,7 +109,8 @@ def test_commands_on_cuda_agree_with_numpy(tmp_path):
 
 
 def test_choosing_a_device():
-    assert "backend=cuda" in on_machine("solve", 8, "--device", 1, gpus=2).stderr
+    assert "backend=cuda" in on_machine("solve", 8, "--count", 9, "--batch", 2, "--device", 1, gpus=2, busy=0).stderr
+    assert "holds the GPU exclusively" in on_machine("solve", 8, gpus=2, busy=0).stderr
     done = on_machine("solve", 8, "--device", 2, gpus=2)
     assert (done.returncode, done.stderr) == (4, "error: there is no GPU 2; choose a --device from 0 to 1\n")
 

@@ -43,11 +43,10 @@ def test_constrained_searches_match_numpy(cuda, tuning):
     assert find(cuda(**tuning), problem, 3, batch=6) == expected
 
 
-@pytest.mark.parametrize(
-    "tuning", [{}, {"prefixes": 1, "node_budget": 7}, {"prefixes": 200, "node_budget": 1, "team_threads": 32}]
-)
+@pytest.mark.parametrize("tuning", [{}, {"prefixes": 1, "bursts": 3}, {"prefixes": 200, "bursts": 1}])
 def test_counts_match_numpy(cuda, tuning):
     problems = [*map(Problem, range(1, 10)), planted(9, 1, blocked=0.2), planted(32, 2, presets=0.6, blocked=0.2)]
+    problems.append(planted(14, 3, blocked=0.5))  # deep enough to be split
     problems.append(Problem(7, blocked=[(2, 1), (2, 5)]))  # its own mirror image
     for problem in problems:
         expected = count_solutions(problem, False, NumpyBackend(), no_tick)

@@ -2,6 +2,7 @@
 
 import json
 import platform
+import re
 import subprocess
 import sys
 
@@ -78,10 +79,14 @@ FAULTS = {
         "plain",
         WIDE,
         ("batch.frozen[team.board];\n  if (!still", "batch.states[team.board];\n  if (!still"),
-        "AssertionError",
+        "AssertionError|Segmentation fault",
     ),
     "uninitialised shared memory": (
-"plain", f"{DESCENT}::test_step_budget_ends_a_restart", ("if (threadIdx.x == 0) bulletin.tally = 0;", ""), "AssertionError"),
+        "plain",
+        f"{DESCENT}::test_step_budget_ends_a_restart",
+        ("if (threadIdx.x == 0) bulletin.tally = 0;", ""),
+        "AssertionError",
+    ),
     "divergent barrier": (
         "plain",
         BLOCK,
@@ -98,6 +103,6 @@ def test_a_planted_fault_is_caught(fault):
     assert any(edit[0] in source(module) for module in MODULES), "the fault no longer applies to the source"
     code, output = run_tests(mode, test, edit=edit)
     assert code != 0
-    assert symptom in output, output[-3000:]
+    assert re.search(symptom, output), output[-3000:]
     assert "CompileError" not in output
     assert "do not compile" not in output

@@ -1,6 +1,5 @@
 """The plain search on NumPy: right boards, repeatable boards, random boards."""
 
-import dataclasses
 import hashlib
 import itertools
 import subprocess
@@ -56,7 +55,7 @@ def test_known_boards_pin_the_search_version():
     rows, columns = np.indices((24, 24))
     tight = gpuqueens.Problem(24, queens=[(0, 3)], blocked=np.argwhere((rows * rows + 3 * columns) % 5 < 2)[30:])
     digest.update(many(tight, 3, seed=1).tobytes())
-    assert (plans.SEARCH_VERSION, digest.hexdigest()[:16]) == (1, "PIN")
+    assert (plans.SEARCH_VERSION, digest.hexdigest()[:16]) == (1, "6039e8dc16d9976c")
 
 
 def test_the_hash_is_splitmix64():
@@ -186,9 +185,9 @@ def test_a_wrong_board_never_leaves():
 
     class Careless(NumpyBackend):
         def start(self, plan, keys):
-            return super().start(dataclasses.replace(plans.descent(plan.n)), keys)
+            return super().start(plans.descent(plan.n), keys)
 
-    for backend, problem in ((Faulty(), 30), (Careless(), planted(100, 1, presets=0.1))):
+    for backend, problem in ((Faulty(), 30), (Careless(), planted(100, 2, presets=0.1))):
         with pytest.raises(gpuqueens.UnavailableError, match="failed verification"):
             find(backend, problem)
 

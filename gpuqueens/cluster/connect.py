@@ -5,10 +5,13 @@ import logging
 import os
 import signal
 import sys
+import threading
 from collections.abc import Iterator
+from concurrent.futures import Future
 from typing import Any
 
 from gpuqueens.choice import choose_backend
+from gpuqueens.cluster.coordinator import WORKER_WAIT
 from gpuqueens.errors import InputError, UnavailableError
 
 _CONNECT_SECONDS = 5
@@ -26,8 +29,18 @@ def _distributed() -> Any:
 @contextlib.contextmanager
 def remote_client(address: str) -> Iterator[Any]:
     distributed = _distributed()
+    connecting: Future[Any] = Future()
+
+    def connect() -> None:
+        try:
+            connecting.set_result(distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False))
+        except Exception as error:
+            connecting.set_exception(error)
+
+    # Dask's own timeout does not cover a peer that accepts the connection and then says nothing.
+    threading.Thread(target=connect, daemon=True).start()
     try:
-        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client = connecting.result(_CONNECT_SECONDS + 1)
     except (ValueError, TypeError) as error:
         raise InputError(f"{address!r} is not a scheduler's address such as tcp://host:8786: {error}") from None
     except OSError:
@@ -73,7 +86,7 @@ def local_client(workers: int | None, backend: str) -> Iterator[Any]:
     }
     with dask.config.set(settings), contextlib.ExitStack() as stack:
         cluster = Cluster(
-            n_workers=workers or len(gpus) or CPU_COUNT,
+            n_workers=0,  # only workers that `scale` adds pass through new_worker_spec
             threads_per_worker=1,
             memory_limit=0,  # the search plans its own memory
             host="127.0.0.1",
@@ -84,7 +97,14 @@ def local_client(workers: int | None, backend: str) -> Iterator[Any]:
             preload=[__name__],
         )
         stack.callback(cluster.close)
-        yield stack.enter_context(distributed.Client(cluster, set_as_default=False))
+        client = stack.enter_context(distributed.Client(cluster, set_as_default=False))
+        count = workers or len(gpus) or CPU_COUNT
+        cluster.scale(count)
+        try:
+            client.wait_for_workers(count, timeout=WORKER_WAIT)
+        except TimeoutError:
+            raise UnavailableError(f"{count} workers did not start within {WORKER_WAIT:g} s; try fewer") from None
+        yield client
 
 
 def dask_setup(worker: Any) -> None:

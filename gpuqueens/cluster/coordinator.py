@@ -64,8 +64,9 @@ class Cluster:
         self.fallback: str | None = None
         self._threads, self._counted, self._last_worker = 0, 0.0, time.monotonic()
         self._task_size = 1
-        for address, fault in client.run(self._entry, on_error="ignore").items():
-            _refuse_release(f"the worker at {address}", fault)
+        with contextlib.suppress(OSError):  # a worker that does not answer now is checked by its first task
+            for address, fault in client.run(self._entry, on_error="ignore", callback_timeout=10).items():
+                _refuse_release(f"the worker at {address}", fault)
 
     @property
     def backend_name(self) -> str:

@@ -11,7 +11,8 @@ from gpuqueens.cuda.device import Device
 from gpuqueens.cuda.tuning import Tuning
 from gpuqueens.tree import Prefixes, walk
 
-_NODE_BYTES = 16
+_NODE_BYTES, _COUNT_THREADS = 16, 64  # as in the kernel
+_SMALL_SUBTREE = 11  # rows; splitting further would cost the host more than it saves the GPU
 _LISTED_ROWS = 9  # a listing thread walks its subtree to the end, so it must be small
 _CHUNK = 1 << 15  # nodes that the host expands at a time
 
@@ -29,7 +30,7 @@ def _forest(device: Device, prefixes: Prefixes) -> dict[str, Any]:
 
 def _split(roots: Prefixes, wanted: int, tick: Tick) -> Prefixes:
     prefixes, rows = roots, roots.forest.rows
-    while 0 < len(prefixes) < wanted and prefixes.depth < rows // 2 - 1:
+    while 0 < len(prefixes) < wanted and rows - prefixes.depth > _SMALL_SUBTREE:
         parts = []
         for part, _ in walk(prefixes, prefixes.depth + 1, _CHUNK):
             parts.append(part.nodes)
@@ -45,8 +46,8 @@ def count_leaves(device: Device, tuning: Tuning, roots: Prefixes, tick: Tick) ->
     if not len(prefixes):
         return 0
     levels = prefixes.forest.rows - prefixes.depth - 1
-    threads = min(tuning.team_threads, 64)
-    shared = threads * levels * _NODE_BYTES
+    threads = _COUNT_THREADS
+    shared = threads * levels * (_NODE_BYTES + 4)
     # The threads stay until the queue is empty, so there are only as many as the GPU holds at once.
     resident = min(16, device.multiprocessor_shared_bytes // (shared + 1024))
     blocks = min(device.multiprocessors * resident, -(-len(prefixes) // threads))
@@ -60,7 +61,7 @@ def count_leaves(device: Device, tuning: Tuning, roots: Prefixes, tick: Tick) ->
         forest=_forest(device, prefixes),
         parked=device.zeros((levels + 1, blocks * threads, _NODE_BYTES // 4)),
         totals=totals,
-        budget=tuning.node_budget,
+        bursts=tuning.bursts,
     )
     total = 0
     while True:

@@ -19,7 +19,8 @@ DeviceArray = Any
 _OUT_OF_MEMORY = 2
 _ADVICE = {
     702: "the display's watchdog ended a kernel; use a GPU that drives no screen, or a smaller --batch",
-    **dict.fromkeys((46, 100, 214, 709, 719, 999), "the GPU was lost or has failed; check it with nvidia-smi"),
+    46: "another program holds the GPU exclusively; choose another with --device",
+    **dict.fromkeys((100, 214, 709, 719, 999), "the GPU was lost or has failed; check it with nvidia-smi"),
 }
 _STATIC_SHARED = 1024  # more than any kernel declares
 _COPY_LANES = 8  # one thread cannot fill host memory as fast as the bus delivers
@@ -47,8 +48,14 @@ class Device:
     def _current(self) -> Iterator[None]:
         cuda = self._cupy.cuda
         try:
-            with cuda.Device(self.index):
+            # `with cuda.Device(i)` would end by choosing GPU 0 in a fresh thread, and so open a context there.
+            previous = cuda.runtime.getDevice() if cuda.driver.ctxGetCurrent() else self.index
+            cuda.runtime.setDevice(self.index)
+            try:
                 yield
+            finally:
+                if previous != self.index:
+                    cuda.runtime.setDevice(previous)
         except (cuda.runtime.CUDARuntimeError, cuda.driver.CUDADriverError) as error:
             if error.status == _OUT_OF_MEMORY:
                 raise MemoryError(str(error)) from error

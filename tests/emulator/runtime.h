@@ -259,6 +259,7 @@ template <class T> T shuffle(unsigned mask, T value, int from, int line) { retur
 #define __shfl_sync(mask, value, lane) emulator::shuffle(mask, value, lane, __LINE__)
 #define __shfl_xor_sync(mask, value, gap) emulator::shuffle(mask, value, threadIdx.x % 32 ^ (gap), __LINE__)
 inline int __popc(unsigned value) { return __builtin_popcount(value); }
+inline unsigned __ldcs(const unsigned* at) { return *at; }
 inline int __ffs(int value) { return __builtin_ffs(value); }
 inline unsigned atomicAdd(unsigned* at, unsigned value) { return __atomic_fetch_add(at, value, __ATOMIC_RELAXED); }
 inline unsigned atomicOr(unsigned* at, unsigned value) { return __atomic_fetch_or(at, value, __ATOMIC_RELAXED); }

@@ -5,12 +5,12 @@ argument of a launch must have the kind and size that the compiler gave the para
 """
 
 import collections
-import contextlib
 import ctypes
 import json
 import mmap
 import os
 import random
+import threading
 import weakref
 from types import SimpleNamespace
 
@@ -21,6 +21,7 @@ __version__ = "14.0.0+emulated"
 
 MACHINE = {
     "gpus": 1,
+    "busy": None,  # a GPU that another program holds exclusively
     "driver": 13000,
     "cuda": 13000,
     "capability": 90,
@@ -35,6 +36,7 @@ MACHINE = {
 } | json.loads(os.environ.get("EMULATED_MACHINE", "{}"))
 COUNTS = collections.Counter()  # launches, waits, bytes_to_host, bytes_in_use, peak_bytes
 
+_thread = threading.local()
 _LAZY = 1 << 28  # larger arrays are mapped, and take memory only where they are touched
 _libc = ctypes.CDLL(None)
 _libc.malloc.restype, _libc.malloc.argtypes = ctypes.c_void_p, [ctypes.c_size_t]
@@ -160,11 +162,16 @@ class RawModule:
         return RawKernel(self._library, name)
 
 
-class Device(contextlib.nullcontext):
+def _set_device(index):
+    if not 0 <= index < MACHINE["gpus"]:
+        raise CUDARuntimeError(101)
+    if index == MACHINE["busy"]:
+        raise CUDARuntimeError(46)
+    _thread.device = index
+
+
+class Device:
     def __init__(self, index):
-        super().__init__()
-        if not 0 <= index < MACHINE["gpus"]:
-            raise CUDARuntimeError(101)
         self.attributes = {
             "MultiProcessorCount": MACHINE["multiprocessors"],
             "L2CacheSize": 50 << 20,
@@ -207,7 +214,11 @@ cuda = SimpleNamespace(
     Stream=lambda non_blocking: object(),
     alloc_pinned_memory=bytearray,
     compiler=SimpleNamespace(CompileException=build.CompileError),
-    driver=SimpleNamespace(CUDADriverError=CUDADriverError, get_build_version=lambda: MACHINE["cuda"]),
+    driver=SimpleNamespace(
+        CUDADriverError=CUDADriverError,
+        ctxGetCurrent=lambda: hasattr(_thread, "device"),
+        get_build_version=lambda: MACHINE["cuda"],
+    ),
     nvrtc=SimpleNamespace(
         getVersion=lambda: _nvrtc((MACHINE["cuda"] // 1000, 0)),
         getSupportedArchs=lambda: _nvrtc((75 if MACHINE["cuda"] >= 13000 else 50, 90, 120)),
@@ -215,6 +226,8 @@ cuda = SimpleNamespace(
     runtime=SimpleNamespace(
         CUDARuntimeError=CUDARuntimeError,
         driverGetVersion=lambda: MACHINE["driver"],
+        getDevice=lambda: getattr(_thread, "device", 0),
+        setDevice=_set_device,
         getDeviceCount=_device_count,
         getDeviceProperties=_properties,
         memGetInfo=lambda: (

@@ -1,0 +1,159 @@
+"""Real Dask workers, on 127.0.0.1 only."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+
+import emulator
+import numpy as np
+import psutil
+import pytest
+from helpers import COMMAND, ROOT, cli, planted, wait_for
+
+import gpuqueens
+from gpuqueens.cluster import connect, coordinator
+
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture(scope="module")
+def client():
+    with connect.local_client(2, "numpy") as client:
+        yield client
+
+
+def boards(problem, count, **options):
+    return np.concatenate(list(gpuqueens.solve_many(problem, count, seed=1, backend="numpy", **options))).tolist()
+
+
+@pytest.mark.parametrize(
+    ("problem", "count", "options"),
+    [(50, 3000, {}), (8, 92, {"distinct": True}), (planted(30, 2, presets=0.2, blocked=0.2), 40, {})],
+)
+def test_the_boards_are_those_of_one_process(client, problem, count, options):
+    assert boards(problem, count, client=client, **options) == boards(problem, count, **options)
+
+
+def test_endings_and_errors_come_back(client):
+    stream = gpuqueens.solve_many(10, 500, seed=3, max_restarts=8, backend="numpy", client=client)
+    alone = gpuqueens.solve_many(10, 500, seed=3, max_restarts=8, backend="numpy")
+    assert (sum(map(len, stream)), stream.status) == (sum(map(len, alone)), "gave_up")
+    stream = gpuqueens.solve_many(3, 5, client=client, backend="numpy")
+    assert (list(stream), stream.status) == ([], "impossible")
+    stream = gpuqueens.solve_many(10**7, 100, time_limit=0.3, client=client, backend="numpy")
+    assert (list(stream), stream.reason) == ([], "the time limit of 0.3 s was reached")
+
+
+def test_work_in_flight_is_bounded_and_ends_with_the_stream(client):
+    def tasks():
+        return len(client.cluster.scheduler.tasks)
+
+    wait_for(lambda: tasks() == 0)
+    stream = gpuqueens.solve_many(20, 10**12, backend="numpy", client=client)
+    for _ in range(20):
+        next(stream)
+        assert tasks() < 20
+    stream.close()
+    wait_for(lambda: tasks() == 0)
+
+
+def test_a_worker_that_dies_loses_nothing(client):
+    found = []
+    for block in gpuqueens.solve_many(50, 20_000, seed=1, backend="numpy", client=client):
+        found.append(block)
+        if len(found) == 8:
+            victim = next(iter(client.run(os.getpid).values()))
+            os.kill(victim, signal.SIGKILL)
+    assert len(found) > 8
+    assert np.concatenate(found).tolist() == boards(50, 20_000)
+    client.wait_for_workers(2)
+    assert victim not in client.run(os.getpid).values()
+
+
+def test_another_version_is_refused(client, monkeypatch):
+    monkeypatch.setattr(coordinator, "RELEASE", "0.0.1 (search 0)")
+    with pytest.raises(gpuqueens.UnavailableError, match=rf"worker at .* has gpuqueens {gpuqueens.__version__}"):
+        gpuqueens.solve_many(8, 2, client=client)
+
+
+def test_an_existing_scheduler_whose_workers_mix_back_ends():
+    options = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(
+        n_workers=1, threads_per_worker=1, env={"CUDA_VISIBLE_DEVICES": ""}, **options
+    ) as cluster:
+        worker = [COMMAND[0], "-m", "distributed.cli.dask_worker", cluster.scheduler_address, "--no-nanny"]
+        worker += ["--nthreads", "1", "--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"]
+        with subprocess.Popen(worker, env=emulator.environment(), stderr=subprocess.DEVNULL) as process:
+            try:
+                cluster.wait_for_workers(2, timeout=60)
+                done = cli("solve", 40, "--count", 300, "--seed", 1, "--json", "--scheduler", cluster.scheduler_address)
+            finally:
+                process.kill()
+    report = json.loads(done.stdout)
+    assert (report["backend"], report["boards"]) == ("cuda+numpy", (np.array(boards(40, 300)) + 1).tolist())
+
+
+def test_each_local_worker_gets_its_own_gpu(monkeypatch, cuda):
+    monkeypatch.setattr(connect, "choose_backend", lambda name: (cuda(), None))
+    monkeypatch.setattr(connect, "_visible_gpus", lambda: ["3", "5"])
+    with connect.local_client(None, "auto") as client:
+        assert sorted(client.run(lambda: os.environ["CUDA_VISIBLE_DEVICES"]).values()) == ["3", "5"]
+
+
+def test_a_scheduler_that_does_not_answer():
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        done = cli("solve", 8, "--scheduler", f"tcp://127.0.0.1:{silent.getsockname()[1]}")
+    assert (done.returncode, done.stderr.count("\n")) == (4, 1)
+    assert "did not answer" in done.stderr
+
+
+def test_a_scheduler_that_is_lost():
+    with connect.local_client(1, "numpy") as owner:
+        command = [
+            *COMMAND,
+            "solve",
+            "20",
+            "--count",
+            "1e9",
+            "--backend",
+            "numpy",
+            "--scheduler",
+            owner.scheduler.address,
+        ]
+        process = subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+        process.stdout.readline()
+    errors = process.communicate(timeout=60)[1]
+    assert process.returncode == 4
+    assert "scheduler was lost" in errors
+    assert "Traceback" not in errors
+
+
+def test_ctrl_c_keeps_the_parts_and_leaves_no_worker(tmp_path):
+    command = [
+        *COMMAND,
+        "solve",
+        "100",
+        "--count",
+        "300000",
+        "--workers",
+        "2",
+        "--backend",
+        "numpy",
+        "-o",
+        f"{tmp_path}/",
+    ]
+    with subprocess.Popen(command, cwd=ROOT, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
+        wait_for(lambda: any(tmp_path.glob("part-*")))
+        workers = psutil.Process(process.pid).children(recursive=True)
+        addresses = {c.laddr.ip for each in [psutil.Process(process.pid), *workers] for c in each.net_connections()}
+        os.killpg(process.pid, signal.SIGINT)  # as a terminal sends it
+        errors = process.communicate(timeout=60)[1]
+    assert addresses == {"127.0.0.1"}
+    assert process.returncode == 130
+    assert errors.count("\n") == 2, errors
+    wait_for(lambda: all(not each.is_running() or each.status() == "zombie" for each in workers))
+    report = json.loads(cli("verify", tmp_path, "--json").stdout)
+    assert f"boards={report['boards']} of" in errors
+    assert (report["damaged_parts"], report["invalid_boards"]) == ([], [])

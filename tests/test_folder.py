@@ -1,0 +1,136 @@
+"""Folders of parts: writing, resuming, sharding and checking."""
+
+import hashlib
+import json
+import shutil
+import signal
+import subprocess
+
+import numpy as np
+import pytest
+from helpers import COMMAND, ROOT, cli, wait_for
+
+import gpuqueens
+from gpuqueens.cli import run
+
+
+def solve(folder, *arguments):
+    return run(["solve", "--backend", "numpy", "-o", f"{folder}/", *map(str, arguments)])
+
+
+def audit(folder):
+    done = cli("verify", folder, "--json")
+    return done.returncode, json.loads(done.stdout)
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def parts(folder):
+    return sorted(folder.glob("part-*.npy"))
+
+
+def test_parts_hold_the_stream_in_order(tmp_path):
+    assert solve(tmp_path / "new", 20, "--count", 1000, "--seed", 3) == 0
+    stored = np.concatenate([np.load(path) for path in parts(tmp_path / "new")])
+    assert stored.tolist() == next(gpuqueens.solve_many(20, 1000, seed=3, backend="numpy")).tolist()
+    for path in parts(tmp_path / "new"):
+        assert path.stem.endswith(hashlib.sha256(path.read_bytes()).hexdigest()[:16])
+    before = contents(tmp_path / "new")
+    assert solve(tmp_path / "new", 20, "--count", 1000) == 0
+    assert contents(tmp_path / "new") == before
+    assert audit(tmp_path / "new")[0] == 0
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+@pytest.mark.parametrize("job", [[30, "--count", 3000], [10, "--count", 500, "--distinct"]])
+def test_a_killed_job_resumes_with_its_stored_seed(tmp_path, job, number):
+    broken = tmp_path / "broken"
+    command = [*COMMAND, "solve", *map(str, job), "--backend", "numpy", "--batch", "2", "-o", f"{broken}/"]
+    with subprocess.Popen(command, cwd=ROOT, stderr=subprocess.DEVNULL) as process:
+        wait_for(lambda: len(parts(broken)) > 3)
+        process.send_signal(number)
+    assert audit(broken)[1]["missing"] > 0
+    (broken / ".part-000000000060-0123.abc.part").write_text("a write that was cut off")
+    assert solve(broken, *job) == 0
+    assert solve(tmp_path / "whole", *job, "--seed", json.loads((broken / "manifest.json").read_text())["seed"]) == 0
+    assert contents(broken) == contents(tmp_path / "whole")
+
+
+def test_an_unfinished_part_is_kept_and_then_replaced(tmp_path, capsys):
+    job = [10, "--count", 6400, "--seed", 3]
+    assert solve(tmp_path / "a", *job, "--max-restarts", 8) == 3
+    code, report = audit(tmp_path / "a")
+    assert (code, len(report["short_parts"])) == (1, 1)
+    assert f"boards={report['boards']} of 6400" in capsys.readouterr().err
+    assert solve(tmp_path / "a", *job, "--max-restarts", 8) == 3
+    assert f"boards={report['boards']} of 6400" in capsys.readouterr().err
+    assert solve(tmp_path / "a", *job) == solve(tmp_path / "b", *job) == 0
+    assert contents(tmp_path / "a") == contents(tmp_path / "b")
+
+
+@pytest.mark.parametrize("numbers", [range(3), range(1, 4)])
+def test_shards_share_a_folder(tmp_path, numbers):
+    job = ["12", "--count", "1001", "--seed", "5", "--block", "1,1", "--backend", "numpy", "-q"]
+    command = [*COMMAND, "solve", *job, "-o", f"{tmp_path}/shards/", "--shard"]
+    shards = [subprocess.Popen([*command, f"{number}/3"], cwd=ROOT) for number in numbers]
+    assert [shard.wait() for shard in shards] == [0, 0, 0]
+    assert solve(tmp_path / "whole", *job) == 0
+    assert contents(tmp_path / "shards") == contents(tmp_path / "whole")
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [["--shard", "0/2"], *(["--seed", 1, "--shard", *more] for more in (["3/2"], ["0/0"], ["0/2", "--distinct"]))],
+)
+def test_bad_shards(tmp_path, arguments):
+    assert solve(tmp_path / "new", 8, "--count", 10, *arguments) == 2
+    assert not (tmp_path / "new").exists()
+
+
+def test_another_job_is_refused(tmp_path, capsys):
+    job = ["--count", 50, "--seed", 1]
+    solve(tmp_path, 8, *job)
+    before = contents(tmp_path)
+    for other in (
+        [9],
+        [8, "--seed", 2],
+        [8, "--count", 51],
+        [8, "--distinct"],
+        [8, "--start", "random"],
+        [8, "--block", "1,1"],
+    ):
+        assert solve(tmp_path, *job, *other) == 2
+        assert "another job" in capsys.readouterr().err
+    assert contents(tmp_path) == before
+    manifest = json.loads(before["manifest.json"])
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest | {"search_version": 0}))
+    assert solve(tmp_path, 8, *job) == 2
+    assert audit(tmp_path)[0] == 0
+    for text in (json.dumps(manifest | {"format_version": 2}), "{", "[]", json.dumps(manifest | {"count": 0})):
+        (tmp_path / "manifest.json").write_text(text)
+        assert solve(tmp_path, 8, *job) == run(["verify", str(tmp_path)]) == 2
+    (tmp_path / "manifest.json").unlink()
+    assert solve(tmp_path, 8, *job) == run(["verify", str(tmp_path)]) == 2
+
+
+def test_verify_names_what_is_wrong(tmp_path):
+    solve(tmp_path, 8, "--count", 128, "--seed", 1, "--queen", "1,1")
+    missing, flipped, forged, cut = parts(tmp_path)[1:5]
+    missing.unlink()
+    flipped.write_bytes(flipped.read_bytes()[:-1] + b"\1")
+    cut.write_bytes(cut.read_bytes()[:-4])
+    np.save(forged, np.load(forged)[:, ::-1])  # solutions still, but without the preset queen
+    forged.rename(tmp_path / f"{forged.name[:18]}{hashlib.sha256(forged.read_bytes()).hexdigest()[:16]}.npy")
+    code, report = audit(tmp_path)
+    assert (code, report["missing_parts"], report["invalid_boards"]) == (1, [1], [6, 7])
+    assert report["damaged_parts"] == [flipped.name, cut.name]
+    assert "missing parts (run the job again to write them): 1" in cli("verify", tmp_path).stdout
+
+
+def test_a_folder_of_format_1_still_opens(tmp_path):
+    """tests/stored holds files as a release wrote them. They are never regenerated."""
+    folder = shutil.copytree(ROOT / "tests" / "stored" / "folder-format-1", tmp_path / "folder")
+    code, report = audit(folder)
+    assert (code, report["boards"], report["n"]) == (0, 3, 8)

@@ -1,0 +1,117 @@
+"""Reading problems, and the public instances where they are at hand."""
+
+import csv
+import json
+
+import numpy as np
+import pytest
+from helpers import brute_force_fits, planted, shared
+
+import gpuqueens
+from gpuqueens import InputError, Problem
+from gpuqueens.formats.problems import problem_json
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, **options):
+        (tmp_path / "problem").write_bytes(text if isinstance(text, bytes) else text.encode())
+        return problem_json(gpuqueens.load_problem(tmp_path / "problem", **options))
+
+    return read
+
+
+SMALL = problem_json(Problem(4, queens=[(0, 1)], blocked=[(1, 0), (3, 3)]))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ".Q..\nx...\n....\n...x\n",
+        "My puzzle\n\n. q . .\r\nX . . .\r\n. . . .\r\n. . . X  # corner\r\n",
+        "n = 4\n.;Q;.;.\nx;.;.;.\n.;.;.;.\n.;.;.;x\n;;;\n".encode("utf-16"),
+        "+-+-+-+-+\n|·|♛|·|·|\n|x|·|·|·|\n|·|·|·|·|\n|·|·|·|x|\n+-+-+-+-+",
+        "letting n = 4\nletting init = [[0, 1]]\nletting blocks = [[2,1],\n[4,4],\n]\n",
+        "\ufefflanguage ESSENCE' 1.0\n$ a comment\nLETTING N BE 4\nletting init be [[0,1]] letting blocks be [[2,1],[4,4]]",
+        "% MiniZinc\nn = 4;\ninit = [| 0, 1 |];\nblocks = [| 2, 1\n | 4, 4 |];",
+        '{"n": 4, "queens": [[1, 2]], "blocked": [[4, 4], [2, 1], [2, 1]]}',
+        '{"n": 4, "base": 0, "queens": [[0, 1]], "blocked": [[1, 0], [3, 3]]}',
+    ],
+)
+def test_forms_of_one_problem(read, text):
+    assert read(text) == SMALL
+
+
+def test_diagonals(read):
+    text = "n = 5\nnumdiags = 3\ndiags = [[4, 1], [0, 0], [8, 0]]"
+    assert read(text) == problem_json(Problem(5, excluded_sums=[4], excluded_differences=[-4, 4]))
+    assert read(text, first_diagonals=2) == read('{"excluded_sums": [6], "excluded_differences": [-4]}', n=5)
+    assert read(text, first_diagonals=0) == read("n = 5;")
+
+
+def test_our_json_reads_back(read):
+    data = problem_json(planted(30, 1, presets=0.2, blocked=0.2, excluded=0.2))
+    assert read(data) == data
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "words"),
+    [
+        ("", {}, "empty"),
+        ("hello", {}, "found no problem"),
+        ("n = 4\nblocks = [[1,1],\n[1,5]]", {}, r"line 3, blocks: \[1, 5\] is off a board of n = 4"),
+        ("n = 4\ninit = [[4,0]]", {}, "line 2, init.*use 0 to 3"),
+        ("n = 4\ndiags = [[1,2]]", {}, "line 2, diags"),
+        ("n = 4\n\nblock = [[1,1]]", {}, "line 3: unknown key 'block'"),
+        ("n = 4\nn = 5", {}, "line 2: n is set twice"),
+        ("n = 4\nblocks = [[1,1],\n[1,2,3]]", {}, "line 3.*not a pair"),
+        ("n = 4\nblocks = [[1,1],", {}, "never closes"),
+        ("n = four", {}, "line 1, n: 'four'"),
+        ("n = 4\nnumdiags = 2\ndiags = [[1,1]]", {}, "numdiags is 2"),
+        ("n = 4\ndiags = [[1,1]]", {"first_diagonals": 2}, "diags lists 1"),
+        ("n = 4", {"first_diagonals": 2}, "has none"),
+        ("n = 4", {"n": 5}, "disagrees"),
+        ("blocks = []", {}, "gives no n"),
+        ("....\n..o.\n....\n....", {}, "line 2: 'o'"),
+        ("....\n...\n....\n....", {}, "line 2: this row has 3"),
+        ("....\n....\n....", {}, "ends after 3 rows"),
+        ("...\n...\n...", {"n": 4}, "disagrees"),
+        ('{"n": 4, "queen": []}', {}, "unknown key 'queen'"),
+        ('{"n": 4, "queens": [], "queens": []}', {}, "twice"),
+        ('{"n": 4, "blocked": [[1, 1], [0, 1]]}', {}, r"blocked\[1\].*use 1 to 4"),
+        ('{"n": 4, "queens": [[1, true]]}', {}, r"queens\[0\]"),
+        ('{"n": 4,\n "queens": [[1, 1]', {}, "line 2"),
+    ],
+)
+def test_a_bad_file_names_the_place(read, text, options, words):
+    with pytest.raises(InputError, match=words):
+        read(text, **options)
+
+
+def test_mangled_files_give_a_problem_or_a_clear_error(read):
+    random, outcomes = np.random.default_rng(1), set()
+    samples = [SMALL, b".Q..\nx...\n....\n...x\n", b"letting n = 4\nblocks = [[2,1],[4,4]]\ndiags = [| 1, 1 |];"]
+    for sample in samples * 300:
+        data = bytearray(sample)
+        for _ in range(random.integers(1, 4)):
+            at = random.integers(len(data) + 1)
+            data[at : at + random.integers(3)] = bytes([random.choice([*sample, 255, 45, 57])])
+        try:
+            outcomes.add(type(json.loads(read(bytes(data)))))
+        except InputError:
+            outcomes.add(InputError)
+    assert outcomes == {dict, InputError}
+
+
+def test_public_instances_that_are_quick():
+    with open(shared("instances/answers.tsv")) as file:
+        rows = list(csv.DictReader(file, delimiter="\t"))
+    assert len(rows) > 30
+    for row in rows:
+        first = None if row["first_diagonals"] == "-" else int(row["first_diagonals"])
+        problem = gpuqueens.load_problem(shared(f"instances/{row['file']}"), first_diagonals=first)
+        assert problem.n == int(row["n"])
+        if problem.n <= 12 or (problem.n == 28 and float(row["cp_sat_seconds"]) < 0.1):
+            result = gpuqueens.solve(problem, seed=1, backend="numpy")
+            assert result.status == {"solvable": "solved", "impossible": "impossible"}[row["answer"]]
+            assert result.board is None or brute_force_fits(problem, result.board)
