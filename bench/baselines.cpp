@@ -81,12 +81,32 @@ struct Search {
     return conflicts == 0;
   }
 
+  // On a small board, swaps that free both queens are too rare: take any swap that lowers the count.
+  bool descend() {
+    auto load = [&](u64 row, u64 c) { return counts[sum(row, c)] + counts[difference(row, c)]; };
+    for (bool improved = true; improved;) {
+      bool clean = true;
+      improved = false;
+      for (u64 a = 0; a < n; ++a) {
+        for (u64 b = 0; b < n && attacked(a); ++b) {
+          u64 ca = column[a], cb = column[b];
+          bool share = sum(a, ca) == sum(b, cb) || difference(a, ca) == difference(b, cb);
+          if (load(a, cb) + load(b, ca) + 4 + 2 * share < load(a, ca) + load(b, cb)) trade(a, b), improved = true;
+          clean = false;
+        }
+      }
+      if (clean) return true;
+    }
+    return false;
+  }
+
   // Rows from `placed` on take random columns; each attacked one then looks for a swap that frees both queens.
   bool repair(u64 placed) {
     for (u64 row = placed; row < n; ++row) std::swap(column[row], column[row + below(n - row)]), put(row, 1);
+    if (n < 2000) return descend();
     for (u64 row = placed; row < n; ++row) {
       for (u64 tries = 0; attacked(row); ++tries) {
-        if (tries == std::min<u64>(7000, 4 * n)) return false;
+        if (tries == 7000) return false;
         u64 other = below(n);
         if (other == row) continue;
         trade(row, other);

@@ -197,7 +197,7 @@ def _deliver(run: Run, sink: Sink, options: Options) -> Any:
             with contextlib.suppress(UnavailableError):
                 sink.commit()
                 if sink.written or isinstance(error, Signalled):
-                    run.stop(Stop("gave_up", "interrupted" if isinstance(error, Signalled) else "an error"))
+                    run.stop(Stop("gave_up", str(error) if isinstance(error, Signalled) else "stopped by an error"))
         raise
     except BaseException:
         run.status = None

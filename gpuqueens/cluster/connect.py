@@ -22,7 +22,7 @@ def _distributed() -> Any:
         import distributed
     except ImportError:
         raise UnavailableError(f"workers need Dask; run: {sys.executable} -m pip install distributed") from None
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # faults reach the user as our own errors
+    logging.disable(logging.ERROR)  # faults reach the user as our own errors
     return distributed
 
 

@@ -85,7 +85,7 @@ class Cluster:
                     return
                 with self._watch.phase("wait") as tick:
                     answer = self._result(flying[0], tick)
-                flying.popleft()
+                flying.popleft().release()
                 self._note(answer)
                 yield from answer.blocks
                 if answer.ending is not None:
@@ -130,7 +130,8 @@ class Cluster:
             except KilledWorker:
                 raise UnavailableError("workers keep dying on one task; check their memory and logs") from None
             except (CancelledError, OSError) as error:
-                raise UnavailableError(f"the Dask scheduler was lost, or cancelled the work: {error}") from None
+                cause = " ".join(str(error).split())
+                raise UnavailableError(f"the Dask scheduler was lost, or cancelled the work: {cause}") from error
             _refuse_release("a worker", answer)
             assert isinstance(answer, Answer)
             return answer

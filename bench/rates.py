@@ -1,0 +1,49 @@
+"""Measures the card's copy and random-access rates, and how far the search is from them."""
+
+import common
+
+from gpuqueens.timing import seconds_of
+
+# Random accesses a queen, from model.py: two bits read in each of 3.1 probes, two more after each claim,
+# and the board's entry written; two atomics a claim, and three in the verifier.
+READS, ATOMICS = 9.2, 5.0
+
+
+def card_rates():
+    import cupy
+    import cupyx
+    import numpy as np
+
+    def best(work):
+        return min(seconds_of(lambda: (work(), cupy.cuda.runtime.deviceSynchronize())) for _ in range(4))
+
+    size = 1 << 28
+    words, other, pinned = cupy.empty(size, np.uint32), cupy.empty(size, np.uint32), cupyx.empty_pinned(size, np.uint32)
+    words.data.memset(0, words.nbytes)
+    kernel = cupy.RawKernel((common.ROOT / "bench" / "rates.cu").read_text(), "random_access")
+
+    def accesses(span, atomic):
+        arguments = words, np.uint32(span - 1), np.int32(64), np.int32(atomic), other
+        return 16384 * 256 * 64 / best(lambda: kernel((16384,), (256,), arguments))
+
+    return {
+        "device_copy_bytes": words.nbytes / best(lambda: other.data.copy_from_device(words.data, words.nbytes)),
+        "host_copy_bytes": words.nbytes / best(lambda: words.get(out=pinned)),
+        "random_reads": accesses(size, False),
+        "random_atomics": accesses(size, True),
+        "random_reads_in_cache": accesses(1 << 20, False),
+        "random_atomics_in_cache": accesses(1 << 20, True),
+    }
+
+
+def distances(rates, search_ns, stream_ns):
+    """Our nanoseconds a queen over what the card's rates alone would take. Under 1, locality is paying."""
+    return {
+        "search_over_uncached_accesses": search_ns
+        / 1e9
+        / (READS / rates["random_reads"] + ATOMICS / rates["random_atomics"]),
+        "search_over_cached_accesses": search_ns
+        / 1e9
+        / (READS / rates["random_reads_in_cache"] + ATOMICS / rates["random_atomics_in_cache"]),
+        "stream_over_host_copy": stream_ns / 1e9 / (4 / rates["host_copy_bytes"]),
+    }
