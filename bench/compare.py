@@ -4,6 +4,7 @@ Rivals take turns within each repeat, so that a noisy machine slows them alike. 
 """
 
 import argparse
+import compileall
 import json
 import statistics
 import subprocess
@@ -63,6 +64,8 @@ def text_share(folder, repeats):
 
 
 def start_up_ratio():
+    compileall.compile_dir(common.ROOT / "gpuqueens", quiet=1)  # as an install does
+
     def process(*command):
         return lambda seed: timing.seconds_of(lambda: subprocess.run(command, capture_output=True, check=True))
 

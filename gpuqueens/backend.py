@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from gpuqueens.arrays import Array, Boards, Tick
 from gpuqueens.plans import Plan
-from gpuqueens.tree import Prefixes
+
+if TYPE_CHECKING:
+    from gpuqueens.tree import Prefixes
 
 Held = Any
 """A (count, n) uint32 array of boards, in the back end's own memory."""
@@ -62,8 +64,8 @@ class Backend(Protocol):
 
     def from_host(self, boards: Boards) -> Held: ...
 
-    def count(self, roots: Prefixes, tick: Tick) -> int:
+    def count(self, roots: "Prefixes", tick: Tick) -> int:
         """The weighted number of leaves of a forest."""
 
-    def complete(self, roots: Prefixes, tick: Tick) -> Iterator[Boards]:
+    def complete(self, roots: "Prefixes", tick: Tick) -> Iterator[Boards]:
         """Every leaf of one tree whose root has a path, as boards in lexicographic order."""

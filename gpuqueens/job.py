@@ -1,5 +1,6 @@
 """What is asked of a search, and what it hands back."""
 
+from collections.abc import Generator
 from dataclasses import dataclass
 
 from gpuqueens.arrays import Array
@@ -34,3 +35,6 @@ class Block:
 
     def __getitem__(self, part: slice | Array) -> "Block":
         return Block(self.numbers[part], self.boards[part], self.restarts[part], self.swaps[part], self.engine)
+
+
+Blocks = Generator[Block, None, None]

@@ -8,13 +8,13 @@ from typing import Any
 from gpuqueens import stream
 from gpuqueens.arguments import one_of, seconds, whole
 from gpuqueens.choice import BACKENDS, choose_backend
+from gpuqueens.distinct import ENDLESS, Distinct
 from gpuqueens.errors import InputError
-from gpuqueens.job import STARTS, Block, Job
+from gpuqueens.job import STARTS, Block, Blocks, Job
 from gpuqueens.plans import MAX_RANDOM_START
 from gpuqueens.problem import Problem, as_problem, is_plain
 from gpuqueens.result import Result
 from gpuqueens.search import Search
-from gpuqueens.stream import ENDLESS, Blocks, Distinct
 from gpuqueens.watch import Progress, Status, Stop, Watch
 
 MAX_COUNT = 2**60

@@ -52,16 +52,16 @@ class Search:
         self._descent = plans.descent(n, job.start, openings)
         self._ceiling = job.batch or 2**31  # restarts at once; lowered when memory runs out
         self._last_batch = 1
-        self._capacities: dict[Plan, int] = {}
+        self._rooms: dict[Plan, int] = {}
 
     @property
     def predictable(self) -> bool:
         """Whether a full block takes a known, short time."""
         return self._plain and self.job.start == "greedy"
 
-    def most_boards(self, count: int) -> int:
-        """How many of `count` boards make one block."""
-        return self._fitting(self._descent, count)
+    def may_overlap(self, count: int) -> bool:
+        """Whether `count` boards make several blocks, and memory holds the few that are then in flight."""
+        return self.backend.overlaps and self._fitting(self._descent, count) < count and self._room(self._descent) > 0
 
     def find(self, first: int, count: int) -> tuple[Block, Stop | None]:
         """Up to `count` boards from number `first` on, in the back end's memory.
@@ -69,7 +69,7 @@ class Search:
         A Stop comes with them if the next one cannot be found. With none to give, it is raised.
         """
         while True:
-            count = self.most_boards(count)
+            count = self._fitting(self._descent, count)
             try:
                 return self._find(first, count)
             except _OutOfRestarts:
@@ -104,14 +104,17 @@ class Search:
     def _fitting(self, plan: Plan, count: int) -> int:
         """As many of `count` restarts as are worth running at once and fit memory."""
         count = min(count, self._ceiling, self.backend.best_batch(plan))
-        each = self.backend.restart_bytes(plan)
-        if plan is self._descent:
-            each += 4 * plan.n * _BOARDS_IN_FLIGHT
-        if count == 1 or count * each <= memory.SURELY_FREE:
+        if count == 1 or count * self._bytes_each(plan) <= memory.SURELY_FREE:
             return count
-        if plan not in self._capacities:
-            self._capacities[plan] = max(1, min(self.backend.free_bytes(), memory.host_free_bytes()) // each)
-        return min(count, self._capacities[plan])
+        return max(1, min(count, self._room(plan)))
+
+    def _bytes_each(self, plan: Plan) -> int:
+        return self.backend.restart_bytes(plan) + (4 * plan.n * _BOARDS_IN_FLIGHT if plan is self._descent else 0)
+
+    def _room(self, plan: Plan) -> int:
+        if plan not in self._rooms:
+            self._rooms[plan] = min(self.backend.free_bytes(), memory.host_free_bytes()) // self._bytes_each(plan)
+        return self._rooms[plan]
 
     @property
     def _may_prove(self) -> bool:

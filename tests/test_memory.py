@@ -7,11 +7,14 @@ import emulator
 import pytest
 from helpers import cli, find
 
-from gpuqueens import UnavailableError, memory, plans
+from gpuqueens import Problem, UnavailableError, memory, plans
 from gpuqueens.arrays import MAX_N
 from gpuqueens.cpu.backend import NumpyBackend
 from gpuqueens.cuda.backend import CudaBackend
 from gpuqueens.cuda.device import Device
+from gpuqueens.job import Job
+from gpuqueens.search import Search
+from gpuqueens.watch import Watch
 
 
 def emulated(**machine):
@@ -75,3 +78,13 @@ def test_a_batch_shrinks_when_memory_runs_out():
     assert find(backend, 100, 200) == find(NumpyBackend(), 100, 200)
     with pytest.raises(UnavailableError, match="ran out of memory"):
         find(backend, 20_000)
+
+
+def test_stages_overlap_only_where_their_boards_fit():
+    def overlaps(n, count):
+        return Search(Job(Problem(n), 1), emulated(memory=4 << 30)[0], Watch()).may_overlap(count)
+
+    assert overlaps(1000, 10**6)
+    assert overlaps(10**8, 2)
+    assert not overlaps(1000, 10)
+    assert not overlaps(3 * 10**8, 2)

@@ -32,7 +32,8 @@ SMALL = problem_json(Problem(4, queens=[(0, 1)], blocked=[(1, 0), (3, 3)]))
         "n = 4\n.;Q;.;.\nx;.;.;.\n.;.;.;.\n.;.;.;x\n;;;\n".encode("utf-16"),
         "+-+-+-+-+\n|·|♛|·|·|\n|x|·|·|·|\n|·|·|·|·|\n|·|·|·|x|\n+-+-+-+-+",
         "letting n = 4\nletting init = [[0, 1]]\nletting blocks = [[2,1],\n[4,4],\n]\n",
-        "\ufefflanguage ESSENCE' 1.0\n$ a comment\nLETTING N BE 4\nletting init be [[0,1]] letting blocks be [[2,1],[4,4]]",
+        "\ufefflanguage ESSENCE' 1.0\n$ a comment\nLETTING N BE 4\n"
+        "letting init be [[0,1]] letting blocks be [[2,1],[4,4]]",
         "% MiniZinc\nn = 4;\ninit = [| 0, 1 |];\nblocks = [| 2, 1\n | 4, 4 |];",
         '{"n": 4, "queens": [[1, 2]], "blocked": [[4, 4], [2, 1], [2, 1]]}',
         '{"n": 4, "base": 0, "queens": [[0, 1]], "blocked": [[1, 0], [3, 3]]}',

@@ -16,9 +16,8 @@ from gpuqueens import __version__
 from gpuqueens.arrays import Tick
 from gpuqueens.cluster.worker import Answer, Order
 from gpuqueens.errors import Error, InputError, UnavailableError
-from gpuqueens.job import Job
+from gpuqueens.job import Blocks, Job
 from gpuqueens.plans import SEARCH_VERSION
-from gpuqueens.stream import Blocks
 from gpuqueens.watch import Watch
 
 RELEASE = f"{__version__} (search {SEARCH_VERSION})"

@@ -1,17 +1,18 @@
-"""The search on NumPy, as the `Backend` protocol."""
+"""The search on NumPy, as the `Backend` protocol. What a plain solve does not need is imported on use."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from gpuqueens import memory
 from gpuqueens.arrays import Array, Boards, Tick
 from gpuqueens.backend import Restarts
-from gpuqueens.cpu.backtrack import count_leaves, list_leaves
 from gpuqueens.cpu.descent import DescentRestarts
-from gpuqueens.cpu.weighted import WeightedRestarts
 from gpuqueens.plans import EVERY_ROW, Plan, Weighted
-from gpuqueens.tree import Prefixes
 from gpuqueens.validity import valid_boards
+
+if TYPE_CHECKING:
+    from gpuqueens.tree import Prefixes
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,8 @@ class NumpyBackend:
 
     def start(self, plan: Plan, keys: Array) -> Restarts:
         if isinstance(plan, Weighted):
+            from gpuqueens.cpu.weighted import WeightedRestarts
+
             return WeightedRestarts(plan, keys, self.work)
         return DescentRestarts(plan, keys, self.work)
 
@@ -61,8 +64,12 @@ class NumpyBackend:
     def from_host(self, boards: Boards) -> Boards:
         return boards
 
-    def count(self, roots: Prefixes, tick: Tick) -> int:
+    def count(self, roots: "Prefixes", tick: Tick) -> int:
+        from gpuqueens.cpu.backtrack import count_leaves
+
         return count_leaves(roots, tick)
 
-    def complete(self, roots: Prefixes, tick: Tick) -> Iterator[Boards]:
+    def complete(self, roots: "Prefixes", tick: Tick) -> Iterator[Boards]:
+        from gpuqueens.cpu.backtrack import list_leaves
+
         return list_leaves(roots, tick)

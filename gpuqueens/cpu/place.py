@@ -87,7 +87,7 @@ class Placement:
             part = slice(first, first + _CHUNK)
             s, d = diagonals_of(n, rows[part], columns[part])
             np.equal(self.sums.test(s) | self.differences.test(d), 0, out=free[part])
-        claims = np.flatnonzero(free)
+        claims: Array = np.flatnonzero(free)
         rows, columns = rows.take(claims), columns.take(claims)
         s, d = diagonals_of(n, rows, columns)
         if openings is not None and len(openings.blocked):
@@ -97,8 +97,7 @@ class Placement:
         alone[self.sums.repeats(s)] = alone[self.differences.repeats(d)] = False
         self.sums.add(s[alone])
         self.differences.add(d[alone])
-        winners: Array = claims[alone]
-        return winners
+        return claims[alone]
 
     def _joining(self, joined: Array, counts: Array) -> Array:
         """The next `counts` rows of each board, of which `joined` have entered the window before."""

@@ -8,11 +8,11 @@ import numpy as np
 
 from gpuqueens.arrays import Tick
 from gpuqueens.breaches import held_to
+from gpuqueens.distinct import Distinct
 from gpuqueens.errors import InputError
 from gpuqueens.folder import layout
 from gpuqueens.folder.layout import Manifest
 from gpuqueens.report import Validity
-from gpuqueens.stream import Distinct
 
 MOST_LISTED = 10_000  # missing parts
 

@@ -11,6 +11,7 @@ from dataclasses import asdict
 import numpy as np
 
 from gpuqueens.arrays import Boards, Tick, no_tick
+from gpuqueens.distinct import ENDLESS, Distinct
 from gpuqueens.errors import InputError, UnavailableError
 from gpuqueens.files import AtomicFile
 from gpuqueens.folder import layout
@@ -19,7 +20,6 @@ from gpuqueens.formats.problems import problem_json
 from gpuqueens.job import Block, Job
 from gpuqueens.plans import SEARCH_VERSION
 from gpuqueens.problem import is_plain
-from gpuqueens.stream import ENDLESS, Distinct
 
 _PART_QUEENS = 1 << 24  # 64 MB
 _FEWEST_PARTS = 64  # so that a small job can be sharded too
