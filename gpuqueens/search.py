@@ -139,6 +139,7 @@ class Search:
                         lost.append(places[~won])
                 pending, restart, wave = np.concatenate(lost), restart + width, wave + 1
                 self.watch.restarts = restart - 1
+            self.watch.restarts, self.watch.fewest = 0, None
         except Stop as stop:
             if pending[0] == 0:
                 raise
@@ -198,6 +199,7 @@ class Search:
             board = settle(self._weighted.openings, self.job.seed + number, tick)
         restarts, swaps = np.array([[self.watch.restarts], [0]])
         block = Block(np.array([number]), self.backend.from_host(board[None]), restarts, swaps, "cp-sat")
+        self.watch.restarts, self.watch.fewest = 0, None
         self._verify(block, limited=False)
         return block
 

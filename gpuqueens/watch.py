@@ -35,7 +35,7 @@ class Watch:
         self.cancelled = False  # set from another thread
 
     def found_board(self) -> None:
-        self._last_board, self.restarts, self.fewest = time.monotonic(), 0, None
+        self._last_board = time.monotonic()
 
     def reached(self, conflicts: int) -> None:
         if conflicts and (self.fewest is None or conflicts < self.fewest):

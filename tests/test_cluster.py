@@ -102,6 +102,11 @@ def test_each_local_worker_gets_its_own_gpu(monkeypatch, cuda):
         assert sorted(client.run(lambda: os.environ["CUDA_VISIBLE_DEVICES"]).values()) == ["3", "5"]
 
 
+def test_a_throughput_run_sends_no_boards():
+    done = cli("solve", 50, "--count", 2000, "--workers", "all", "--backend", "numpy", "--format", "none", "--json")
+    assert (done.returncode, json.loads(done.stdout)["count"]) == (0, 2000)
+
+
 def test_a_scheduler_that_does_not_answer():
     with socket.create_server(("127.0.0.1", 0)) as silent:
         done = cli("solve", 8, "--scheduler", f"tcp://127.0.0.1:{silent.getsockname()[1]}")

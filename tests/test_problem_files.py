@@ -36,6 +36,8 @@ SMALL = problem_json(Problem(4, queens=[(0, 1)], blocked=[(1, 0), (3, 3)]))
         "letting init be [[0,1]] letting blocks be [[2,1],[4,4]]",
         "% MiniZinc\nn = 4;\ninit = [| 0, 1 |];\nblocks = [| 2, 1\n | 4, 4 |];",
         '{"n": 4, "queens": [[1, 2]], "blocked": [[4, 4], [2, 1], [2, 1]]}',
+        ",Q,,\nx,,,\n,,,\n,,,x\n",
+        '```json\n// mine\n{"n": 4, "queens": [[1.0, 2.0]], "blocked": [[4, 4], [2, 1]]}\n```',
         '{"n": 4, "base": 0, "queens": [[0, 1]], "blocked": [[1, 0], [3, 3]]}',
     ],
 )
@@ -59,6 +61,8 @@ def test_our_json_reads_back(read):
     ("text", "options", "words"),
     [
         ("", {}, "empty"),
+        ("  Q \n    \n    \n    \n", {}, "draw each as a dot"),
+        (",Q,,\n,,,\n", {}, "ends after 2 rows"),
         ("hello", {}, "found no problem"),
         ("n = 4\nblocks = [[1,1],\n[1,5]]", {}, r"line 3, blocks: \[1, 5\] is off a board of n = 4"),
         ("n = 4\ninit = [[4,0]]", {}, "line 2, init.*use 0 to 3"),

@@ -38,6 +38,19 @@ class FileSink:
         self._writer.commit()
 
 
+class NullSink:
+    """Only counts. Workers then send no boards."""
+
+    def __init__(self) -> None:
+        self.written = 0
+
+    def write(self, block: Block, tick: Tick) -> None:
+        self.written += len(block)
+
+    def commit(self) -> None:
+        """There is nothing to keep."""
+
+
 class JsonObject:
     """One JSON object on stdout. Boards come first, so that they stream, and the verdict after them."""
 

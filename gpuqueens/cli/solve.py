@@ -16,7 +16,7 @@ from gpuqueens.cli import Signalled
 from gpuqueens.cli import options as common
 from gpuqueens.cli.constraints import problem_options, read_problem
 from gpuqueens.cli.options import WHOLE, option
-from gpuqueens.cli.outputs import FileSink, JsonObject, Sink
+from gpuqueens.cli.outputs import FileSink, JsonObject, NullSink, Sink
 from gpuqueens.cli.progress import Progress
 from gpuqueens.cli.summary import EXIT_CODES, fields, summary
 from gpuqueens.errors import InputError, UnavailableError
@@ -80,13 +80,13 @@ def command(**given: Any) -> int:
             client=_client(options, stack),
             progress=progress,
         )
+        resumed = sink.written
         try:
-            options.resumed = sink.written
             board = _deliver(run, sink, options)
         finally:
             progress.clear()
             if run.status is not None:
-                _report(run, sink, report, options)
+                _report(run, sink, report, resumed, options)
     if options.show and board is not None:
         from gpuqueens.picture import marks_of, to_text
 
@@ -100,17 +100,11 @@ def _check_combination(options: Options) -> None:
     on_cluster = options.workers is not None or options.scheduler is not None
     for wrong, message in (
         (options.workers and options.scheduler, "give --workers or --scheduler, not both"),
-        (
-            on_cluster and options.device is not None,
-            "workers choose GPUs by CUDA_VISIBLE_DEVICES, not --device",
-        ),
+        (on_cluster and options.device is not None, "workers choose GPUs by CUDA_VISIBLE_DEVICES, not --device"),
         (options.shard and options.seed is None, "--shard needs --seed, so that all shards do one job"),
         (options.shard and options.distinct, "--shard cannot be --distinct: a shard does not see the others"),
         (options.shard and not options.folder, "--shard writes parts to a folder; give -o DIR/"),
-        (
-            options.folder and options.format not in (None, "npy"),
-            "a folder holds .npy parts; leave out --format",
-        ),
+        (options.folder and options.format not in (None, "npy"), "a folder holds .npy parts; leave out --format"),
         (options.show and (options.count or 1) > 1, "--show draws one board; use `gpuqueens show --board K`"),
         (options.show and (options.as_json or options.output == "-"), "--show needs stdout for the picture"),
         (options.as_json and options.output == "-", "--json needs stdout for itself; give -o a file"),
@@ -135,21 +129,25 @@ def _job(options: Options) -> Job:
 
 def _sink(options: Options, job: Job, report: JsonObject, stack: contextlib.ExitStack) -> Sink:
     """Refuses an output that cannot work, before any search."""
-    n, format = job.problem.n, options.format
-    options.withheld = False
+    n = job.problem.n
     if options.folder:
         from gpuqueens.folder.writer import FolderWriter
 
         return FolderWriter(options.folder, job, options.count or 1, options.distinct, _shard(options.shard))
-    if options.output is None and format != "none":
-        options.withheld = n > MOST_ON_TERMINAL and sys.stdout.isatty() and not options.show
-        if options.withheld or options.show:
-            format = "none"
-        elif options.as_json:
+    if options.output is None:
+        if options.format == "none" or options.show or _withheld(options, n):
+            return NullSink()
+        if options.as_json:
             return report
-    options.format = choose_format(options.output, format)
-    writer = BoardWriter(options.output, n, format=options.format, base=options.base, count=options.count)
+    format = choose_format(options.output, options.format)
+    writer = BoardWriter(options.output, n, format=format, base=options.base, count=options.count)
     return FileSink(stack.enter_context(writer))
+
+
+def _withheld(options: Options, n: int) -> bool:
+    """Whether a board that would be printed is too long for the terminal. `-o -` insists."""
+    printed = options.output is None and options.format != "none" and not options.show
+    return printed and n > MOST_ON_TERMINAL and sys.stdout.isatty()
 
 
 def _shard(text: str | None) -> tuple[int, int]:
@@ -176,7 +174,7 @@ def _client(options: Options, stack: contextlib.ExitStack) -> Any:
 def _deliver(run: Run, sink: Sink, options: Options) -> Any:
     """Runs the search into the sink, and keeps the whole boards however it ends. Returns a board to show."""
     board, ranges = None, _resume(run, sink) if options.folder else None
-    wanted = options.format != "none" or options.show
+    wanted = not isinstance(sink, NullSink) or options.show
     replaces = bool(options.output) and os.path.isfile(options.output)
     writing = False
     try:
@@ -212,18 +210,14 @@ def _resume(run: Run, folder: Any) -> Iterable[range]:
     return ranges
 
 
-def _report(run: Run, sink: Sink, report: JsonObject, options: Options) -> None:
+def _report(run: Run, sink: Sink, report: JsonObject, resumed: int, options: Options) -> None:
     result, count = run.result(), None if options.count is None else run.count
     if options.as_json:
         report.close(fields(result, sink.written, count, options.base), holds_boards=sink is report)
     sys.stdout.flush()
     if not options.quiet or (result.status != "solved" and not options.as_json):
+        click.echo(summary(result, sink.written, count, resumed, time.monotonic() - run.watch.began), err=True)
+    if _withheld(options, result.n) and sink.written:
         click.echo(
-            summary(result, sink.written, count, options.resumed, time.monotonic() - run.watch.began),
-            err=True,
-        )
-    if options.withheld and sink.written:
-        click.echo(
-            f"the board is too long for a terminal; to save it, add: --seed {result.seed} -o board.npy",
-            err=True,
+            f"the board is too long for a terminal; to save it, add: --seed {result.seed} -o board.npy", err=True
         )

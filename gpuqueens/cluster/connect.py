@@ -8,6 +8,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from concurrent.futures import Future
+from multiprocessing import resource_tracker
 from typing import Any
 
 from gpuqueens.choice import choose_backend
@@ -85,18 +86,18 @@ def local_client(workers: int | None, backend: str) -> Iterator[Any]:
         "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
     }
     with dask.config.set(settings), contextlib.ExitStack() as stack:
-        cluster = Cluster(
-            n_workers=0,  # only workers that `scale` adds pass through new_worker_spec
-            threads_per_worker=1,
-            memory_limit=0,  # the search plans its own memory
-            host="127.0.0.1",
-            protocol="tcp://",
-            dashboard_address="127.0.0.1:0",
-            scheduler_kwargs={"dashboard": False},
-            silence_logs=logging.CRITICAL,
-            preload=[__name__],
-        )
-        stack.callback(cluster.close)
+        with _deaf_to_ctrl_c():
+            cluster = Cluster(
+                n_workers=0,  # only workers that `scale` adds pass through new_worker_spec
+                threads_per_worker=1,
+                memory_limit=0,  # the search plans its own memory
+                host="127.0.0.1",
+                protocol="tcp://",
+                dashboard_address="127.0.0.1:0",
+                scheduler_kwargs={"dashboard": False},
+                silence_logs=logging.CRITICAL,
+            )
+            stack.callback(cluster.close)
         client = stack.enter_context(distributed.Client(cluster, set_as_default=False))
         count = workers or len(gpus) or CPU_COUNT
         cluster.scale(count)
@@ -107,6 +108,18 @@ def local_client(workers: int | None, backend: str) -> Iterator[Any]:
         yield client
 
 
-def dask_setup(worker: Any) -> None:
-    """Runs in each local worker. Ctrl-C reaches the whole process group, and is the coordinator's to handle."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+@contextlib.contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """Ctrl-C reaches a whole process group, and is the coordinator's to handle.
+
+    Threads started in this block, and the workers that they spawn at any time, inherit a blocked SIGINT.
+    """
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    resource_tracker.ensure_running()  # or it would start later, and unblock the signal in its thread
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)

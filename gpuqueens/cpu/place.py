@@ -87,7 +87,7 @@ class Placement:
             part = slice(first, first + _CHUNK)
             s, d = diagonals_of(n, rows[part], columns[part])
             np.equal(self.sums.test(s) | self.differences.test(d), 0, out=free[part])
-        claims: Array = np.flatnonzero(free)
+        claims = np.flatnonzero(free)
         rows, columns = rows.take(claims), columns.take(claims)
         s, d = diagonals_of(n, rows, columns)
         if openings is not None and len(openings.blocked):
@@ -104,7 +104,7 @@ class Placement:
         plan = self._plan
         turn = _repeat(joined - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
         entry = turn & (plan.window - 1)
-        rows = turn - entry
+        rows: Array = turn - entry
         if plan.in_windows and (joined + counts).max() > plan.in_windows:
             entry += (rows == plan.in_windows) * plan.window
         entry += _repeat(self.boards * plan.order_size, counts)

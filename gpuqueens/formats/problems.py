@@ -16,7 +16,7 @@ from gpuqueens.problem import Problem, constraints
 
 _JSON_KEYS = ("n", "base", "queens", "blocked", "excluded_sums", "excluded_differences")
 _PARAMETERS = ("n", "blocks", "init", "diags", "numdiags")
-_COMMENTS = re.compile(r"/\*.*?\*/|(?:[$%#]|//)[^\n]*|^[ \t]*language\b[^\n]*", re.DOTALL | re.MULTILINE | re.I)
+_COMMENTS = re.compile(r"/\*.*?\*/|(?:[$%#]|//|```)[^\n]*|^[ \t]*language\b[^\n]*", re.DOTALL | re.MULTILINE | re.I)
 _ASSIGNMENT = re.compile(r"(?:\bletting\s+(\w+)\s*(?:=|be\b)|\b([a-z_]\w*)\s*=)", re.I)
 _GRID_SEPARATORS = str.maketrans("♛♕qX·_", "QQQx..", ' \t\xa0,;|"')
 
@@ -34,7 +34,7 @@ def load_problem(path: str | os.PathLike[str], *, n: int | None = None, first_di
     name = os.fspath(path)
     try:
         with open(0 if name == "-" else name, "rb", closefd=name != "-") as file:
-            text = decode(file.read())
+            text = _uncommented(decode(file.read()))
         if text.lstrip().startswith("{"):
             problem, diagonals = _from_json(text, n), False
         elif _is_grid(text):
@@ -74,6 +74,10 @@ def _on_board(values: Array, low: int | Array, high: int | Array, n: int, where:
     return values
 
 
+def _whole_or_float(text: str) -> int | float:
+    return int(value) if (value := float(text)).is_integer() else value
+
+
 def _from_json(text: str, expected: int | None) -> Problem:
     def once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         keys = [key for key, _ in pairs]
@@ -82,7 +86,7 @@ def _from_json(text: str, expected: int | None) -> Problem:
         return dict(pairs)
 
     try:
-        fields = json.loads(text, object_pairs_hook=once)
+        fields = json.loads(text, object_pairs_hook=once, parse_float=_whole_or_float)
     except json.JSONDecodeError as error:
         raise InputError(f"line {error.lineno}, column {error.colno}: not JSON: {error.msg}") from None
     except InputError:
@@ -120,15 +124,26 @@ def _uncommented(text: str) -> str:
     return _COMMENTS.sub(lambda match: "\n" * match[0].count("\n"), text)
 
 
+def _with_dots(text: str) -> str:
+    """A spreadsheet's grid may leave its free squares blank."""
+    if re.search(r"(?m)(?:^|[\s,;|\"])[.·_]+(?:$|[\s,;|\"])", text):
+        return text
+
+    def dotted(row: re.Match[str]) -> str:
+        return "".join(cell.strip(' "') or "." for cell in row[0].split(row[1]))
+
+    return re.sub(r'(?m)^[QqXx♛♕ "]*+([,;\t])(?:[QqXx♛♕ "]|\1)*+$', dotted, text)
+
+
 def _grid_lines(text: str) -> list[tuple[int, str]]:
-    lines = (line.translate(_GRID_SEPARATORS) for line in _uncommented(text).split("\n"))
+    lines = (line.translate(_GRID_SEPARATORS) for line in _with_dots(text).split("\n"))
     return [(number, line) for number, line in enumerate(lines, 1) if line.strip("+-")]
 
 
 def _is_grid(text: str) -> bool:
     if not text.strip():
         raise InputError("the file is empty")
-    return "[" not in _uncommented(text) and any(not line.strip("Qx.") for _, line in _grid_lines(text))
+    return "[" not in text and any(not line.strip("Qx.") for _, line in _grid_lines(text))
 
 
 def _from_grid(text: str) -> Problem:
@@ -144,6 +159,8 @@ def _from_grid(text: str) -> Problem:
             raise InputError(f"line {number}: this row has {len(line)} squares, where others have {n}")
     if len(rows) != n:
         raise InputError(f"line {rows[-1][0]}: the grid ends after {len(rows)} rows of {n} squares")
+    if n == 1 and text.strip("\n") not in ("Q", "q", "x", "X", "."):
+        raise InputError(f"line {rows[0][0]}: the grid's free squares cannot be counted; draw each as a dot")
     for number, line in lines:
         if (size := re.fullmatch(r"[nN]=(\d{1,10})", line)) and int(size[1]) != n:
             raise InputError(f"line {number}: n = {size[1]}, but the grid has {n} rows")
@@ -186,7 +203,6 @@ class _Parameter:
 
 def _from_parameters(text: str, expected: int | None, first_diagonals: int | None) -> tuple[Problem, bool]:
     """The problem, and whether the file lists diagonals."""
-    text = _uncommented(text)
     matches = list(_ASSIGNMENT.finditer(text))
     if not matches:
         raise InputError("found no problem: expected `n = 8`, a grid of Q, x and ., or JSON")
