@@ -12,6 +12,7 @@ from helpers import ROOT, brute_force_conflicts, find, planted
 
 import gpuqueens
 from gpuqueens import plans, rng
+from gpuqueens.cpu import place
 from gpuqueens.cpu.backend import NumpyBackend
 from gpuqueens.cpu.diagonals import Diagonals, Queens, swap_delta
 from gpuqueens.cpu.repair import Repair
@@ -133,6 +134,13 @@ def test_batch_size_changes_nothing(n, start):
     expected = find(NumpyBackend(), n, 12, start=start)
     for batch in (1, 5, 1000):
         assert find(NumpyBackend(work=999), n, 12, start=start, batch=batch) == expected
+
+
+@pytest.mark.parametrize("problem", [700, planted(100, 2, presets=0.1, blocked=0.1)])
+def test_the_wide_indices_of_huge_boards_change_nothing(problem, monkeypatch):
+    expected = find(NumpyBackend(), problem, 3)
+    monkeypatch.setattr(place, "NARROW_DIAGONALS", 0)
+    assert find(NumpyBackend(), problem, 3) == expected
 
 
 def test_the_winner_is_the_lowest_restart_that_succeeds():

@@ -18,7 +18,7 @@ class Queens(NamedTuple):
 
 
 def diagonals_of(n: int, row: Array, column: Array) -> tuple[Array, Array]:
-    difference = row - column
+    difference = row - column  # may wrap, and then wraps back
     difference += n - 1
     return row + column, difference
 

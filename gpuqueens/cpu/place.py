@@ -10,10 +10,10 @@ from gpuqueens import rng
 from gpuqueens.arrays import Array, ranks
 from gpuqueens.cpu.diagonals import diagonals_of
 from gpuqueens.cpu.rings import Rings
-from gpuqueens.cpu.taken import Taken
+from gpuqueens.cpu.taken import CHUNK, Taken
 from gpuqueens.plans import Descent
 
-_CHUNK = 1 << 14  # probes at a time, so that temporaries stay in cache
+NARROW_DIAGONALS = 2**32  # up to this many in a batch, 32-bit indices halve the memory traffic
 
 
 class Placement:
@@ -22,6 +22,7 @@ class Placement:
         self._plan, self._keys, self._columns = plan, keys, boards.reshape(-1)
         taken = (None, None) if plan.openings is None else plan.openings.taken
         self.sums, self.differences = (Taken(count * 2 * plan.n, kind) for kind in taken)
+        self._index = np.uint32 if count * 2 * plan.n <= NARROW_DIAGONALS else np.int64
         self.rings = Rings(plan, keys)
         self._dealing = True
         sizes = (min(plan.window, plan.in_windows), plan.free % plan.window)
@@ -54,7 +55,7 @@ class Placement:
         starts, lengths = np.empty((2, len(boards), 2), np.int64)
         starts[:, 0], lengths[:, 0] = self.head + turn, widths - turn
         starts[:, 1], lengths[:, 1] = self.head, turn
-        columns = self.rings.read(boards[:, None], starts, lengths)
+        columns = self.rings.read(boards[:, None], starts, lengths).astype(self._index, copy=False)
 
         winners = self._claim(self.rows, columns)
         placed = np.searchsorted(winners, np.cumsum(widths))
@@ -82,40 +83,47 @@ class Placement:
     def _claim(self, rows: Array, columns: Array) -> Array:
         """The slots whose two diagonals are empty and wanted by no other slot. They are now taken."""
         n, openings = self._plan.n, self._plan.openings
-        free = np.empty(len(rows), bool)
-        for first in range(0, len(rows), _CHUNK):
-            part = slice(first, first + _CHUNK)
-            s, d = diagonals_of(n, rows[part], columns[part])
-            np.equal(self.sums.test(s) | self.differences.test(d), 0, out=free[part])
-        claims = np.flatnonzero(free)
-        rows, columns = rows.take(claims), columns.take(claims)
-        s, d = diagonals_of(n, rows, columns)
+        found = []
+        for first in range(0, len(rows), CHUNK):
+            s, d = diagonals_of(n, rows[first : first + CHUNK], columns[first : first + CHUNK])
+            free = np.flatnonzero((self.sums.test(s) | self.differences.test(d)) == 0)
+            found.append((free + first, s.take(free), d.take(free)))
+        claims, s, d = found[0] if len(found) == 1 else map(np.concatenate, zip(*found, strict=True))
         if openings is not None and len(openings.blocked):
-            usable = ~openings.is_blocked(rows % (2 * n), columns)
+            usable = ~openings.is_blocked(rows.take(claims).astype(np.int64) % (2 * n), columns.take(claims))
             claims, s, d = claims[usable], s[usable], d[usable]
+        sum_clashes, difference_clashes = self.sums.claim(s), self.differences.claim(d)
+        if not len(sum_clashes) + len(difference_clashes):
+            return claims
+        self.sums.release(s.take(difference_clashes))
+        self.differences.release(d.take(sum_clashes))
         alone = np.ones(len(claims), bool)
-        alone[self.sums.repeats(s)] = alone[self.differences.repeats(d)] = False
-        self.sums.add(s[alone])
-        self.differences.add(d[alone])
+        alone[sum_clashes] = alone[difference_clashes] = False
         return claims[alone]
 
     def _joining(self, joined: Array, counts: Array) -> Array:
         """The next `counts` rows of each board, of which `joined` have entered the window before."""
         plan = self._plan
-        turn = _repeat(joined - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
+        turn = np.arange(counts.sum(), dtype=self._index)
+        turn += self._repeat(joined - np.cumsum(counts) + counts, counts)
         entry = turn & (plan.window - 1)
         rows: Array = turn - entry
         if plan.in_windows and (joined + counts).max() > plan.in_windows:
-            entry += (rows == plan.in_windows) * plan.window
-        entry += _repeat(self.boards * plan.order_size, counts)
-        rows += self._order.take(entry)
+            entry[rows == plan.in_windows] += plan.window
+        entry += self._repeat(self.boards * plan.order_size, counts)
+        rows += self._order.take(entry, mode="clip")
         if plan.openings is not None:
-            rows = plan.openings.rows.take(rows).astype(np.int64)
-        rows += _repeat(self.boards * (2 * plan.n), counts)
+            rows = plan.openings.rows.take(rows).astype(self._index, copy=False)
+        rows += self._repeat(self.boards * (2 * plan.n), counts)
         return rows
 
+    def _repeat(self, values: Array, counts: Array) -> Array:
+        """np.repeat as indices, or for one board a value that broadcasts. Negative values wrap."""
+        values = values.astype(self._index)
+        return values if len(values) == 1 else np.repeat(values, counts)
+
     def _write(self, rows: Array, columns: Array, counts: Array) -> None:
-        self._columns[rows - _repeat(self.boards * self._plan.n, counts)] = columns.astype(np.uint32)
+        self._columns[(rows - self._repeat(self.boards * self._plan.n, counts)).astype(np.intp)] = columns
 
     def _retire(self) -> None:
         """On boards that have stopped placing, the rows left take the columns left."""
@@ -131,8 +139,3 @@ class Placement:
         self.leftovers[owners, ranks(counts)] = rows - owners * (2 * plan.n)
         self.rows = self.rows[~leaving]
         self.boards, self.head, self._idle = self.boards[~ending], self.head[~ending], self._idle[~ending]
-
-
-def _repeat(values: Array, counts: Array) -> Array:
-    """np.repeat, or for one board a value that broadcasts."""
-    return values if len(values) == 1 else np.repeat(values, counts)

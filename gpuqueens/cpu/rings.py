@@ -43,12 +43,12 @@ class Rings:
         return end == hands
 
     def read(self, boards: Array, starts: Array, lengths: Array) -> Array:
-        """The runs laid end to end, as int64. The three arguments broadcast."""
+        """The runs laid end to end. The three arguments broadcast."""
         firsts, sizes = self._pieces(boards, starts, lengths)
         if len(firsts) <= _FEW_RUNS:
             pieces = [self._flat[first : first + size] for first, size in zip(firsts, sizes, strict=True)]
-            return np.concatenate(pieces, dtype=np.int64)
-        return self._flat.take(_spread(firsts, sizes)).astype(np.int64)
+            return np.concatenate(pieces)
+        return self._flat.take(_spread(firsts, sizes), mode="clip")
 
     def write(self, boards: Array, starts: Array, lengths: Array, columns: Array) -> None:
         firsts, sizes = self._pieces(boards, starts, lengths)
@@ -56,7 +56,7 @@ class Rings:
             for first, size in zip(firsts, sizes, strict=True):
                 self._flat[first : first + size], columns = columns[:size], columns[size:]
         else:
-            self._flat[_spread(firsts, sizes)] = columns.astype(np.uint32)
+            self._flat[_spread(firsts, sizes)] = columns
 
     def _real(self, columns: Array) -> Array:
         return columns if self._plan.openings is None else self._plan.openings.columns.take(columns)
