@@ -43,6 +43,7 @@ def steps(instances):
     for tool in ("memcheck", "racecheck"):
         checked = [
             *tests,
+            "--no-pool",
             "-k",
             "whole_searches or constrained_searches or verifier_finds or counts_match or lists_match",
         ]

@@ -7,7 +7,7 @@ import pytest
 
 from gpuqueens.cuda.backend import CudaBackend
 from gpuqueens.cuda.device import Device
-from gpuqueens.cuda.startup import NoCudaError, open_backend
+from gpuqueens.cuda.startup import NoCudaError, import_cupy, open_backend
 from gpuqueens.cuda.tuning import Tuning
 
 for _name in [name for name in os.environ if name.startswith("GPUQUEENS_")]:
@@ -21,6 +21,7 @@ def pytest_addoption(parser):
         default="auto",
         help="where the kernel tests run; auto takes a GPU if there is one",
     )
+    parser.addoption("--no-pool", action="store_true", help="allocate each GPU array apart, so memcheck sees its end")
 
 
 @functools.cache
@@ -34,6 +35,8 @@ def _real_gpu():
 @pytest.fixture(scope="session")
 def gpu(request):
     """The real device that the kernel tests use, or None for the emulator."""
+    if request.config.getoption("--no-pool"):
+        import_cupy().cuda.set_allocator(None)
     choice = request.config.getoption("--device")
     return open_backend().device if choice == "gpu" else _real_gpu() if choice == "auto" else None
 
