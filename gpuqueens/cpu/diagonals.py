@@ -59,10 +59,10 @@ def share_diagonal(a: Queens, b: Queens) -> Array:
     return shared
 
 
-def swap_delta(diagonals: Diagonals, a: Queens, b: Queens) -> Array:
-    """Change in conflicts if queens `a` and `b` trade columns; broadcasts."""
+def swap_delta(diagonals: Diagonals, a: Queens, b: Queens, b_cost: Array | None = None) -> Array:
+    """Change in conflicts if queens `a` and `b` trade columns; broadcasts. `b_cost` saves a look-up."""
     entered = diagonals.cost(a.row, b.column) + diagonals.cost(b.row, a.column)
-    left = diagonals.cost(*a) + diagonals.cost(*b)
+    left = diagonals.cost(*a) + (diagonals.cost(*b) if b_cost is None else b_cost)
     # Each queen counted itself twice in `left`. Two that share a diagonal share one afterwards too.
     delta: Array = entered - left + 4 + 2 * share_diagonal(a, b).view(np.int8)
     return delta

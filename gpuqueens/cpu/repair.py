@@ -4,12 +4,14 @@ Every conflict involves a suspect: a row that placement left over, or one that a
 So on a large board, a step finds an attacked row without a scan.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from gpuqueens import rng
 from gpuqueens.arrays import Array, ranks
 from gpuqueens.cpu.diagonals import Diagonals, Queens, attacked, swap_delta
-from gpuqueens.plans import EVERY_ROW, NEXT_ROW, NEXT_SUSPECT, REPAIRING, SOLVED, STUCK, UNKNOWN, Descent
+from gpuqueens.plans import NEXT_ROW, NEXT_SUSPECT, REPAIRING, SOLVED, STUCK, UNKNOWN, Descent
 
 _CHUNK = 1 << 15  # swaps scored at a time, so that temporaries stay in cache
 
@@ -38,17 +40,17 @@ class Repair:
         boards = np.flatnonzero(self.phase == REPAIRING)
         origin = rng.below(rng.draw(self._keys[boards], self.swaps[boards], rng.ORIGIN), plan.free)
         owner = np.arange(len(boards))
-        if plan.focus == NEXT_SUSPECT:
+        if plan.focus == NEXT_ROW:
+            delta, rows, partners = self._scan(boards, origin)
+        elif plan.focus == NEXT_SUSPECT:
             rows = self._next_suspects(boards)
             origin = (origin + self._idle[boards] // self.count[boards] * plan.lap_stride) % plan.free
-        elif plan.focus == NEXT_ROW:
-            rows = self._next_rows(boards)
+            delta, partners = self._best_partners(boards, rows, origin)
         else:
             owner, index = np.nonzero(self._attacked_rows(boards))
             rows = self._real(index)
-        delta, partners = self._best_partners(boards[owner], rows, origin[owner])
-        if plan.focus == EVERY_ROW:  # the best row of each board; of equals, the lowest
-            best = np.lexsort((delta, owner))[np.searchsorted(owner, np.arange(len(boards)))]
+            delta, partners = self._best_partners(boards[owner], rows, origin[owner])
+            best = np.lexsort((delta, owner))[np.searchsorted(owner, np.arange(len(boards)))]  # of equals, the lowest
             delta, rows, partners = delta[best], rows[best], partners[best]
 
         better = delta < 0
@@ -67,24 +69,33 @@ class Repair:
         at = first + rows
         return Queens(at + first, self._columns.take(at).astype(np.int64))
 
-    def _attacked_rows(self, boards: Array) -> Array:
-        every = self._real(np.arange(self._plan.free))
-        mask = np.empty((len(boards), len(every)), bool)
-        group = max(1, _CHUNK // len(every))
+    def _free_queens(self, boards: Array) -> Iterator[tuple[slice, Queens]]:
+        """Every queen that may move, a few boards at a time."""
+        plan, every = self._plan, self._real(np.arange(self._plan.free))
+        group = max(1, _CHUNK // plan.free)
         for first in range(0, len(boards), group):
-            queens = self._queens(boards[first : first + group, None], every)
-            mask[first : first + group] = attacked(self.diagonals, queens)
-        return mask
+            part = slice(first, first + group)
+            columns = self._columns.reshape(-1, plan.n).take(boards[part], axis=0)
+            columns = columns if plan.openings is None else columns.take(every, axis=1)
+            yield part, Queens(boards[part, None] * (2 * plan.n) + every, columns.astype(np.int64))
 
-    def _next_rows(self, boards: Array) -> Array:
-        """The first attacked row from each cursor on, going round. The cursor moves past it."""
+    def _attacked_rows(self, boards: Array) -> Array:
+        return np.concatenate([attacked(self.diagonals, queens) for _, queens in self._free_queens(boards)])
+
+    def _scan(self, boards: Array, origins: Array) -> tuple[Array, Array, Array]:
+        """The best swap of the first attacked row from each cursor on, going round. The cursor moves past it."""
         free, cursor = self._plan.free, self._cursor[boards]
-        mask = self._attacked_rows(boards)
-        ahead = mask & (np.arange(free) >= cursor[:, None])
-        index = np.concatenate([ahead, mask], axis=1).argmax(axis=1)
-        self._idle[boards] += index - cursor + 1
-        self._cursor[boards] = (index + 1) % free
-        return self._real(index % free)
+        found, delta, partners = np.empty((3, len(boards)), np.int64)
+        for part, queens in self._free_queens(boards):
+            costs, each = self.diagonals.cost(*queens), np.arange(len(queens.row))
+            found[part] = _first_lowest((costs <= 2).view(np.int8), cursor[part])
+            chosen = Queens(*(values[each, found[part], None] for values in queens))
+            deltas = swap_delta(self.diagonals, chosen, queens, costs)
+            partners[part] = _first_lowest(deltas, origins[part])
+            delta[part] = deltas[each, partners[part]]
+        self._idle[boards] += (found - cursor) % free + 1
+        self._cursor[boards] = (found + 1) % free
+        return delta, self._real(found), self._real(partners)
 
     def _next_suspects(self, boards: Array) -> Array:
         """The suspect at each cursor, after dropping those that are no longer attacked."""
@@ -143,3 +154,10 @@ class Repair:
             self._cursor[boards] = (self._cursor[boards] + 1) % self.count[boards]
             boards = boards[self._idle[boards] >= self.count[boards] * self._plan.laps]
         self.phase[boards] = STUCK
+
+
+def _first_lowest(values: Array, starts: Array) -> Array:
+    """Where each line has its lowest value. Of equals, the first from `starts` on, going round."""
+    passed = np.arange(values.shape[1], dtype=np.int16) < starts.astype(np.int16)[:, None]
+    found: Array = (2 * values + passed).argmin(axis=1)
+    return found
