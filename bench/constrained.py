@@ -5,6 +5,7 @@ The folder holds answers.tsv, blocked/, completion/, diagonals/ and minizinc/, f
 
 import argparse
 import csv
+import itertools
 import json
 import statistics
 import sys
@@ -79,17 +80,31 @@ def answers(folder, backend, hard_only, seeds):
         }
 
 
+def threshold_is_right(path, row, backend):
+    """Whether one file is solved up to its threshold, and proven impossible just past it."""
+
+    def prefix(first):
+        return gpuqueens.load_problem(path, first_diagonals=first)
+
+    def status(first):
+        return ours(prefix(first), backend, OTHERS_LIMIT)[0].status
+
+    solvable = int(row["largest_sat_d"])
+    if row["smallest_unsat_d"] != "-":
+        return status(solvable) == "solved" and status(int(row["smallest_unsat_d"])) == "impossible"
+    # No impossible side was published: walk up to it, and have the counter confirm it.
+    first = next(first for first in itertools.count(solvable) if status(first) != "solved")
+    return first > solvable and status(first) == "impossible" and gpuqueens.count(prefix(first), backend=backend) == 0
+
+
 def thresholds(folder, backend):
-    """Both sides of the threshold of every file of diag-10. Returns (decided rightly, asked)."""
+    """Both sides of the threshold of every file of diag-10. Returns (files decided rightly, files)."""
     right = []
     with tarfile.open(folder / "diagonals" / "diag-10.tar.gz") as archive, tempfile.NamedTemporaryFile() as file:
         texts = {Path(member.name).name: archive.extractfile(member).read() for member in archive if member.isfile()}
         for row in rows_of(folder / "diagonals" / "diag-10-verdicts.tsv"):
             Path(file.name).write_bytes(texts[f"diag-10-4-{row['id']}.param"])
-            for first, status in ((row["largest_sat_d"], "solved"), (row["smallest_unsat_d"], "impossible")):
-                if first != "-":
-                    problem = gpuqueens.load_problem(file.name, first_diagonals=int(first))
-                    right.append(ours(problem, backend, OTHERS_LIMIT)[0].status == status)
+            right.append(threshold_is_right(file.name, row, backend))
     return sum(right), len(right)
 
 
@@ -123,7 +138,7 @@ def main():
     checks = {"no wrong answer, and every target instance solved in time": all(record["ok"] for record in records)}
     if not options.hard_only:
         began, (right, asked) = time.perf_counter(), thresholds(options.folder, options.backend)
-        checks[f"diag-10: {right} of {asked} verdicts right, in {time.perf_counter() - began:.0f} s"] = right == asked
+        checks[f"diag-10: {right} of {asked} thresholds right, in {time.perf_counter() - began:.0f} s"] = right == asked
         for share, ratio in completions(options.backend).items():
             checks[f"n = 1e6 with {share:.0%} preset: {ratio:.2f} x a plain solve"] = ratio <= 3
     print_table(["target", ""], [[name, verdict(met)] for name, met in checks.items()])
