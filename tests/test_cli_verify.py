@@ -94,7 +94,7 @@ def test_json(on):
         "base": 1,
         "boards": 2,
         "invalid_boards": [2],
-        "faults": [{"board": 2, "queens": 4, "empty_rows": [], **counts, "attacks": attacks}],
+        "faults": [{"board": 2, "queens": 4, "empty_rows": [], **counts, "attacks": attacks, "breaches": 0}],
         "notes": [],
     }
 
