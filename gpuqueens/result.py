@@ -50,6 +50,6 @@ class Result:
     def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
         if self.board is None:
             return {}
-        from gpuqueens.picture import marks_of, mime_bundle
+        from gpuqueens.picture import mime_bundle
 
-        return mime_bundle(self.board, marks_of(self.problem))
+        return mime_bundle(self.board, self.problem)

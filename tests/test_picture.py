@@ -11,11 +11,12 @@ import pytest
 from PIL import Image, ImageColor
 
 from gpuqueens.formats.reading import read_stream
-from gpuqueens.picture import Marks, Screen, mime_bundle, palette, to_png, to_svg, to_text
+from gpuqueens.picture import Screen, mime_bundle, palette, to_png, to_svg, to_text
 from gpuqueens.picture.scene import Scene
+from gpuqueens.problem import Problem
 
 SOLUTION = [1, 3, 0, 2]
-MARKS = Marks(preset=np.array([[0, 1]]), blocked=np.array([[2, 2]]), sums=np.array([4]), differences=np.array([-2]))
+PROBLEM = Problem(4, queens=[(0, 1)], blocked=[(2, 2)], excluded_sums=[4], excluded_differences=[-2])
 
 
 def test_plain_text():
@@ -27,7 +28,7 @@ def test_plain_text():
         "4 : . : Q!",
         "Q! attacked",
     ]
-    assert to_text(SOLUTION, MARKS, screen=Screen()).splitlines()[1:5] == [
+    assert to_text(SOLUTION, PROBLEM, screen=Screen()).splitlines()[1:5] == [
         "1 . Q@\\ :",
         "2 : . : Q!",
         "3 Q : # :",
@@ -36,17 +37,17 @@ def test_plain_text():
 
 
 @pytest.mark.parametrize(
-    ("marks", "rows"),
+    ("problem", "rows"),
     [
-        (Marks(), []),
-        (Marks(preset=np.array([[0, 1], [2, 3]])), [2]),
-        (Marks(blocked=np.array([[3, 2], [0, 0]])), [3]),
-        (Marks(sums=np.array([2])), [2]),
-        (Marks(differences=np.array([-1, 3])), [0]),
+        (Problem(4), []),
+        (Problem(4, queens=np.array([[0, 1], [2, 3]])), [2]),
+        (Problem(4, blocked=np.array([[3, 2], [0, 0]])), [3]),
+        (Problem(4, excluded_sums=np.array([2])), [2]),
+        (Problem(4, excluded_differences=np.array([-1, 3])), [0]),
     ],
 )
-def test_a_broken_constraint_marks_its_queen(marks, rows):
-    assert np.nonzero(Scene.of(np.array(SOLUTION), marks).chequers().attacked)[0].tolist() == rows
+def test_a_broken_constraint_marks_its_queen(problem, rows):
+    assert np.nonzero(Scene.of(np.array(SOLUTION), problem).chequers().attacked)[0].tolist() == rows
 
 
 @pytest.mark.parametrize("n", [1, 4, 8, 12, 30, 60])
@@ -84,7 +85,7 @@ def test_the_screen_follows_the_environment(monkeypatch):
 
 
 def test_png_squares_have_their_colours():
-    image = Image.open(io.BytesIO(base64.b64decode(mime_bundle(SOLUTION, MARKS)["image/png"])))
+    image = Image.open(io.BytesIO(base64.b64decode(mime_bundle(SOLUTION, PROBLEM)["image/png"])))
     margin = (image.width - 4 * 64) // 2
     expected = {
         (0, 1): palette.PRESET,

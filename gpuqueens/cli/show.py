@@ -16,7 +16,7 @@ from gpuqueens.cli.verify import describe
 from gpuqueens.errors import InputError
 from gpuqueens.files import AtomicFile
 from gpuqueens.formats.model import Reading, Squares
-from gpuqueens.picture import marks_of, png, svg, terminal
+from gpuqueens.picture import png, svg, terminal
 from gpuqueens.picture.drawing import draw
 from gpuqueens.picture.scene import Scene
 from gpuqueens.report import check
@@ -46,7 +46,7 @@ def command(
             problem = read_problem(reading.n, **stated)
             report = check(reading, held_to(problem, valid_boards), lambda done: progress("verify", done))
             verdict = "valid" if report.valid else "invalid"
-            scene = Scene(reading.board(0), reading, marks_of(problem), verdict, lambda done: progress("draw", done))
+            scene = Scene(reading.board(0), reading, problem, verdict, lambda done: progress("draw", done))
             if target is None:
                 text = terminal.render(scene, terminal.Screen.of())
             else:

@@ -88,9 +88,9 @@ def command(**given: Any) -> int:
             if run.status is not None:
                 _report(run, sink, report, resumed, options)
     if options.show and board is not None:
-        from gpuqueens.picture import marks_of, to_text
+        from gpuqueens.picture import to_text
 
-        click.echo(to_text(board, marks_of(job.problem)), color=True)
+        click.echo(to_text(board, job.problem), color=True)
     return EXIT_CODES[run.result().status]
 
 

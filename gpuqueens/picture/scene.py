@@ -1,36 +1,18 @@
 """What there is to draw, whatever it is drawn with."""
 
 import itertools
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from gpuqueens.arrays import Array, Tick, no_tick
 from gpuqueens.conflicts import KINDS, lines_of
-from gpuqueens.errors import InputError
 from gpuqueens.formats.model import Reading, Squares
+from gpuqueens.problem import Problem
 
 MAX_CHEQUERED = 300
 _CHUNK = 1 << 16
-
-
-def _nothing() -> Array:
-    return np.empty(0, np.int64)
-
-
-@dataclass(frozen=True, eq=False)
-class Marks:
-    """The constraints on a board, all 0-based."""
-
-    preset: Array = field(default_factory=_nothing)
-    """(k, 2): the (row, column) of queens that must be there."""
-    blocked: Array = field(default_factory=_nothing)
-    """(k, 2): squares that must stay empty."""
-    sums: Array = field(default_factory=_nothing)
-    """Excluded antidiagonals, as row + column."""
-    differences: Array = field(default_factory=_nothing)
-    """Excluded diagonals, as row - column."""
 
 
 class Chequers(NamedTuple):
@@ -49,13 +31,13 @@ class Chequers(NamedTuple):
 class Scene:
     board: Array | Squares
     reading: Reading  # for its size and its names of rows and columns
-    marks: Marks = field(default_factory=Marks)
+    problem: Problem  # of the same size
     verdict: str = ""  # a density map cannot show attacks, so it says this instead
     tick: Tick = no_tick
 
     @classmethod
-    def of(cls, board: Array, marks: Marks | None) -> Self:
-        return cls(board, Reading("", len(board), 1, 1, board[None]), marks or Marks())
+    def of(cls, board: Array, problem: Problem | None) -> Self:
+        return cls(board, Reading("", len(board), 1, 1, board[None]), problem or Problem(len(board)))
 
     @property
     def n(self) -> int:
@@ -69,10 +51,10 @@ class Scene:
             rows, columns = np.arange(n), self.board.astype(np.int64)
         counts = np.bincount(rows * n + columns, minlength=n * n).reshape(n, n)
         queen = counts > 0
-        preset, blocked = self._mask(self.marks.preset), self._mask(self.marks.blocked)
+        preset, blocked = self._mask(self.problem.queens), self._mask(self.problem.blocked)
         down, across = np.indices((n, n))
-        on_sum = np.isin(down + across, self.marks.sums)
-        on_difference = np.isin(down - across, self.marks.differences)
+        on_sum = np.isin(down + across, self.problem.excluded_sums)
+        on_difference = np.isin(down - across, self.problem.excluded_differences)
         displaced = preset.any(axis=1, keepdims=True) & ~preset
         attacked = (counts > 1) | (queen & (blocked | on_sum | on_difference | displaced))
         rows, columns = np.nonzero(queen)
@@ -86,9 +68,6 @@ class Scene:
         return Chequers(queen, attacked, preset, blocked, on_sum, on_difference, links)
 
     def _mask(self, squares: Array) -> Array:
-        squares = np.asarray(squares, np.int64).reshape(-1, 2)
-        if ((squares < 0) | (squares >= self.n)).any():
-            raise InputError(f"a marked square is off the board of n = {self.n}")
         mask = np.zeros((self.n, self.n), bool)
         mask[squares[:, 0], squares[:, 1]] = True
         return mask
