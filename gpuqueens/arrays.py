@@ -20,7 +20,8 @@ def no_tick(fraction: float) -> None:
     """The tick of work that nobody watches."""
 
 
-def ranks(counts: Array) -> Array:
-    """0, 1, ... within each group, for groups of these sizes laid end to end."""
-    firsts: Array = np.repeat(np.cumsum(counts) - counts, counts)
-    return np.arange(len(firsts)) - firsts
+def ranks(counts: Array, firsts: Array | int = 0) -> Array:
+    """first, first + 1, ... within each group, for groups of these sizes laid end to end."""
+    index: Array = np.repeat(firsts - np.cumsum(counts) + counts, counts)
+    index += np.arange(len(index))
+    return index

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gpuqueens import rng
-from gpuqueens.arrays import Array
+from gpuqueens.arrays import Array, ranks
 from gpuqueens.plans import Descent
 
 _FEW_RUNS = 4  # up to here, slices beat an index array
@@ -48,7 +48,7 @@ class Rings:
         if len(firsts) <= _FEW_RUNS:
             pieces = [self._flat[first : first + size] for first, size in zip(firsts, sizes, strict=True)]
             return np.concatenate(pieces)
-        return self._flat.take(_spread(firsts, sizes), mode="clip")
+        return self._flat.take(ranks(sizes, firsts), mode="clip")
 
     def write(self, boards: Array, starts: Array, lengths: Array, columns: Array) -> None:
         firsts, sizes = self._pieces(boards, starts, lengths)
@@ -56,7 +56,7 @@ class Rings:
             for first, size in zip(firsts, sizes, strict=True):
                 self._flat[first : first + size], columns = columns[:size], columns[size:]
         else:
-            self._flat[_spread(firsts, sizes)] = columns
+            self._flat[ranks(sizes, firsts)] = columns
 
     def _real(self, columns: Array) -> Array:
         return columns if self._plan.openings is None else self._plan.openings.columns.take(columns)
@@ -70,9 +70,3 @@ class Rings:
         sizes[..., 0] = np.minimum(lengths, self._size - starts)
         sizes[..., 1] = lengths - sizes[..., 0]
         return firsts.ravel(), sizes.ravel()
-
-
-def _spread(firsts: Array, sizes: Array) -> Array:
-    index = np.repeat(firsts - np.cumsum(sizes) + sizes, sizes)
-    index += np.arange(len(index))
-    return index

@@ -72,8 +72,7 @@ class WeightedRestarts:
         # A queen's own square scores above zero, so it needs no special case.
         sizes = self._sizes.take(rows)
         firsts = np.cumsum(sizes) - sizes
-        squares = np.repeat(self._squares.starts.take(rows) - firsts, sizes)
-        squares += np.arange(len(squares))
+        squares = ranks(sizes, self._squares.starts.take(rows))
         entered = lines.take(squares, axis=1)
         entered += np.repeat(self._origins.take(owners), sizes)
         loads = (weights * counts).take(entered)
