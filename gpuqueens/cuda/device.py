@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from gpuqueens.arrays import Array, Tick
+from gpuqueens.arrays import Array, Tick, no_tick
 from gpuqueens.cuda.abi import Abi
 from gpuqueens.cuda.source import OPTIONS, source
 from gpuqueens.errors import UnavailableError
@@ -87,15 +87,14 @@ class Device:
             array.data.memset_async(0, array.nbytes)
         return array
 
-    def upload(self, host: Array, dtype: DTypeLike = np.uint32, tick: Tick | None = None) -> DeviceArray:
+    def upload(self, host: Array, dtype: DTypeLike = np.uint32, tick: Tick = no_tick) -> DeviceArray:
         """Copies in chunks, so that a memory-mapped or converted array needs no whole copy on the host."""
         array = self.empty(host.shape, dtype)
         flat, flat_host, step = array.reshape(-1), host.reshape(-1), self._chunk_bytes // array.dtype.itemsize
         for first in range(0, host.size, step):
             with self._current():
                 flat[first : first + step].set(np.ascontiguousarray(flat_host[first : first + step], dtype))
-            if tick:
-                tick(first / host.size)
+            tick(first / host.size)
         return array
 
     def download(self, array: DeviceArray) -> Array:
