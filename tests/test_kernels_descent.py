@@ -11,6 +11,7 @@ from gpuqueens.cpu.backend import NumpyBackend
 from gpuqueens.cpu.repair import Repair
 from gpuqueens.openings import Openings
 from gpuqueens.plans import NEXT_SUSPECT, PLACED, PLACING, REPAIRING, SOLVED, STUCK
+from gpuqueens.search import DESCENT_RESTARTS
 
 # The whole board in one block; wide rounds only; wide rounds and then one block; one block on global memory.
 SCHEDULES = {
@@ -153,6 +154,13 @@ def test_whole_searches_match_numpy(cuda, n):
     assert all(brute_force_conflicts(board) == 0 for board in expected[0])
     assert find(cuda(), n, 5) == expected
     assert find(cuda(shared_bytes=0, narrow=16, order=2), n, 5) == expected
+
+
+def test_constrained_winners_are_collected_from_spare_restarts(cuda):
+    problem = planted(90, 1, presets=0.1, blocked=0.02)
+    expected = find(NumpyBackend(), problem, 4)
+    assert min(expected[1]) < DESCENT_RESTARTS, "a board should be won before the weighted search"
+    assert find(cuda(), problem, 4) == expected
 
 
 @pytest.mark.slow
