@@ -17,8 +17,8 @@ import rivals
 from common import print_table, verdict
 
 import gpuqueens
-from gpuqueens import timing
-from gpuqueens.choice import choose_backend
+from gpuqueens.backends.choice import choose_backend
+from gpuqueens.diagnostics import timing
 
 NAMES = {"numpy": "gpuqueens, NumPy", "cuda": "gpuqueens, CUDA", "qs4": "plain C++ QS4", "tuned": "tuned C++"}
 NAMES |= {"textbook": "textbook C++", "cp-sat": "CP-SAT"}

@@ -20,10 +20,10 @@ import rivals
 from common import print_table, verdict
 
 import gpuqueens
-from gpuqueens.openings import Openings
-from gpuqueens.prove import settle
-from gpuqueens.timing import seconds_of
-from gpuqueens.watch import Stop, Watch
+from gpuqueens.core.watch import Stop, Watch
+from gpuqueens.diagnostics.timing import seconds_of
+from gpuqueens.exact.prove import settle
+from gpuqueens.method.openings import Openings
 
 STATUS = {"solvable": "solved", "impossible": "impossible", "unknown": None}
 OTHERS_LIMIT = 20  # seconds for an instance with no target

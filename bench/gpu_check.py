@@ -19,7 +19,7 @@ from pathlib import Path
 
 import common
 
-from gpuqueens.cuda import source
+from gpuqueens.backends.cuda import source
 
 TOTAL_SECONDS = 465
 KERNEL_TESTS = ["tests/test_kernels_descent.py", "tests/test_kernels_others.py"]

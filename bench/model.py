@@ -15,15 +15,15 @@ sys.path.insert(0, str(common.ROOT / "tests"))
 
 import emulator
 
-from gpuqueens import plans, rng
-from gpuqueens.cpu.backend import NumpyBackend
-from gpuqueens.cpu.place import Placement
-from gpuqueens.cuda.backend import CudaBackend
-from gpuqueens.cuda.device import Device
-from gpuqueens.job import Job
-from gpuqueens.problem import Problem
-from gpuqueens.search import Search
-from gpuqueens.watch import Watch
+from gpuqueens.backends.cuda.backend import CudaBackend
+from gpuqueens.backends.cuda.device import Device
+from gpuqueens.backends.numpy.backend import NumpyBackend
+from gpuqueens.backends.numpy.place import Placement
+from gpuqueens.core.problem import Problem
+from gpuqueens.core.watch import Watch
+from gpuqueens.method import plans, rng
+from gpuqueens.search.job import Job
+from gpuqueens.search.winners import Search
 
 
 def counted(n):

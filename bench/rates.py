@@ -2,7 +2,7 @@
 
 import common
 
-from gpuqueens.timing import seconds_of
+from gpuqueens.diagnostics.timing import seconds_of
 
 # Random accesses a queen, from model.py: two bits read in each of 3.1 probes, two more after each claim,
 # and the board's entry written; two atomics a claim, and three in the verifier.

@@ -8,7 +8,7 @@ from pathlib import Path
 import common
 import numpy as np
 
-from gpuqueens.validity import valid_boards
+from gpuqueens.check.validity import valid_boards
 
 
 def compiled(folder):

@@ -7,7 +7,7 @@ import sys
 
 import common
 
-from gpuqueens.timing import seconds_of, stream_seconds
+from gpuqueens.diagnostics.timing import seconds_of, stream_seconds
 
 N, TARGET = 1000, 1.6
 

@@ -17,17 +17,17 @@ _HOMES = {
     "solve": "api",
     "solve_many": "api",
     "BoardStream": "api",
-    "Result": "result",
-    "Problem": "problem",
-    "count": "counting",
-    "verify": "checking",
-    "Verdict": "checking",
+    "Result": "runs.result",
+    "Problem": "core.problem",
+    "count": "exact.counting",
+    "verify": "check.checking",
+    "Verdict": "check.checking",
     "load": "formats.store",
     "save": "formats.store",
     "load_problem": "formats.problems",
-    "Error": "errors",
-    "InputError": "errors",
-    "UnavailableError": "errors",
+    "Error": "core.errors",
+    "InputError": "core.errors",
+    "UnavailableError": "core.errors",
 }
 __all__ = [
     "BoardStream",
@@ -48,13 +48,13 @@ __all__ = [
 
 if TYPE_CHECKING:
     from gpuqueens.api import BoardStream, solve, solve_many
-    from gpuqueens.checking import Verdict, verify
-    from gpuqueens.counting import count
-    from gpuqueens.errors import Error, InputError, UnavailableError
+    from gpuqueens.check.checking import Verdict, verify
+    from gpuqueens.core.errors import Error, InputError, UnavailableError
+    from gpuqueens.core.problem import Problem
+    from gpuqueens.exact.counting import count
     from gpuqueens.formats.problems import load_problem
     from gpuqueens.formats.store import load, save
-    from gpuqueens.problem import Problem
-    from gpuqueens.result import Result
+    from gpuqueens.runs.result import Result
 else:
 
     def __getattr__(name: str) -> Any:

@@ -2,12 +2,12 @@
 
 from typing import Any, Self
 
-from gpuqueens.arrays import Boards
-from gpuqueens.errors import InputError
-from gpuqueens.problem import Problem
-from gpuqueens.result import Result
-from gpuqueens.run import Run, make_job
-from gpuqueens.watch import Status
+from gpuqueens.core.arrays import Boards
+from gpuqueens.core.errors import InputError
+from gpuqueens.core.problem import Problem
+from gpuqueens.core.watch import Status
+from gpuqueens.runs.result import Result
+from gpuqueens.runs.run import Run, make_job
 
 
 def solve(

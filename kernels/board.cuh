@@ -1,4 +1,4 @@
-// One restart's memory, and its diagonal histograms (twin of gpuqueens/cpu/diagonals.py).
+// One restart's memory, and its diagonal histograms (twin of gpuqueens/backends/numpy/diagonals.py).
 //
 // The same code runs on a board in shared memory (16-bit rows, 32-bit indices) and on one in global
 // memory (32-bit rows, 64-bit indices). CONSTRAINED is 0 or 1, so that plain boards pay nothing.
@@ -23,7 +23,7 @@ struct SHARED_WITH_HOST Batch {
   State* frozen;  // the states as the present round found them
   u32* boards;
   u8* work;
-  // Bytes of work for one restart, and where its parts begin; see gpuqueens/cuda/layout.py.
+  // Bytes of work for one restart, and where its parts begin; see gpuqueens/backends/cuda/layout.py.
   u64 work_bytes;
   u64 at_ring;
   u64 at_taken;
@@ -35,7 +35,7 @@ struct SHARED_WITH_HOST Batch {
   u64 at_wins;
   u32 words;  // in a set of one bit a diagonal
   u32 warps;  // the most that serve one board
-  // See Descent in gpuqueens/plans.py.
+  // See Descent in gpuqueens/method/plans.py.
   u32 n;
   u32 focus;
   u32 free;
@@ -49,7 +49,7 @@ struct SHARED_WITH_HOST Batch {
   u32 suspect_capacity;
   u32 laps;
   u32 lap_stride;
-  // See gpuqueens/openings.py. Null on a plain board.
+  // See gpuqueens/method/openings.py. Null on a plain board.
   const u32* preset_board;
   const u32* preset_taken;
   const u32* free_rows;

@@ -21,7 +21,7 @@ typedef long long i64;
 #define DYNAMIC_SHARED(name) extern __shared__ __align__(16) u8 name[]
 #endif
 
-// As in gpuqueens/plans.py.
+// As in gpuqueens/method/plans.py.
 enum Phase : u32 { PLACING, PLACED, REPAIRING, SOLVED, STUCK };
 enum : u32 { UNKNOWN = 0xFFFFFFFFu };
 

@@ -1,4 +1,4 @@
-// Bitmask backtracking over the prefixes of gpuqueens/tree.py. Twin of gpuqueens/cpu/backtrack.py.
+// Bitmask backtracking over the prefixes of gpuqueens/method/tree.py. Twin of gpuqueens/backends/numpy/backtrack.py.
 //
 // A node is three masks over the columns of the next row: those in use, and those attacked along each
 // kind of diagonal. Its depth is the number of columns in use, so no stack entry has to hold it.

@@ -1,4 +1,4 @@
-// Placing queens in rounds, the twin of gpuqueens/cpu/place.py.
+// Placing queens in rounds, the twin of gpuqueens/backends/numpy/place.py.
 //
 // A round has four phases, and the whole team must finish one before any thread starts the next:
 //

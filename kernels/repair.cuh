@@ -1,4 +1,4 @@
-// Lowering the conflicts by swaps, one block to a board: the twin of gpuqueens/cpu/repair.py.
+// Lowering the conflicts by swaps, one block to a board: the twin of gpuqueens/backends/numpy/repair.py.
 //
 // In a step, the block's threads score one partner each and reduce to the best swap, which thread 0
 // applies. A swap's rank holds its delta, row and partner, so no two tie and order cannot matter.
@@ -6,7 +6,7 @@
 #include "board.cuh"
 #include "rng.cuh"
 
-enum Focus : u32 { EVERY_ROW, NEXT_ROW, NEXT_SUSPECT };  // as in gpuqueens/plans.py
+enum Focus : u32 { EVERY_ROW, NEXT_ROW, NEXT_SUSPECT };  // as in gpuqueens/method/plans.py
 
 struct Bulletin {  // what thread 0 and the others tell each other
   u64 ranks[32];

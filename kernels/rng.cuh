@@ -1,4 +1,4 @@
-// Counter-based randomness, the twin of gpuqueens/rng.py. Nothing here depends on a thread index.
+// Counter-based randomness, the twin of gpuqueens/method/rng.py. Nothing here depends on a thread index.
 #include "common.cuh"
 
 enum Purpose : u32 { DEAL, SHUFFLE, TURN, ORIGIN, PICK, TIE };

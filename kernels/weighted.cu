@@ -1,4 +1,4 @@
-// The weighted search for constrained boards, the twin of gpuqueens/cpu/weighted.py.
+// The weighted search for constrained boards, the twin of gpuqueens/backends/numpy/weighted.py.
 //
 // A block is one warp and runs one restart. Its lanes list the attacked rows, score their moves and
 // reduce to the best; a move's rank holds its square, so no two tie. A restart's memory is a word for
@@ -19,11 +19,11 @@ struct SHARED_WITH_HOST WeightedBatch {
   const u64* keys;
   WeightedState* states;
   u32* work;
-  // See Squares in gpuqueens/openings.py.
+  // See Squares in gpuqueens/method/openings.py.
   const u32* starts;
   const u32* lines;  // four words a square: its three lines and its row
   u32 line_count;
-  // See Weighted in gpuqueens/plans.py.
+  // See Weighted in gpuqueens/method/plans.py.
   u32 free;
   u32 step_budget;
   u32 decay_period;

@@ -5,10 +5,10 @@ import shutil
 import emulator
 import pytest
 
-from gpuqueens.cuda.backend import CudaBackend
-from gpuqueens.cuda.device import Device
-from gpuqueens.cuda.startup import NoCudaError, import_cupy, open_backend
-from gpuqueens.cuda.tuning import Tuning
+from gpuqueens.backends.cuda.backend import CudaBackend
+from gpuqueens.backends.cuda.device import Device
+from gpuqueens.backends.cuda.startup import NoCudaError, import_cupy, open_backend
+from gpuqueens.backends.cuda.tuning import Tuning
 
 for _name in [name for name in os.environ if name.startswith("GPUQUEENS_")]:
     del os.environ[_name]

@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gpuqueens import stream
-from gpuqueens.cpu.backend import NumpyBackend
-from gpuqueens.job import Job
-from gpuqueens.problem import Problem, as_problem
-from gpuqueens.search import Search
-from gpuqueens.watch import Watch
+from gpuqueens.backends.numpy.backend import NumpyBackend
+from gpuqueens.core.problem import Problem, as_problem
+from gpuqueens.core.watch import Watch
+from gpuqueens.search import stream
+from gpuqueens.search.job import Job
+from gpuqueens.search.winners import Search
 
 ROOT = Path(__file__).resolve().parent.parent
 COMMAND = [sys.executable, "-m", "gpuqueens"]

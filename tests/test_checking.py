@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from helpers import brute_force_conflicts
 
-from gpuqueens import conflicts
-from gpuqueens.checking import verify
-from gpuqueens.errors import InputError
+from gpuqueens.check import conflicts
+from gpuqueens.check.checking import verify
+from gpuqueens.core.errors import InputError
 from gpuqueens.formats.model import Reading, from_squares
 from gpuqueens.formats.reading import read_file
-from gpuqueens.report import check
+from gpuqueens.formats.report import check
 
 
 def every_attack(queens):

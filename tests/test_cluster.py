@@ -13,7 +13,7 @@ import pytest
 from helpers import COMMAND, ROOT, cli, planted, wait_for
 
 import gpuqueens
-from gpuqueens.cluster import connect, coordinator
+from gpuqueens.runs.cluster import connect, coordinator
 
 distributed = pytest.importorskip("distributed")
 

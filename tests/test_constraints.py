@@ -8,10 +8,12 @@ import pytest
 from helpers import brute_force_conflicts, brute_force_fits, cli, planted
 
 import gpuqueens
-from gpuqueens import Problem, search, watch
-from gpuqueens.arrays import no_tick
-from gpuqueens.exhaustive import has_solution
-from gpuqueens.openings import Openings
+from gpuqueens import Problem
+from gpuqueens.core import watch
+from gpuqueens.core.arrays import no_tick
+from gpuqueens.exact.exhaustive import has_solution
+from gpuqueens.method.openings import Openings
+from gpuqueens.search import winners
 
 
 def solve(problem, **options):
@@ -111,7 +113,7 @@ def test_prove_settles_both_ways(monkeypatch):
     pytest.importorskip("ortools")
     result = solve(pigeonholes(70), prove=True, max_restarts=1)
     assert (result.status, result.engine) == ("impossible", "cp-sat")
-    monkeypatch.setattr(search, "PROVE_RESTARTS", 1)
+    monkeypatch.setattr(winners, "PROVE_RESTARTS", 1)
     problem = planted(24, 1, presets=0.1, blocked=0.6, excluded=0.1)
     result = solve(problem, prove=True)
     assert (result.status, result.engine) == ("solved", "cp-sat")

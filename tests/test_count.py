@@ -9,9 +9,10 @@ import pytest
 from helpers import COMMAND, ROOT, brute_force_conflicts, cli
 
 import gpuqueens
-from gpuqueens import Problem, tree
-from gpuqueens.arrays import no_tick
-from gpuqueens.cpu.backtrack import count_leaves
+from gpuqueens import Problem
+from gpuqueens.backends.numpy.backtrack import count_leaves
+from gpuqueens.core.arrays import no_tick
+from gpuqueens.method import tree
 
 # OEIS A000170 and A002562, from n = 1.
 ALL = [1, 0, 0, 2, 10, 4, 40, 92, 352, 724, 2680, 14200, 73712]

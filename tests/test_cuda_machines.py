@@ -13,14 +13,14 @@ import pytest
 from helpers import ROOT, cli
 
 import gpuqueens
-from gpuqueens.cuda import startup
+from gpuqueens.backends.cuda import startup
 
 # Runs the command line as if only these CuPy wheels were installed, inside a container or not.
 LAUNCHER = """
 import json, sys
 from importlib import metadata
 from gpuqueens import cli
-from gpuqueens.cuda import startup
+from gpuqueens.backends.cuda import startup
 wheels, container = json.loads(sys.argv.pop(1))
 metadata.distributions = lambda name: [name] * (name in wheels)
 startup.in_container = lambda: container

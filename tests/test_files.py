@@ -9,8 +9,8 @@ import sys
 import pytest
 from helpers import ROOT
 
-from gpuqueens.errors import InputError, UnavailableError
-from gpuqueens.files import AtomicFile
+from gpuqueens.core.errors import InputError, UnavailableError
+from gpuqueens.formats.files import AtomicFile
 
 
 def write(path, data=b"new"):
@@ -76,7 +76,7 @@ def test_a_fifo_is_written_through(tmp_path):
 
 def test_dev_stdout_appends_to_the_shell_s_file(tmp_path):
     (tmp_path / "log").write_bytes(b"old ")
-    code = "from gpuqueens.files import *; f = AtomicFile('/dev/stdout'); f.stream.write(b'new'); f.commit()"
+    code = "from gpuqueens.formats.files import *; f = AtomicFile('/dev/stdout'); f.stream.write(b'new'); f.commit()"
     with open(tmp_path / "log", "ab") as log:
         subprocess.run([sys.executable, "-c", code], stdout=log, cwd=ROOT, check=True)
     assert (tmp_path / "log").read_bytes() == b"old new"

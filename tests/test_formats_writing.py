@@ -12,13 +12,13 @@ import numpy as np
 import pytest
 from helpers import ROOT
 
-from gpuqueens.errors import InputError, UnavailableError
+from gpuqueens.core.errors import InputError, UnavailableError
 from gpuqueens.formats import digits, encoders
 from gpuqueens.formats.limits import MAX_GRID
 from gpuqueens.formats.reading import read_file
+from gpuqueens.formats.report import check
 from gpuqueens.formats.store import load, save
 from gpuqueens.formats.writing import BoardWriter, choose_format, list_chunks
-from gpuqueens.report import check
 
 BOARDS = np.array([[1, 3, 0, 2], [2, 0, 3, 1]], np.uint32)
 MANY = ["list", "grid", "json", "csv", "npy"]

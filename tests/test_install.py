@@ -11,11 +11,13 @@ import sys
 import pytest
 from helpers import ROOT, brute_force_conflicts
 
-from gpuqueens.cuda.source import MODULES, source
+from gpuqueens.backends.cuda.source import MODULES, source
 
 pytestmark = pytest.mark.install
 
-SOURCES = "import json; from gpuqueens.cuda import source as s; print(json.dumps([s.source(m) for m in s.MODULES]))"
+SOURCES = (
+    "import json; from gpuqueens.backends.cuda import source as s; print(json.dumps([s.source(m) for m in s.MODULES]))"
+)
 
 
 def run(*command, cwd, **options):

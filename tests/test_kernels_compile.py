@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from gpuqueens.cuda.abi import Abi
-from gpuqueens.cuda.source import MODULES, OPTIONS, folder, source
+from gpuqueens.backends.cuda.abi import Abi
+from gpuqueens.backends.cuda.source import MODULES, OPTIONS, folder, source
 
 
 @pytest.fixture(scope="module")

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from helpers import brute_force_conflicts, find, planted
 
-from gpuqueens import plans, rng
-from gpuqueens.cpu.backend import NumpyBackend
-from gpuqueens.cpu.repair import Repair
-from gpuqueens.openings import Openings
-from gpuqueens.plans import NEXT_SUSPECT, PLACED, PLACING, REPAIRING, SOLVED, STUCK
-from gpuqueens.search import DESCENT_RESTARTS
+from gpuqueens.backends.numpy.backend import NumpyBackend
+from gpuqueens.backends.numpy.repair import Repair
+from gpuqueens.method import plans, rng
+from gpuqueens.method.openings import Openings
+from gpuqueens.method.plans import NEXT_SUSPECT, PLACED, PLACING, REPAIRING, SOLVED, STUCK
+from gpuqueens.search.winners import DESCENT_RESTARTS
 
 # The whole board in one block; wide rounds only; wide rounds and then one block; one block on global memory.
 SCHEDULES = {

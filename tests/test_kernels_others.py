@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 from helpers import find, planted
 
-from gpuqueens import Problem, plans, rng
-from gpuqueens.arrays import MAX_N, no_tick
-from gpuqueens.counting import count_solutions, list_solutions
-from gpuqueens.cpu.backend import NumpyBackend
-from gpuqueens.openings import Openings
-from gpuqueens.plans import PLACED, REPAIRING, SOLVED
-from gpuqueens.validity import valid_boards
+from gpuqueens import Problem
+from gpuqueens.backends.numpy.backend import NumpyBackend
+from gpuqueens.check.validity import valid_boards
+from gpuqueens.core.arrays import MAX_N, no_tick
+from gpuqueens.exact.counting import count_solutions, list_solutions
+from gpuqueens.method import plans, rng
+from gpuqueens.method.openings import Openings
+from gpuqueens.method.plans import PLACED, REPAIRING, SOLVED
 
 
 @pytest.mark.parametrize("shared_bytes", [None, 0])

@@ -7,14 +7,16 @@ import emulator
 import pytest
 from helpers import cli, find
 
-from gpuqueens import Problem, UnavailableError, memory, plans
-from gpuqueens.arrays import MAX_N
-from gpuqueens.cpu.backend import NumpyBackend
-from gpuqueens.cuda.backend import CudaBackend
-from gpuqueens.cuda.device import Device
-from gpuqueens.job import Job
-from gpuqueens.search import Search
-from gpuqueens.watch import Watch
+from gpuqueens import Problem, UnavailableError
+from gpuqueens.backends.cuda.backend import CudaBackend
+from gpuqueens.backends.cuda.device import Device
+from gpuqueens.backends.numpy.backend import NumpyBackend
+from gpuqueens.core import memory
+from gpuqueens.core.arrays import MAX_N
+from gpuqueens.core.watch import Watch
+from gpuqueens.method import plans
+from gpuqueens.search.job import Job
+from gpuqueens.search.winners import Search
 
 
 def emulated(**machine):

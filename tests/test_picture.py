@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 from PIL import Image, ImageColor
 
+from gpuqueens.core.problem import Problem
 from gpuqueens.formats.reading import read_stream
 from gpuqueens.picture import Screen, mime_bundle, palette, to_png, to_svg, to_text
 from gpuqueens.picture.scene import Scene
-from gpuqueens.problem import Problem
 
 SOLUTION = [1, 3, 0, 2]
 PROBLEM = Problem(4, queens=[(0, 1)], blocked=[(2, 2)], excluded_sums=[4], excluded_differences=[-2])

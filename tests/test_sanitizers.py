@@ -10,7 +10,7 @@ import pytest
 from emulator.build import sanitized_environment
 from helpers import ROOT
 
-from gpuqueens.cuda.source import MODULES, source
+from gpuqueens.backends.cuda.source import MODULES, source
 
 DESCENT, OTHERS = "tests/test_kernels_descent.py", "tests/test_kernels_others.py"
 

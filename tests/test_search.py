@@ -11,12 +11,12 @@ import pytest
 from helpers import ROOT, brute_force_conflicts, find, planted
 
 import gpuqueens
-from gpuqueens import plans, rng
-from gpuqueens.cpu import place
-from gpuqueens.cpu.backend import NumpyBackend
-from gpuqueens.cpu.diagonals import Diagonals, Queens, swap_delta
-from gpuqueens.cpu.repair import Repair
-from gpuqueens.validity import valid_boards
+from gpuqueens.backends.numpy import place
+from gpuqueens.backends.numpy.backend import NumpyBackend
+from gpuqueens.backends.numpy.diagonals import Diagonals, Queens, swap_delta
+from gpuqueens.backends.numpy.repair import Repair
+from gpuqueens.check.validity import valid_boards
+from gpuqueens.method import plans, rng
 
 
 def solve(n, **options):

@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 import click
 
 from gpuqueens import __version__
-from gpuqueens.errors import Error
+from gpuqueens.core.errors import Error
 
 _COMMANDS = ["solve", "verify", "show", "count", "bench", "doctor"]
 

@@ -6,11 +6,12 @@ from typing import Any
 
 import click
 
-from gpuqueens import __version__, timing
-from gpuqueens.arguments import board_size
-from gpuqueens.choice import choose_backend
+from gpuqueens import __version__
+from gpuqueens.backends.choice import choose_backend
 from gpuqueens.cli import options as common
-from gpuqueens.errors import InputError, UnavailableError
+from gpuqueens.core.arguments import board_size
+from gpuqueens.core.errors import InputError, UnavailableError
+from gpuqueens.diagnostics import timing
 
 _HEADER = f"{'backend':8}{'n':>11}{'median ms':>12}{'min':>11}{'max':>11}{'ns/queen':>11}{'boards/s':>11}"
 _HEADER += f"{'peak MB':>10}{'warm-up ms':>12}"

@@ -5,10 +5,10 @@ import re
 import click
 import numpy as np
 
-from gpuqueens.arrays import Array
 from gpuqueens.cli.options import WHOLE, group, option
-from gpuqueens.errors import InputError
-from gpuqueens.problem import Problem, constraints
+from gpuqueens.core.arrays import Array
+from gpuqueens.core.errors import InputError
+from gpuqueens.core.problem import Problem, constraints
 
 problem_options = group(
     option("--problem", "file", metavar="FILE", help="Constraints: a CSPLib or MiniZinc file, a grid, or JSON."),

@@ -6,19 +6,19 @@ from typing import Any
 
 import click
 
-from gpuqueens.arguments import seconds
-from gpuqueens.arrays import Tick
-from gpuqueens.backend import Backend
-from gpuqueens.choice import choose_backend
+from gpuqueens.backends.choice import choose_backend
+from gpuqueens.backends.protocol import Backend
 from gpuqueens.cli import options as common
 from gpuqueens.cli.constraints import problem_options, read_problem
 from gpuqueens.cli.outputs import JsonObject
 from gpuqueens.cli.progress import Progress
-from gpuqueens.counting import count_solutions, countable, list_solutions
+from gpuqueens.core.arguments import seconds
+from gpuqueens.core.arrays import Tick
+from gpuqueens.core.problem import Problem
+from gpuqueens.core.watch import Stop, Watch
+from gpuqueens.exact.counting import count_solutions, countable, list_solutions
 from gpuqueens.formats.writing import BoardWriter
-from gpuqueens.problem import Problem
-from gpuqueens.run import MAX_COUNT
-from gpuqueens.watch import Stop, Watch
+from gpuqueens.runs.run import MAX_COUNT
 
 
 @click.command("count")

@@ -4,9 +4,9 @@ import json
 
 import click
 
-from gpuqueens.arguments import whole
 from gpuqueens.cli.options import WHOLE, json_option, option
-from gpuqueens.doctor import examine
+from gpuqueens.core.arguments import whole
+from gpuqueens.diagnostics.doctor import examine
 
 
 @click.command("doctor")

@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 import click
 
-from gpuqueens.choice import BACKENDS
-from gpuqueens.errors import InputError
+from gpuqueens.backends.choice import BACKENDS
+from gpuqueens.core.errors import InputError
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

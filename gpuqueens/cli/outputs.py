@@ -4,10 +4,10 @@ import sys
 from collections.abc import Mapping
 from typing import Protocol
 
-from gpuqueens.arrays import Boards, Tick
+from gpuqueens.core.arrays import Boards, Tick
 from gpuqueens.formats.encoders import ENCODERS
 from gpuqueens.formats.writing import BoardWriter, list_chunks
-from gpuqueens.job import Block
+from gpuqueens.search.job import Block
 
 _LIST_QUEENS = 1 << 15
 

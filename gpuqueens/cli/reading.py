@@ -6,7 +6,7 @@ import click
 
 from gpuqueens.cli.options import group, option
 from gpuqueens.cli.progress import Progress
-from gpuqueens.errors import InputError
+from gpuqueens.core.errors import InputError
 from gpuqueens.formats.model import Reading
 from gpuqueens.formats.reading import INPUT_FORMATS, read_file, read_stream
 

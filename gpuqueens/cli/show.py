@@ -8,19 +8,19 @@ from typing import Any
 import click
 import numpy as np
 
-from gpuqueens.breaches import held_to
+from gpuqueens.check.validity import valid_boards
 from gpuqueens.cli.constraints import problem_options, read_problem
 from gpuqueens.cli.progress import Progress
 from gpuqueens.cli.reading import read_boards, reading_options
 from gpuqueens.cli.verify import describe
-from gpuqueens.errors import InputError
-from gpuqueens.files import AtomicFile
+from gpuqueens.core.errors import InputError
+from gpuqueens.formats.breaches import held_to
+from gpuqueens.formats.files import AtomicFile
 from gpuqueens.formats.model import Reading, Squares
+from gpuqueens.formats.report import check
 from gpuqueens.picture import png, svg, terminal
 from gpuqueens.picture.drawing import draw
 from gpuqueens.picture.scene import Scene
-from gpuqueens.report import check
-from gpuqueens.validity import valid_boards
 
 
 @click.command("show")

@@ -11,7 +11,6 @@ from typing import Any
 
 import click
 
-from gpuqueens.arguments import whole
 from gpuqueens.cli import Signalled
 from gpuqueens.cli import options as common
 from gpuqueens.cli.constraints import problem_options, read_problem
@@ -19,11 +18,12 @@ from gpuqueens.cli.options import WHOLE, option
 from gpuqueens.cli.outputs import FileSink, JsonObject, NullSink, Sink
 from gpuqueens.cli.progress import Progress
 from gpuqueens.cli.summary import EXIT_CODES, fields, summary
-from gpuqueens.errors import InputError, UnavailableError
+from gpuqueens.core.arguments import whole
+from gpuqueens.core.errors import InputError, UnavailableError
+from gpuqueens.core.watch import Stop
 from gpuqueens.formats.writing import FORMATS, BoardWriter, choose_format
-from gpuqueens.job import STARTS, Job
-from gpuqueens.run import MAX_COUNT, Run, make_job
-from gpuqueens.watch import Stop
+from gpuqueens.runs.run import MAX_COUNT, Run, make_job
+from gpuqueens.search.job import STARTS, Job
 
 MOST_ON_TERMINAL = 10_000  # queens in a board that is printed there
 
@@ -121,7 +121,7 @@ def _job(options: Options) -> Job:
     problem = read_problem(options.n, options.file, options.first_diagonals, options.queens, options.blocks)
     seed = options.seed
     if options.folder and seed is None:
-        from gpuqueens.folder.layout import read_manifest
+        from gpuqueens.runs.folder.layout import read_manifest
 
         seed = stored.seed if (stored := read_manifest(options.folder)) else None
     return make_job(problem, seed, options.start, options.batch, options.max_restarts, options.prove)
@@ -131,7 +131,7 @@ def _sink(options: Options, job: Job, report: JsonObject, stack: contextlib.Exit
     """Refuses an output that cannot work, before any search."""
     n = job.problem.n
     if options.folder:
-        from gpuqueens.folder.writer import FolderWriter
+        from gpuqueens.runs.folder.writer import FolderWriter
 
         return FolderWriter(options.folder, job, options.count or 1, options.distinct, _shard(options.shard))
     if options.output is None:
@@ -161,7 +161,7 @@ def _shard(text: str | None) -> tuple[int, int]:
 def _client(options: Options, stack: contextlib.ExitStack) -> Any:
     if options.workers is None and options.scheduler is None:
         return None
-    from gpuqueens.cluster.connect import local_client, remote_client
+    from gpuqueens.runs.cluster.connect import local_client, remote_client
 
     if options.scheduler is not None:
         return stack.enter_context(remote_client(options.scheduler))

@@ -1,7 +1,7 @@
 """How `solve` reports the end of a run, in a line for people and in fields for programs."""
 
-from gpuqueens.problem import is_plain
-from gpuqueens.result import Result
+from gpuqueens.core.problem import is_plain
+from gpuqueens.runs.result import Result
 
 EXIT_CODES = {"solved": 0, "impossible": 1, "gave_up": 3}
 

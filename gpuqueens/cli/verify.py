@@ -7,18 +7,18 @@ from typing import Any
 
 import click
 
-from gpuqueens.arrays import Array, Tick
-from gpuqueens.breaches import held_to, name_breaches
-from gpuqueens.choice import choose_backend
+from gpuqueens.backends.choice import choose_backend
+from gpuqueens.check.conflicts import KINDS, Attack
+from gpuqueens.check.validity import valid_boards
 from gpuqueens.cli.constraints import problem_options, read_problem
 from gpuqueens.cli.options import backend_options, json_option
 from gpuqueens.cli.progress import Progress
 from gpuqueens.cli.reading import read_boards, reading_options
-from gpuqueens.conflicts import KINDS, Attack
+from gpuqueens.core.arrays import Array, Tick
+from gpuqueens.core.problem import Problem, count_breaches
+from gpuqueens.formats.breaches import held_to, name_breaches
 from gpuqueens.formats.model import Reading, Squares
-from gpuqueens.problem import Problem, count_breaches
-from gpuqueens.report import Fault, Report, Validity, check
-from gpuqueens.validity import valid_boards
+from gpuqueens.formats.report import Fault, Report, Validity, check
 
 _NAMED = 100  # bad boards; --json names them all
 _WORTH_A_GPU = 1 << 25  # queens, which NumPy checks in about the time that CUDA takes to start
@@ -78,7 +78,7 @@ def _validity(backend: str, device: int | None) -> Validity:
 
 def _verify_folder(path: str, validity: Validity, as_json: bool, stated: dict[str, Any]) -> int:
     from gpuqueens.cli import verify_folder
-    from gpuqueens.folder.audit import audit, manifest_of
+    from gpuqueens.runs.folder.audit import audit, manifest_of
 
     manifest = manifest_of(path)
     validity = held_to(read_problem(manifest.n, **stated), validity)

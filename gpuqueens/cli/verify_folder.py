@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from gpuqueens.folder.audit import Audit
+from gpuqueens.runs.folder.audit import Audit
 
 _NAMED = 20
 

@@ -6,7 +6,7 @@ from collections import Counter
 
 import numpy as np
 
-from gpuqueens.arrays import MAX_N
+from gpuqueens.core.arrays import MAX_N
 from gpuqueens.formats.model import Reading, Request
 from gpuqueens.formats.pairs import read_pairs, split_boards
 from gpuqueens.formats.sheet import Sheet, quote

@@ -3,7 +3,7 @@
 import codecs
 import re
 
-from gpuqueens.errors import InputError
+from gpuqueens.core.errors import InputError
 
 _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),  # before UTF-16, whose mark it starts with

@@ -7,7 +7,7 @@ import functools
 
 import numpy as np
 
-from gpuqueens.arrays import Array
+from gpuqueens.core.arrays import Array
 
 
 @functools.cache

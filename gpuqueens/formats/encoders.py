@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpuqueens.arrays import Array
+from gpuqueens.core.arrays import Array
 from gpuqueens.formats import digits
 
 _CHUNK = 1 << 15  # queens at a time, so that temporaries stay in cache

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuqueens.errors import InputError
+from gpuqueens.core.errors import InputError
 from gpuqueens.formats.limits import MAX_GRID
 from gpuqueens.formats.model import Reading, Request, from_squares
 from gpuqueens.formats.sheet import Sheet

@@ -5,7 +5,7 @@ import dataclasses
 import io
 import re
 
-from gpuqueens.arrays import Array
+from gpuqueens.core.arrays import Array
 from gpuqueens.formats.model import Reading, Request, Where
 from gpuqueens.formats.pairs import read_pairs
 from gpuqueens.formats.sheet import NUMERIC, Sheet, quote

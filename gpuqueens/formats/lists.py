@@ -6,8 +6,8 @@ import re
 
 import numpy as np
 
-from gpuqueens.arrays import Array, Tick
-from gpuqueens.errors import InputError
+from gpuqueens.core.arrays import Array, Tick
+from gpuqueens.core.errors import InputError
 from gpuqueens.formats import tokens
 from gpuqueens.formats.headers import read_named
 from gpuqueens.formats.model import Reading, Request, Rival, Where

@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from gpuqueens.arrays import Array
-from gpuqueens.errors import InputError
+from gpuqueens.core.arrays import Array
+from gpuqueens.core.errors import InputError
 
 Where = Callable[[int], str]
 """Says where a file's i-th value stands, such as "line 3, number 2"."""

@@ -8,8 +8,8 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from gpuqueens.arrays import MAX_N, Array
-from gpuqueens.errors import InputError
+from gpuqueens.core.arrays import MAX_N, Array
+from gpuqueens.core.errors import InputError
 from gpuqueens.formats.model import Reading, Request, first_where
 from gpuqueens.formats.tables import Table, read_table
 

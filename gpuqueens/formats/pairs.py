@@ -4,8 +4,8 @@ import dataclasses
 
 import numpy as np
 
-from gpuqueens.arrays import MAX_N, Array
-from gpuqueens.errors import InputError
+from gpuqueens.core.arrays import MAX_N, Array
+from gpuqueens.core.errors import InputError
 from gpuqueens.formats.model import Reading, Request, Rival, Where, from_squares
 
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from gpuqueens.arguments import board_size
-from gpuqueens.arrays import Array
-from gpuqueens.errors import InputError
+from gpuqueens.core.arguments import board_size
+from gpuqueens.core.arrays import Array
+from gpuqueens.core.errors import InputError
+from gpuqueens.core.problem import Problem, constraints
 from gpuqueens.formats.decoding import decode
-from gpuqueens.problem import Problem, constraints
 
 _JSON_KEYS = ("n", "base", "queens", "blocked", "excluded_sums", "excluded_differences")
 _PARAMETERS = ("n", "blocks", "init", "diags", "numdiags")

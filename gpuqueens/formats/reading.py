@@ -8,8 +8,8 @@ import stat
 from collections.abc import Callable
 from typing import BinaryIO
 
-from gpuqueens.arrays import MAX_N, Tick, no_tick
-from gpuqueens.errors import InputError
+from gpuqueens.core.arrays import MAX_N, Tick, no_tick
+from gpuqueens.core.errors import InputError
 from gpuqueens.formats import npy
 from gpuqueens.formats.atoms import read_atoms
 from gpuqueens.formats.chess import read_fen, read_squares

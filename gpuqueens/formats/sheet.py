@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from gpuqueens.errors import InputError
+from gpuqueens.core.errors import InputError
 
 NUMERIC = b"0123456789 \t\n,;|:=<>()[]{}.+-"
 """All that lists of numbers are made of."""

@@ -6,12 +6,12 @@ import warnings
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gpuqueens.arrays import Boards
-from gpuqueens.checking import as_boards
-from gpuqueens.errors import InputError
+from gpuqueens.check.checking import as_boards
+from gpuqueens.core.arrays import Boards
+from gpuqueens.core.errors import InputError
 from gpuqueens.formats.reading import read_file
+from gpuqueens.formats.report import doubts
 from gpuqueens.formats.writing import BoardWriter, choose_format
-from gpuqueens.report import doubts
 
 
 def load(path: str | os.PathLike[str], *, format: str = "auto", base: int | None = None) -> Boards:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpuqueens.arrays import Array
-from gpuqueens.errors import InputError
+from gpuqueens.core.arrays import Array
+from gpuqueens.core.errors import InputError
 from gpuqueens.formats.limits import MAX_GRID
 from gpuqueens.formats.model import (
     Reading,

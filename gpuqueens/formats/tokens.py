@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuqueens.arrays import MAX_N, Array, Tick
-from gpuqueens.errors import InputError
+from gpuqueens.core.arrays import MAX_N, Array, Tick
+from gpuqueens.core.errors import InputError
 from gpuqueens.formats.limits import MAX_DEPTH
 from gpuqueens.formats.sheet import Sheet, quote
 

@@ -6,10 +6,10 @@ import sys
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple, Self
 
-from gpuqueens.arrays import Boards, Tick, no_tick
-from gpuqueens.errors import InputError, UnavailableError
-from gpuqueens.files import AtomicFile
+from gpuqueens.core.arrays import Boards, Tick, no_tick
+from gpuqueens.core.errors import InputError, UnavailableError
 from gpuqueens.formats.encoders import ENCODERS, BareList
+from gpuqueens.formats.files import AtomicFile
 from gpuqueens.formats.limits import MAX_GRID
 
 FORMATS = (*ENCODERS, "none")

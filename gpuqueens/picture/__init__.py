@@ -4,12 +4,12 @@ import base64
 
 from numpy.typing import ArrayLike
 
-from gpuqueens.checking import as_boards
+from gpuqueens.check.checking import as_boards
+from gpuqueens.core.problem import Problem
 from gpuqueens.picture import png, svg, terminal
 from gpuqueens.picture.drawing import draw
 from gpuqueens.picture.scene import Scene
 from gpuqueens.picture.terminal import Screen
-from gpuqueens.problem import Problem
 
 __all__ = ["Screen", "mime_bundle", "to_png", "to_svg", "to_text"]
 

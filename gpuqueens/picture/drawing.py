@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from gpuqueens.arrays import Array
+from gpuqueens.core.arrays import Array
 from gpuqueens.picture import palette
 from gpuqueens.picture.scene import MAX_CHEQUERED, Chequers, Scene
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpuqueens.arrays import Array
+from gpuqueens.core.arrays import Array
 
 PAPER, TEXT = "#ffffff", "#55606b"
 LIGHT, DARK = "#eef1e6", "#9db8a5"

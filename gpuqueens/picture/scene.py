@@ -6,10 +6,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from gpuqueens.arrays import Array, Tick, no_tick
-from gpuqueens.conflicts import KINDS, lines_of
+from gpuqueens.check.conflicts import KINDS, lines_of
+from gpuqueens.core.arrays import Array, Tick, no_tick
+from gpuqueens.core.problem import Problem
 from gpuqueens.formats.model import Reading, Squares
-from gpuqueens.problem import Problem
 
 MAX_CHEQUERED = 300
 _CHUNK = 1 << 16

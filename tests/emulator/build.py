@@ -6,7 +6,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from gpuqueens.cuda.abi import Abi
+from gpuqueens.backends.cuda.abi import Abi
 
 HERE = Path(__file__).resolve().parent
 CACHE = HERE.parents[1] / "build" / "emulator"

@@ -1,0 +1,183 @@
+"""One GPU: allocate, copy, launch. Every CuPy call of the search is here."""
+
+import contextlib
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from gpuqueens.backends.cuda.abi import Abi
+from gpuqueens.backends.cuda.source import OPTIONS, source
+from gpuqueens.core.arrays import Array, Tick, no_tick
+from gpuqueens.core.errors import UnavailableError
+
+DeviceArray = Any
+
+_OUT_OF_MEMORY = 2
+_ADVICE = {
+    702: "the display's watchdog ended a kernel; use a GPU that drives no screen, or a smaller --batch",
+    46: "another program holds the GPU exclusively; choose another with --device",
+    **dict.fromkeys((100, 214, 709, 719, 999), "the GPU was lost or has failed; check it with nvidia-smi"),
+}
+_STATIC_SHARED = 1024  # more than any kernel declares
+_COPY_LANES = 8  # one thread cannot fill host memory as fast as the bus delivers
+
+
+class Device:
+    """Its methods may be called from any thread. Only `download` and `copy_out` wait for the GPU."""
+
+    def __init__(self, cupy: Any, index: int, chunk_bytes: int = 8 << 20) -> None:
+        self._cupy, self.index, self._chunk_bytes = cupy, index, chunk_bytes
+        self._modules: dict[str, tuple[Any, Abi]] = {}
+        self._kernels: dict[tuple[str, str], Any] = {}
+        self._lanes: list[tuple[Any, Array]] = []
+        self._copying = threading.Lock()
+        with self._current():
+            attributes = cupy.cuda.Device(index).attributes
+            self.name: str = cupy.cuda.runtime.getDeviceProperties(index)["name"].decode()
+        self.multiprocessors: int = attributes["MultiProcessorCount"]
+        self.l2_bytes: int = attributes["L2CacheSize"]
+        most = max(attributes["MaxSharedMemoryPerBlockOptin"], attributes["MaxSharedMemoryPerBlock"])
+        self.shared_bytes: int = most - _STATIC_SHARED
+        self.multiprocessor_shared_bytes: int = attributes["MaxSharedMemoryPerMultiprocessor"]
+
+    @contextlib.contextmanager
+    def _current(self) -> Iterator[None]:
+        cuda = self._cupy.cuda
+        try:
+            # `with cuda.Device(i)` would end by choosing GPU 0 in a fresh thread, and so open a context there.
+            previous = cuda.runtime.getDevice() if cuda.driver.ctxGetCurrent() else self.index
+            cuda.runtime.setDevice(self.index)
+            try:
+                yield
+            finally:
+                if previous != self.index:
+                    cuda.runtime.setDevice(previous)
+        except (cuda.runtime.CUDARuntimeError, cuda.driver.CUDADriverError) as error:
+            if error.status == _OUT_OF_MEMORY:
+                raise MemoryError(str(error)) from error
+            advice = _ADVICE.get(error.status, "run `gpuqueens doctor`, or use --backend numpy")
+            raise UnavailableError(f"GPU {self.index} stopped with {error}: {advice}") from error
+
+    def free_bytes(self) -> int:
+        with self._current():
+            cached = self._cupy.get_default_memory_pool().free_bytes()
+            return int(self._cupy.cuda.runtime.memGetInfo()[0] + cached)
+
+    def pool_bytes(self, release: bool = False) -> int:
+        """What CuPy holds, in use or cached. It only grows until a `release`, so it measures a peak."""
+        with self._current():
+            pool = self._cupy.get_default_memory_pool()
+            if release:
+                pool.free_all_blocks()
+            return int(pool.total_bytes())
+
+    def empty(self, shape: int | tuple[int, ...], dtype: DTypeLike = np.uint32) -> DeviceArray:
+        with self._current():
+            return self._cupy.empty(shape, dtype)
+
+    def zeros(self, shape: int | tuple[int, ...], dtype: DTypeLike = np.uint32) -> DeviceArray:
+        return self.clear(self.empty(shape, dtype))
+
+    def clear(self, array: DeviceArray) -> DeviceArray:
+        with self._current():
+            array.data.memset_async(0, array.nbytes)
+        return array
+
+    def upload(self, host: Array, dtype: DTypeLike = np.uint32, tick: Tick = no_tick) -> DeviceArray:
+        """Copies in chunks, so that a memory-mapped or converted array needs no whole copy on the host."""
+        array = self.empty(host.shape, dtype)
+        flat, flat_host, step = array.reshape(-1), host.reshape(-1), self._chunk_bytes // array.dtype.itemsize
+        for first in range(0, host.size, step):
+            with self._current():
+                flat[first : first + step].set(np.ascontiguousarray(flat_host[first : first + step], dtype))
+            tick(first / host.size)
+        return array
+
+    def download(self, array: DeviceArray) -> Array:
+        """Waits for every launch so far."""
+        with self._current():
+            host: Array = array.get()
+        return host
+
+    def copy_out(self, array: DeviceArray, tick: Tick) -> Array:
+        """Copies a finished array through pinned chunks, on streams that do not wait for the search."""
+        host = np.empty(array.shape, array.dtype)
+        flat, flat_host, step = array.reshape(-1), host.reshape(-1), self._chunk_bytes // host.itemsize
+        firsts = range(0, host.size, step)
+        lanes = min(_COPY_LANES, len(firsts))
+        failed = threading.Event()
+
+        def copy(lane: int) -> None:
+            stream, pinned = self._lanes[lane]
+            for first in firsts[lane::lanes]:
+                if failed.is_set():
+                    return
+                part = flat_host[first : first + step]
+                staged = pinned[: part.nbytes].view(host.dtype)
+                with self._current():
+                    flat[first : first + step].get(stream=stream, out=staged)
+                part[:] = staged
+                if lane == 0:
+                    tick(first / host.size)
+
+        with self._copying, ThreadPoolExecutor(_COPY_LANES) as pool:
+            self._open_lanes(lanes)
+            try:
+                others = [pool.submit(copy, lane) for lane in range(1, lanes)]
+                if lanes:
+                    copy(0)
+                for other in others:
+                    other.result()
+            finally:
+                failed.set()
+        return host
+
+    def _open_lanes(self, count: int) -> None:
+        cuda = self._cupy.cuda
+        with self._current():
+            while len(self._lanes) < count:
+                pinned = np.frombuffer(cuda.alloc_pinned_memory(self._chunk_bytes), np.uint8, self._chunk_bytes)
+                self._lanes.append((cuda.Stream(non_blocking=True), pinned))
+
+    def load(self, module: str) -> Abi:
+        """Compiles a module of `source.MODULES`, or takes it from CuPy's cache."""
+        if module not in self._modules:
+            with self._current():
+                compiled = self._cupy.RawModule(code=source(module), options=OPTIONS)
+                try:
+                    compiled.compile()
+                except self._cupy.cuda.compiler.CompileException as error:
+                    raise UnavailableError(f"the {module} kernels do not compile: {error}") from error
+            self._modules[module] = compiled, Abi(source(module))
+        return self._modules[module][1]
+
+    def bind(
+        self, module: str, name: str, grid: int, block: int, shared: int = 0, /, **values: Any
+    ) -> Callable[[], None]:
+        """Checks a launch once, and returns a function that queues it."""
+        abi = self.load(module)
+        if not (0 < grid < 2**31 and 0 < block <= abi.most_threads[name] and block % 32 == 0):
+            raise ValueError(f"{name} cannot run as {grid} blocks of {block} threads")
+        arguments = abi.arguments(name, values)
+        if (module, name) not in self._kernels:
+            with self._current():
+                kernel = self._modules[module][0].get_function(name)
+                if shared:
+                    kernel.max_dynamic_shared_size_bytes = self.shared_bytes
+            self._kernels[module, name] = kernel
+        kernel = self._kernels[module, name]
+
+        def launch(
+            arrays: object = values,
+        ) -> None:  # holds the arrays, of which `arguments` has only addresses
+            with self._current():
+                kernel((grid,), (block,), arguments, shared_mem=shared)
+
+        return launch
+
+    def launch(self, module: str, name: str, grid: int, block: int, shared: int = 0, /, **values: Any) -> None:
+        self.bind(module, name, grid, block, shared, **values)()

@@ -1,0 +1,42 @@
+"""The kernels' source text, from the installed package or from a checkout."""
+
+import functools
+import re
+from pathlib import Path
+
+from gpuqueens.core.errors import UnavailableError
+
+OPTIONS = ("--std=c++17",)
+
+# What is compiled: a file, and lines put before it.
+MODULES = {
+    "descent": ("descent.cu", "#define CONSTRAINED 0\n"),
+    "constrained": ("descent.cu", "#define CONSTRAINED 1\n"),
+    "weighted": ("weighted.cu", ""),
+    "verify": ("verify.cu", ""),
+    "count": ("count.cu", ""),
+}
+
+
+def folder() -> Path:
+    package = Path(__file__).resolve().parents[2]
+    for candidate in (package / "kernels", package.parent / "kernels"):
+        if (candidate / "common.cuh").is_file():
+            return candidate
+    raise UnavailableError(f"the CUDA kernels are missing from {package}; install gpuqueens again")
+
+
+@functools.cache
+def source(module: str) -> str:
+    """One string with every header in it once. CuPy's cache would not notice an edit to an included file."""
+    name, preamble = MODULES[module]
+    included = set()
+
+    def inline(name: str) -> str:
+        if name in included:
+            return ""
+        included.add(name)
+        text = (folder() / name).read_text(encoding="utf-8")
+        return re.sub(r'^#include "(.+)"$', lambda match: inline(match[1]), text, flags=re.MULTILINE)
+
+    return preamble + inline(name)

@@ -1,0 +1,30 @@
+"""How work is cut into launches. None of it changes a result; tests shrink it to reach every path."""
+
+from dataclasses import dataclass
+
+from gpuqueens.backends.cuda.device import Device
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The defaults are reasoned from the H100's data sheet, not measured."""
+
+    shared_bytes: int | None = None  # the most that a block may use, if less than the device allows
+    block_threads: int | None = None  # where one block serves a board; by default it suits the board
+    team_threads: int = 256  # where several do
+    blocks_per_multiprocessor: int = 4  # what the kernels' launch bounds promise room for
+    narrow: int = 4096  # rounds up to this wide are left to one block
+    rounds_per_report: int = 32  # wide rounds queued between two looks at the states
+    block_budget: int = 4096  # rounds or steps in a launch of one block a board
+    batch_queens: int = 1 << 26
+    mark_bytes: int | None = None  # the verifier's marks in one pass; by default half the L2 cache
+    prefixes: int = 1 << 21  # at least this many, if the tree has them, so that all threads finish together
+    bursts: int = 1 << 15  # of 8 nodes each, that a counting thread makes in a launch
+
+    def shared_limit(self, device: Device) -> int:
+        return device.shared_bytes if self.shared_bytes is None else min(self.shared_bytes, device.shared_bytes)
+
+    def team_blocks(self, device: Device, boards: int, items: int) -> int:
+        """Blocks for each board: a thread an item, unless that is more than the GPU holds at once."""
+        resident = device.multiprocessors * self.blocks_per_multiprocessor
+        return max(1, min(-(-items // self.team_threads), resident // boards))

@@ -1,0 +1,86 @@
+"""Launches `kernels/weighted.cu`: a batch of restarts of the weighted search."""
+
+from typing import Any
+
+import numpy as np
+
+from gpuqueens.backends.cuda.device import Device, DeviceArray
+from gpuqueens.backends.cuda.tuning import Tuning
+from gpuqueens.backends.protocol import Report
+from gpuqueens.core.arrays import Array
+from gpuqueens.method.plans import Weighted
+
+_MOST_SHARED = 16 << 10  # a larger block of one warp would leave a multiprocessor too few warps
+
+
+def upload_squares(device: Device, plan: Weighted) -> dict[str, Any]:
+    openings, squares = plan.openings, plan.openings.squares
+    rows = np.repeat(np.arange(plan.free), np.diff(squares.starts))
+    return {
+        "starts": device.upload(squares.starts),
+        "lines": device.upload(np.column_stack([*squares.lines, rows])),
+        "preset": device.upload(openings.board),
+        "free_rows": device.upload(openings.rows),
+        "free_columns": device.upload(openings.columns),
+    }
+
+
+class WeightedRestarts:
+    def __init__(self, device: Device, tuning: Tuning, plan: Weighted, tables: dict[str, Any], keys: Array) -> None:
+        self._device, self._tuning, self._plan, self._tables = device, tuning, plan, tables
+        self._count, self._begun = len(keys), False
+        self._state_type = device.load("weighted").dtype("WeightedState")
+        squares = plan.openings.squares
+        words, per_row = squares.line_count + plan.free, squares.per_row
+        self._shared = 4 * words if 4 * words <= min(_MOST_SHARED, tuning.shared_limit(device)) else 0
+        self._budget = max(1, min(tuning.block_budget // 4, (1 << 22) // (32 * per_row + words)))
+        self.batch: dict[str, Any] = {
+            "keys": device.upload(keys, np.uint64),
+            "states": device.empty((len(keys), self._state_type.itemsize // 4)),
+            "work": device.empty((len(keys), words)),
+            "starts": tables["starts"],
+            "lines": tables["lines"],
+            "line_count": squares.line_count,
+            "free": plan.free,
+            "step_budget": plan.step_budget,
+            "decay_period": plan.decay_period,
+            "rows_per_step": plan.rows_per_step,
+            "lanes_per_row": min(32, 1 << per_row.bit_length() >> 1),
+            "in_shared": self._shared > 0,
+        }
+
+    def advance(self) -> Report:
+        grid = self._count, 32, self._shared
+        self._device.launch(
+            "weighted", "search_weighted", *grid, batch=self.batch, resume=self._begun, budget=self._budget
+        )
+        self._begun = True
+        states = self._device.download(self.batch["states"]).view(self._state_type).ravel()
+        return Report(states["phase"], states["moves"], states["fewest"])
+
+    def collect(self, into: DeviceArray | None, count: int, slots: Array, places: Array) -> DeviceArray:
+        device, tables, n, threads = self._device, self._tables, self._plan.n, self._tuning.team_threads
+        into = device.empty((count, n)) if into is None else into
+        target = {"into": into, "places": device.upload(places), "n": n}
+        blocks = self._tuning.team_blocks(device, len(slots), n)
+        device.launch(
+            "weighted",
+            "preset_boards",
+            len(slots) * blocks,
+            threads,
+            preset=tables["preset"],
+            blocks=blocks,
+            **target,
+        )
+        device.launch(
+            "weighted",
+            "collect_queens",
+            len(slots),
+            threads,
+            batch=self.batch,
+            slots=device.upload(slots),
+            free_rows=tables["free_rows"],
+            free_columns=tables["free_columns"],
+            **target,
+        )
+        return into

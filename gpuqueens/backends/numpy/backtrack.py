@@ -1,0 +1,26 @@
+"""Backtracking with a whole frontier of nodes to each NumPy call. Twin of `kernels/count.cu`."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gpuqueens.core.arrays import Boards, Tick
+from gpuqueens.method.tree import Prefixes, walk
+
+_CHUNK = 1 << 14  # nodes expanded at a time
+
+
+def count_leaves(prefixes: Prefixes, tick: Tick) -> int:
+    forest, total = prefixes.forest, 0
+    for nodes, done in walk(prefixes, forest.rows - 1, _CHUNK):
+        total += int((np.bitwise_count(nodes.options()) * forest.weights.take(nodes.nodes[3])).sum())
+        tick(done)
+    return total
+
+
+def list_leaves(prefixes: Prefixes, tick: Tick) -> Iterator[Boards]:
+    for nodes, done in walk(prefixes, prefixes.forest.rows, _CHUNK):
+        if len(nodes):
+            assert nodes.paths is not None
+            yield nodes.paths.astype(np.uint32)
+        tick(done)

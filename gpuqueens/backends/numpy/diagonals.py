@@ -1,0 +1,68 @@
+"""The two diagonal histograms of a batch of boards. Twin of `kernels/board.cuh`."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpuqueens.core.arrays import Array
+from gpuqueens.method.openings import Openings
+
+_ONE = np.uint8(1)  # np.add.at is fast only with an operand of the array's own type
+
+
+class Queens(NamedTuple):
+    """int64 arrays that broadcast. A row is `2n * board + row`, so that it points into its own histograms."""
+
+    row: Array
+    column: Array
+
+
+def diagonals_of(n: int, row: Array, column: Array) -> tuple[Array, Array]:
+    difference = row - column  # may wrap, and then wraps back
+    difference += n - 1
+    return row + column, difference
+
+
+class Diagonals:
+    def __init__(self, n: int, sums: Array, differences: Array, openings: Openings | None = None) -> None:
+        """The histograms are uint8, with 2n counts for each board."""
+        self.n, self.sums, self.differences = n, sums, differences
+        self._blocking = openings if openings is not None and len(openings.blocked) else None
+
+    def load(self, row: Array, column: Array) -> Array:
+        """Queens on the two diagonals through each square."""
+        sums, differences = diagonals_of(self.n, row, column)
+        return np.add(self.sums.take(sums), self.differences.take(differences), dtype=np.int16)
+
+    def add(self, queens: Queens) -> None:
+        for counts, index in zip((self.sums, self.differences), diagonals_of(self.n, *queens), strict=True):
+            np.add.at(counts, index, _ONE)
+
+    def remove(self, queens: Queens) -> None:
+        for counts, index in zip((self.sums, self.differences), diagonals_of(self.n, *queens), strict=True):
+            np.subtract.at(counts, index, _ONE)
+
+    def cost(self, row: Array, column: Array) -> Array:
+        """The load of each square, and one more if it is blocked."""
+        load = self.load(row, column)
+        if self._blocking is not None:
+            load += self._blocking.is_blocked(row % (2 * self.n), column)
+        return load
+
+
+def attacked(diagonals: Diagonals, queens: Queens) -> Array:
+    return diagonals.cost(*queens) > 2
+
+
+def share_diagonal(a: Queens, b: Queens) -> Array:
+    shared: Array = (a.row + a.column == b.row + b.column) | (a.row - a.column == b.row - b.column)
+    return shared
+
+
+def swap_delta(diagonals: Diagonals, a: Queens, b: Queens, b_cost: Array | None = None) -> Array:
+    """Change in conflicts if queens `a` and `b` trade columns; broadcasts. `b_cost` saves a look-up."""
+    entered = diagonals.cost(a.row, b.column) + diagonals.cost(b.row, a.column)
+    left = diagonals.cost(*a) + (diagonals.cost(*b) if b_cost is None else b_cost)
+    # Each queen counted itself twice in `left`. Two that share a diagonal share one afterwards too.
+    delta: Array = entered - left + 4 + 2 * share_diagonal(a, b).view(np.int8)
+    return delta

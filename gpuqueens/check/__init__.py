@@ -1,0 +1,1 @@
+"""Whether a board is a solution, and if not, why."""

@@ -1,0 +1,137 @@
+"""Counts attacking pairs exactly, and finds the first few, in linear time."""
+
+import itertools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from gpuqueens.core.arrays import Array, Tick, no_tick
+
+KINDS = ("row", "column", "diagonal", "antidiagonal")
+EXAMPLES = 5
+
+_CHUNK = 1 << 15  # queens at a time, so that temporaries stay in cache
+_LEAST_WINDOW = 1 << 18  # lines counted in one pass
+
+
+class Attack(NamedTuple):
+    """Two queens that attack each other, each as a 0-based (row, column)."""
+
+    first: tuple[int, int]
+    second: tuple[int, int]
+    kind: str
+    """row, column, diagonal (row - column is the same) or antidiagonal (row + column is)."""
+
+
+Conflicts = tuple[dict[str, int], tuple[Attack, ...]]
+
+
+def lines_of(kind: str, rows: Array, columns: Array, n: int) -> Array:
+    """The number, below 2n, of each queen's line of this kind. Takes int64; broadcasts."""
+    if kind == "diagonal":
+        return np.asarray(rows + (n - 1) - columns)
+    if kind == "antidiagonal":
+        return rows + columns
+    return rows if kind == "row" else columns
+
+
+def _pairs(counts: Array) -> int:
+    total = 0
+    for start in range(0, len(counts), _CHUNK):
+        part = counts[start : start + _CHUNK].astype(np.uint64)
+        total += int((part * (part - np.uint64(1))).sum()) // 2  # below n squared, so it fits
+    return total
+
+
+def _first(attacks: list[Attack]) -> tuple[Attack, ...]:
+    """In the order of the rows, but shared rows and columns first: they are the plainer fault."""
+    return tuple(sorted(set(attacks), key=lambda attack: (attack.kind in KINDS[2:], attack))[:EXAMPLES])
+
+
+def _scan(board: Array, kind: str) -> Iterator[tuple[int, Array]]:
+    for top in range(0, len(board), _CHUNK):
+        columns = board[top : top + _CHUNK].astype(np.int64)
+        yield top, lines_of(kind, np.arange(top, top + len(columns)), columns, len(board))
+
+
+def board_conflicts(board: Array, tick: Tick = no_tick) -> Conflicts:
+    """Pairs by kind and the first few, for `column[row]`, in 4/3 bytes a queen.
+
+    Counters for every line would take 8 bytes a queen, so each pass counts one window of lines.
+    """
+    n = len(board)
+    window = max(-(-n // 3), min(_LEAST_WINDOW, 2 * n))
+    passes = [(kind, low) for kind in KINDS[1:] for low in range(0, n if kind == "column" else 2 * n, window)]
+    totals = dict.fromkeys(KINDS, 0)
+    suspects: dict[str, list[tuple[int, int]]] = {kind: [] for kind in KINDS[1:]}
+    counts = np.empty(window, np.uint32)
+    for done, (kind, low) in enumerate(passes):
+        counts[:] = 0
+        for top, lines in _scan(board, kind):
+            tick((done + top / n) / len(passes))
+            lines -= low
+            np.add.at(counts, lines.take(np.flatnonzero(lines.view(np.uint64) < window)), np.uint32(1))
+        if pairs := _pairs(counts):
+            totals[kind] += pairs
+            suspects[kind] += _first_attacked(board, kind, low, counts)
+    attacks = []
+    for kind, found in suspects.items():
+        for rows in _first_on_lines(board, kind, {line for _, line in sorted(found)[: 2 * EXAMPLES]}):
+            queens = [(row, int(board[row])) for row in rows]
+            attacks += [Attack(a, b, kind) for a, b in itertools.combinations(queens, 2)]
+    return totals, _first(attacks)
+
+
+def _first_attacked(board: Array, kind: str, low: int, counts: Array) -> list[tuple[int, int]]:
+    """(row, line) of the first queens on this window's crowded lines: enough to lead EXAMPLES pairs."""
+    found: list[tuple[int, int]] = []
+    for top, lines in _scan(board, kind):
+        inside = np.flatnonzero((lines - low).view(np.uint64) < len(counts))
+        crowded = inside[counts[lines[inside] - low] > 1][: 2 * EXAMPLES]
+        found += zip((top + crowded).tolist(), lines[crowded].tolist(), strict=True)
+        if len(found) >= 2 * EXAMPLES:
+            break
+    return found
+
+
+def _first_on_lines(board: Array, kind: str, wanted: set[int]) -> list[list[int]]:
+    rows: dict[int, list[int]] = {line: [] for line in wanted}
+    for top, lines in _scan(board, kind) if wanted else ():
+        for line, found in rows.items():
+            found += (top + np.flatnonzero(lines == line)[: EXAMPLES + 1 - len(found)]).tolist()
+    return list(rows.values())
+
+
+def batch_totals(boards: Array) -> dict[str, int]:
+    """Pairs by kind, summed over a (count, n) array that is small enough to copy."""
+    count, n = boards.shape
+    columns, origins = boards.astype(np.int64), np.arange(count)[:, None] * (2 * n)
+    return {"row": 0} | {
+        kind: _pairs(np.bincount((origins + lines_of(kind, np.arange(n), columns, n)).ravel())) for kind in KINDS[1:]
+    }
+
+
+def _runs(*keys: Array) -> tuple[Array, Array, Array]:
+    """A stable order that brings equal keys together, and each group's start and size in it."""
+    order = np.lexsort(keys)
+    new = np.arange(len(order)) == 0
+    for key in keys:
+        new[1:] |= np.diff(key[order]) != 0
+    starts = np.flatnonzero(new)
+    return order, starts, np.diff(starts, append=len(order))
+
+
+def loose_conflicts(boards: Array, rows: Array, columns: Array, n: int) -> Conflicts:
+    """The same for sorted queens anywhere on their boards. Two on one square are one pair, in a row."""
+    doubled = _pairs(_runs(columns, rows, boards)[2])
+    totals, attacks = {}, []
+    for kind in KINDS:
+        order, starts, sizes = _runs(lines_of(kind, rows, columns, n), boards)
+        totals[kind] = _pairs(sizes) - (kind != "row") * doubled
+        crowded = np.flatnonzero(sizes > 1)
+        for group in crowded[np.argsort(order[starts[crowded]])[:EXAMPLES]]:
+            members = order[starts[group] :][: min(sizes[group], EXAMPLES + 1)]
+            queens = zip(rows[members].tolist(), columns[members].tolist(), strict=True)
+            attacks += [Attack(a, b, kind) for a, b in itertools.combinations(queens, 2) if a != b or kind == "row"]
+    return totals, _first(attacks)

@@ -1,0 +1,1 @@
+"""Values and limits that every other folder uses."""

@@ -1,0 +1,73 @@
+"""How much memory is really free, and the refusal of work that cannot fit."""
+
+import bisect
+import os
+from collections.abc import Callable
+
+from gpuqueens.core.arrays import MAX_N
+from gpuqueens.core.errors import UnavailableError
+
+SURELY_FREE = 64 << 20  # work this small is not worth the time it takes to ask
+
+# A control group's limit and use, and the line of memory.stat for cache that would be given back.
+_CGROUP_FILES = {
+    "": ("memory.max", "memory.current", "inactive_file"),
+    "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
+}
+
+
+def host_free_bytes() -> int:
+    """The least of what the machine, the container and `ulimit -v` leave to this process."""
+    import psutil
+
+    rooms = [psutil.virtual_memory().available, *cgroup_rooms()]
+    if hasattr(psutil, "RLIMIT_AS"):
+        process = psutil.Process()
+        limit = process.rlimit(psutil.RLIMIT_AS)[0]
+        if limit != psutil.RLIM_INFINITY:
+            rooms.append(limit - process.memory_info().vms)
+    return max(0, int(min(rooms)))
+
+
+def cgroup_rooms(membership: str = "/proc/self/cgroup", mount: str = "/sys/fs/cgroup") -> list[int]:
+    """The room under every memory limit of this process's control group and its ancestors, v1 or v2."""
+    rooms = []
+    for line in _read(membership).splitlines():
+        _, controllers, path = line.split(":", 2)
+        if controllers not in _CGROUP_FILES:
+            continue
+        limit_file, usage_file, cache_key = _CGROUP_FILES[controllers]
+        parts = [part for part in path.split("/") if part]
+        for depth in range(len(parts) + 1):  # in a container, the mount itself is the group
+            folder = os.path.join(mount, controllers, *parts[:depth])
+            limit, usage = (_read(os.path.join(folder, name)).strip() for name in (limit_file, usage_file))
+            if limit.isdigit() and usage.isdigit():
+                words = _read(os.path.join(folder, "memory.stat")).split()
+                cache = int(words[words.index(cache_key) + 1]) if cache_key in words else 0
+                rooms.append(int(limit) - int(usage) + cache)
+    return rooms
+
+
+def _read(path: str) -> str:
+    try:
+        with open(path) as file:
+            return file.read()
+    except OSError:
+        return ""
+
+
+def largest_n(needed: Callable[[int], int], free: int) -> int:
+    return bisect.bisect_right(range(1, MAX_N + 1), free, key=needed)
+
+
+def require(n: int, needed: Callable[[int], int], free: Callable[[], int], where: str) -> None:
+    """Refuses an n whose `needed(n)` bytes are more than are free."""
+    if needed(n) > SURELY_FREE and needed(n) > (room := free()):
+        raise UnavailableError(
+            f"n={n} needs {_size(needed(n))} of {where} memory and {_size(room)} are free; "
+            f"the largest n that fits is {largest_n(needed, room)}"
+        )
+
+
+def _size(count: int) -> str:
+    return f"{count} bytes ({count / 1e9:.1f} GB)"

@@ -1,0 +1,138 @@
+"""A board with constraints, and the check of a board against them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gpuqueens.core.arguments import board_size
+from gpuqueens.core.arrays import Array
+from gpuqueens.core.errors import InputError
+
+_CHUNK = 1 << 18
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Problem:
+    """An n x n board with constraints, in any mix. Everything is 0-based.
+
+    Args:
+        n: the size of the board.
+        queens: (row, column) pairs that must hold a queen.
+        blocked: (row, column) pairs that must not.
+        excluded_sums: diagonals with no queen, each named by `row + column`.
+        excluded_differences: diagonals with no queen, each named by `row - column`.
+
+    The attributes of the same names are sorted, read-only int64 arrays with no repeats.
+
+    Raises:
+        InputError: a value is not a whole number, or is off the board.
+    """
+
+    n: int
+    queens: Array
+    blocked: Array
+    excluded_sums: Array
+    excluded_differences: Array
+
+    def __init__(
+        self,
+        n: int,
+        *,
+        queens: ArrayLike = (),
+        blocked: ArrayLike = (),
+        excluded_sums: ArrayLike = (),
+        excluded_differences: ArrayLike = (),
+    ) -> None:
+        n = board_size(n)
+        object.__setattr__(self, "n", n)
+        for name, values in {
+            "queens": _squares("queens", queens, n),
+            "blocked": _squares("blocked", blocked, n),
+            "excluded_sums": _diagonals("excluded_sums", excluded_sums, 0, 2 * n - 2),
+            "excluded_differences": _diagonals("excluded_differences", excluded_differences, 1 - n, n - 1),
+        }.items():
+            values.flags.writeable = False
+            object.__setattr__(self, name, values)
+
+
+def constraints(problem: Problem) -> dict[str, Array]:
+    """The four arrays of a problem, by name."""
+    return {name: values for name, values in vars(problem).items() if name != "n"}
+
+
+def is_plain(problem: Problem) -> bool:
+    return not any(len(values) for values in constraints(problem).values())
+
+
+def as_problem(n: int | Problem) -> Problem:
+    return n if isinstance(n, Problem) else Problem(n)
+
+
+def breaches(problem: Problem, boards: Array) -> dict[str, Array]:
+    """For each kind of constraint and each of the (count, n) boards, which ones it breaks: (count, k) masks.
+
+    This is the verifier's view of a problem, and shares no code with the search.
+    """
+    n = problem.n
+    found = {
+        "queens": boards[:, problem.queens[:, 0]] != problem.queens[:, 1],
+        "blocked": boards[:, problem.blocked[:, 0]] == problem.blocked[:, 1],
+    }
+    for name, sign in (("excluded_sums", 1), ("excluded_differences", -1)):
+        excluded = getattr(problem, name)
+        found[name] = np.zeros((len(boards), len(excluded)), bool)
+        for top in range(0, n if len(excluded) else 0, _CHUNK):
+            columns = boards[:, top : top + _CHUNK].astype(np.int64)
+            diagonals = np.arange(top, top + columns.shape[1]) + sign * columns
+            places = np.searchsorted(excluded, diagonals).clip(max=len(excluded) - 1)
+            board, row = np.nonzero(excluded[places] == diagonals)
+            found[name][board, places[board, row]] = True
+    return found
+
+
+def count_breaches(problem: Problem, board: Array) -> int:
+    return sum(int(broken.sum()) for broken in breaches(problem, board[None]).values())
+
+
+def obeys(problem: Problem, boards: Array) -> Array:
+    """Which of the (count, n) boards keep every constraint."""
+    kept = np.ones(len(boards), bool)
+    if is_plain(problem):
+        return kept
+    group = max(1, _CHUNK // (problem.n + len(problem.blocked)))
+    for first in range(0, len(boards), group):
+        for broken in breaches(problem, boards[first : first + group]).values():
+            kept[first : first + group] &= ~broken.any(axis=1)
+    return kept
+
+
+def _whole_numbers(name: str, values: ArrayLike, tail: tuple[int, ...], low: int, high: int) -> Array:
+    expected = f"{name} must be a list of " + ("(row, column) pairs of " if tail else "") + "whole numbers"
+    try:
+        array = np.asarray(list(values) if isinstance(values, set | frozenset | zip) else values)
+    except ValueError:
+        raise InputError(expected) from None
+    if array.size == 0:
+        return np.empty((0, *tail), np.int64)
+    if array.dtype.kind not in "iu" or array.ndim == 0 or array.shape[1:] != tail:
+        raise InputError(expected)
+    if array.min() < low or array.max() > high:
+        at = int(np.argwhere((array < low) | (array > high))[0, 0])
+        raise InputError(f"{name}[{at}] = {array[at].tolist()} is off the board: use {low} to {high}")
+    return array.astype(np.int64)
+
+
+def _sorted_set(values: Array) -> Array:
+    values = np.sort(values)  # np.unique imports numpy.ma, a sixth of start-up time
+    return np.delete(values, np.flatnonzero(values[1:] == values[:-1]))
+
+
+def _squares(name: str, values: ArrayLike, n: int) -> Array:
+    squares = _whole_numbers(name, values, (2,), 0, n - 1).view(np.uint64)
+    keys = _sorted_set(squares[:, 0] << np.uint64(32) | squares[:, 1])
+    return np.stack([keys >> np.uint64(32), keys & np.uint64(2**32 - 1)], axis=1).view(np.int64)
+
+
+def _diagonals(name: str, values: ArrayLike, low: int, high: int) -> Array:
+    return _sorted_set(_whole_numbers(name, values, (), low, high))

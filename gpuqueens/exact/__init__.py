@@ -1,0 +1,1 @@
+"""Proofs, CP-SAT and counting."""

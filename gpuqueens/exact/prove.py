@@ -1,0 +1,58 @@
+"""Settles a constrained board with OR-Tools CP-SAT, which can both find one and prove that there is none."""
+
+import importlib.util
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor, wait
+
+import numpy as np
+
+from gpuqueens.core.arrays import Boards, Tick
+from gpuqueens.core.errors import UnavailableError
+from gpuqueens.core.watch import Stop
+from gpuqueens.method.openings import Openings
+
+
+def require_solver() -> None:
+    if importlib.util.find_spec("ortools") is None:
+        raise UnavailableError(f"--prove needs OR-Tools; run: {sys.executable} -m pip install ortools")
+
+
+def settle(openings: Openings, seed: int, tick: Tick, workers: int | None = None) -> Boards:
+    """A board, not yet verified. Raises Stop if there is none, or when `tick` does."""
+    from ortools.sat.python import cp_model
+
+    squares, model, chosen = openings.squares, cp_model.CpModel(), []
+    for size in np.diff(squares.starts):
+        tick(0.0)
+        row = [model.new_bool_var("") for _ in range(size)]
+        model.add_exactly_one(row)
+        chosen += row
+    order = np.argsort(squares.lines.ravel(), kind="stable")
+    sizes = np.bincount(squares.lines.ravel(), minlength=squares.line_count)
+    for line, members in enumerate(np.split(order % max(1, len(chosen)), np.cumsum(sizes)[:-1])):
+        tick(0.0)
+        add = model.add_exactly_one if line < len(openings.rows) else model.add_at_most_one
+        add([chosen[square] for square in members])
+
+    solver = cp_model.CpSolver()
+    solver.parameters.random_seed = seed % 2**31
+    solver.parameters.num_workers = workers or min(16, os.cpu_count() or 1)
+    solver.parameters.linearization_level = 0  # the model is all clauses, and an LP only slows it
+    solver.parameters.catch_sigint_signal = False
+    with ThreadPoolExecutor(1) as pool:  # so that limits and Ctrl-C reach this thread
+        solving = pool.submit(solver.solve, model)
+        try:
+            while not wait([solving], 0.05).done:
+                tick(0.0)
+        finally:
+            while not wait([solving], 0.01).done:
+                solver.stop_search()
+    status = solving.result()
+    if status == cp_model.INFEASIBLE:
+        raise Stop("impossible", "CP-SAT proved that no board exists", "cp-sat")
+    if status not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
+        raise Stop("gave_up", f"CP-SAT ended with {solver.status_name(status)}", "cp-sat")
+    board = openings.board.copy()
+    board[openings.rows] = openings.columns[squares.lines[0][np.flatnonzero(solver.response_proto.solution)]]
+    return board

@@ -1,0 +1,1 @@
+"""What defines a search, for every back end."""

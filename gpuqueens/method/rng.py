@@ -1,0 +1,63 @@
+"""Counter-based randomness. `kernels/rng.cuh` holds the twin of every function but `restart_keys`."""
+
+import numpy as np
+
+from gpuqueens.core.arrays import Array
+
+U32, U64 = np.uint32, np.uint64
+
+# What a draw is for. Draws of one key and step differ by this alone.
+DEAL, SHUFFLE, TURN, ORIGIN, PICK, TIE = range(6)
+
+_GOLDEN = 0x9E3779B97F4A7C15
+_SHUFFLE_STAGES = 16
+
+
+def mix64(x: Array) -> Array:
+    """SplitMix64's finaliser, a bijection of uint64."""
+    x = (x ^ x >> U64(30)) * U64(0xBF58476D1CE4E5B9)
+    x = (x ^ x >> U64(27)) * U64(0x94D049BB133111EB)
+    mixed: Array = x ^ x >> U64(31)
+    return mixed
+
+
+def mix32(x: Array, salt: Array) -> Array:
+    """A cheap hash of uint32, for use on every element. Its high bits are the good ones."""
+    x = (x ^ salt) * U32(0x9E3779B1)
+    x ^= x >> U32(15)
+    x *= U32(0x85EBCA6B)
+    return x
+
+
+def restart_keys(seed: int, numbers: Array, restarts: Array) -> Array:
+    """The key of each restart of each board number; broadcasts. All its randomness comes from this."""
+    key: Array = np.array([seed], U64)
+    for counter in (numbers, restarts):
+        key = mix64(key + U64(_GOLDEN)) ^ counter.astype(U64)
+    return mix64(key + U64(_GOLDEN))
+
+
+def draw(keys: Array, step: int | Array, purpose: int) -> Array:
+    """64 random bits for each key; broadcasts."""
+    if isinstance(step, int):
+        return mix64(keys + U64((step * 8 + purpose) * _GOLDEN % 2**64))
+    return mix64(keys + (step * 8 + purpose).astype(U64) * U64(_GOLDEN))
+
+
+def below(bits: Array, limit: int | Array) -> Array:
+    """An int64 in range(limit), from the high half of a draw."""
+    scaled: Array = (bits >> U64(32)) * np.asarray(limit, U64) >> U64(32)
+    return scaled.view(np.int64)
+
+
+def shuffled(size: int, keys: Array) -> Array:
+    """A permutation of range(size) for each key, by the swap-or-not shuffle, which needs no memory."""
+    x = np.tile(np.arange(size, dtype=U32), (len(keys), 1))
+    bits = draw(keys[:, None], np.arange(_SHUFFLE_STAGES), SHUFFLE)
+    pivots, salts = below(bits, size).astype(U32), bits.astype(U32)
+    for stage in range(_SHUFFLE_STAGES):
+        partner = pivots[:, stage, None] - x
+        np.minimum(partner, partner + U32(size), out=partner)  # modulo size
+        moves = mix32(np.maximum(x, partner), salts[:, stage, None]) >> U32(31)
+        x += (partner - x) * moves
+    return x

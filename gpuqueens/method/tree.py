@@ -1,0 +1,137 @@
+"""The backtracking tree of a small board, and its split into prefixes. Both back ends count from these."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gpuqueens.core.arrays import Array
+
+MAX_COUNT = 32  # a row is one 32-bit mask
+_ONE = np.uint32(1)
+
+
+@dataclass(frozen=True)
+class Forest:
+    """Trees whose leaves, each counted `weights[tree]` times, add up to the solutions of a problem."""
+
+    allowed: Array  # (trees, 32) uint32: the usable columns of each row
+    weights: Array
+    rows: int  # rows that a leaf has filled
+
+
+@dataclass(frozen=True)
+class Prefixes:
+    """Nodes of one depth, in lexicographic order."""
+
+    forest: Forest
+    depth: int
+    nodes: Array  # (4, count) uint32: columns in use, attacked along each kind of diagonal, and the tree
+    paths: Array | None = None  # (count, depth) uint8: the columns so far, where solutions are listed
+
+    def __len__(self) -> int:
+        return int(self.nodes.shape[1])
+
+    def __getitem__(self, part: slice) -> "Prefixes":
+        return replace(self, nodes=self.nodes[:, part], paths=None if self.paths is None else self.paths[part])
+
+    def options(self) -> Array:
+        columns, rising, falling, trees = self.nodes
+        options: Array = self.forest.allowed[:, self.depth].take(trees) & ~(columns | rising | falling)
+        return options
+
+    def children(self) -> "Prefixes":
+        options = self.options()
+        counts = np.bitwise_count(options)
+        ends = np.cumsum(counts, dtype=np.int64)
+        queens = np.empty(ends[-1] if len(ends) else 0, np.uint32)
+        at = ends - counts
+        while len(live := np.flatnonzero(options != 0)):  # a pass for each node's next lowest option
+            options, at = options.take(live), at.take(live)
+            rest = options & (options - _ONE)
+            queens[at] = options ^ rest
+            options, at = rest, at + 1
+        parents = np.repeat(np.arange(len(self)), counts)
+        nodes = self.nodes.take(parents, axis=1)
+        nodes[:3] |= queens
+        nodes[1] <<= _ONE
+        nodes[2] >>= _ONE
+        if self.paths is None:
+            return Prefixes(self.forest, self.depth + 1, nodes)
+        paths = np.column_stack([self.paths.take(parents, axis=0), np.bitwise_count(queens - _ONE)])
+        return Prefixes(self.forest, self.depth + 1, nodes, paths)
+
+
+def roots(forest: Forest, with_paths: bool = False) -> Prefixes:
+    nodes = np.zeros((4, len(forest.weights)), np.uint32)
+    nodes[3] = np.arange(len(forest.weights))
+    return Prefixes(forest, 0, nodes, np.empty((len(forest.weights), 0), np.uint8) if with_paths else None)
+
+
+def walk(prefixes: Prefixes, depth: int, chunk: int) -> Iterator[tuple[Prefixes, float]]:
+    """The nodes at `depth` in order, with the fraction of the walk done. Memory is bounded by `chunk`.
+
+    A dead end comes as an empty set, so that the caller hears from the walk at short intervals.
+    """
+    if prefixes.depth == depth or not len(prefixes):
+        yield prefixes, 1.0
+        return
+    for first in range(0, len(prefixes), chunk):
+        part = prefixes[first : first + chunk]
+        for nodes, done in walk(part.children(), depth, chunk):
+            yield nodes, (first + done * len(part)) / len(prefixes)
+
+
+def single_tree(usable: Array) -> Forest:
+    """The one tree of an (n, n) mask of usable squares."""
+    return Forest(_masks(usable)[None], np.ones(1, np.uint32), len(usable))
+
+
+def fewest_trees(usable: Array) -> Forest:
+    """A forest that counts the solutions on these squares, with as much symmetry divided out as is cheap."""
+    n = len(usable)
+    if n >= 4 and usable.all():
+        return _by_border(n)
+    if not np.array_equal(usable, usable[:, ::-1]):
+        return single_tree(usable)
+    left, middle = usable.copy(), usable.copy()
+    left[0] &= 2 * np.arange(n) < n - 1
+    middle[0] &= 2 * np.arange(n) == n - 1
+    return Forest(np.stack([_masks(left), _masks(middle)]), np.array([2, 1], np.uint32), n)
+
+
+def _masks(usable: Array) -> Array:
+    masks = np.zeros(32, np.uint32)
+    masks[: len(usable)] = usable @ (_ONE << np.arange(len(usable), dtype=np.uint32))
+    return masks
+
+
+def _by_border(n: int) -> Forest:
+    """One tree for each way to place the queens of the four edges, up to rotation and reflection.
+
+    Ways that are images of each other have equally many completions, so one stands for up to eight.
+    """
+    last = n - 1
+    top, right, bottom, left = np.indices((n,) * 4, np.int32).reshape(4, -1)
+    places = [top, right, last - bottom, last - left]  # along each edge, going clockwise
+    mirrored = [last - places[edge] for edge in (0, 3, 2, 1)]
+    images = [(view[turn:] + view[:turn]) for view in (places, mirrored) for turn in range(4)]
+    # The image whose first queen is most central attacks the most squares early, so its tree is smallest.
+    codes = np.stack([(((abs(2 * a - last) * n + a) * n + b) * n + c) * n + d for a, b, c, d in images])
+    chosen = codes[0] == codes.min(axis=0)
+    edge, far = np.zeros_like(top), np.full_like(top, last)
+    queens = [(edge, top), (right, far), (far, bottom), (left, edge)]
+    for (row_a, column_a), (row_b, column_b) in itertools.combinations(queens, 2):
+        rows, columns = abs(row_a - row_b), abs(column_a - column_b)
+        chosen &= (rows + columns == 0) | ((rows != 0) & (columns != 0) & (rows != columns))  # or one queen
+    weights = 8 // (codes[:, chosen] == codes[0, chosen]).sum(axis=0)
+
+    allowed = np.zeros((len(weights), 32), np.uint64)
+    allowed[:, :n] = (1 << n) - 1
+    for row, column in queens:
+        queen = np.uint64(1) << column[chosen, None].astype(np.uint64)
+        gap = abs(np.arange(32) - row[chosen, None]).astype(np.uint64)
+        allowed &= np.where(gap == 0, queen, ~(queen | queen << gap | queen >> gap))
+    # The last row's queen is set, and no usable square attacks it: a leaf need not reach that row.
+    return Forest(allowed.astype(np.uint32), weights.astype(np.uint32), last)

@@ -1,0 +1,1 @@
+"""A job from start to end: its result, folders and clusters."""

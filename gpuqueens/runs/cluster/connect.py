@@ -1,0 +1,125 @@
+"""The command line's Dask clients: to a new cluster on this machine, or to a scheduler's address."""
+
+import contextlib
+import logging
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Future
+from multiprocessing import resource_tracker
+from typing import Any
+
+from gpuqueens.backends.choice import choose_backend
+from gpuqueens.core.errors import InputError, UnavailableError
+from gpuqueens.runs.cluster.coordinator import WORKER_WAIT
+
+_CONNECT_SECONDS = 5
+
+
+def _distributed() -> Any:
+    try:
+        import distributed
+    except ImportError:
+        raise UnavailableError(f"workers need Dask; run: {sys.executable} -m pip install distributed") from None
+    logging.disable(logging.ERROR)  # faults reach the user as our own errors
+    return distributed
+
+
+@contextlib.contextmanager
+def remote_client(address: str) -> Iterator[Any]:
+    distributed = _distributed()
+    connecting: Future[Any] = Future()
+
+    def connect() -> None:
+        try:
+            connecting.set_result(distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False))
+        except Exception as error:
+            connecting.set_exception(error)
+
+    # Dask's own timeout does not cover a peer that accepts the connection and then says nothing.
+    threading.Thread(target=connect, daemon=True).start()
+    try:
+        client = connecting.result(_CONNECT_SECONDS + 1)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{address!r} is not a scheduler's address such as tcp://host:8786: {error}") from None
+    except OSError:
+        raise UnavailableError(
+            f"the Dask scheduler at {address} did not answer within {_CONNECT_SECONDS} s; check that it runs"
+        ) from None
+    try:
+        yield client
+    finally:
+        with contextlib.suppress(Exception):
+            client.close(timeout=1)
+
+
+def _visible_gpus() -> list[str]:
+    from gpuqueens.backends.cuda.startup import gpu_count, import_cupy
+
+    count, visible = gpu_count(import_cupy()), os.environ.get("CUDA_VISIBLE_DEVICES")
+    return visible.split(",")[:count] if visible else [str(index) for index in range(count)]
+
+
+@contextlib.contextmanager
+def local_client(workers: int | None, backend: str) -> Iterator[Any]:
+    """Single-threaded workers on loopback, each with a GPU in turn. None is one for each GPU, or core."""
+    distributed = _distributed()
+    import dask
+    from dask.system import CPU_COUNT
+
+    gpus = _visible_gpus() if choose_backend(backend)[0].name == "cuda" else []
+
+    class Cluster(distributed.LocalCluster):  # type: ignore[name-defined,misc]
+        def new_worker_spec(self) -> Any:
+            ((name, spec),) = super().new_worker_spec().items()
+            if gpus:
+                variables = {"CUDA_VISIBLE_DEVICES": gpus[name % len(gpus)]}
+                spec = {**spec, "options": {**spec["options"], "env": variables}}
+            return {name: spec}
+
+    settings = {
+        "distributed.worker.profile.enabled": False,
+        "distributed.scheduler.allowed-failures": 10,
+        # Dask makes malloc return every freed page at once, which halves the speed of NumPy's temporaries.
+        "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+    }
+    with dask.config.set(settings), contextlib.ExitStack() as stack:
+        with _deaf_to_ctrl_c():
+            cluster = Cluster(
+                n_workers=0,  # only workers that `scale` adds pass through new_worker_spec
+                threads_per_worker=1,
+                memory_limit=0,  # the search plans its own memory
+                host="127.0.0.1",
+                protocol="tcp://",
+                dashboard_address="127.0.0.1:0",
+                scheduler_kwargs={"dashboard": False},
+                silence_logs=logging.CRITICAL,
+            )
+            stack.callback(cluster.close)
+        client = stack.enter_context(distributed.Client(cluster, set_as_default=False))
+        count = workers or len(gpus) or CPU_COUNT
+        cluster.scale(count)
+        try:
+            client.wait_for_workers(count, timeout=WORKER_WAIT)
+        except TimeoutError:
+            raise UnavailableError(f"{count} workers did not start within {WORKER_WAIT:g} s; try fewer") from None
+        yield client
+
+
+@contextlib.contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """Ctrl-C reaches a whole process group, and is the coordinator's to handle.
+
+    Threads started in this block, and the workers that they spawn at any time, inherit a blocked SIGINT.
+    """
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    resource_tracker.ensure_running()  # or it would start later, and unblock the signal in its thread
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)

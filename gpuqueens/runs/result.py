@@ -1,0 +1,55 @@
+"""What a search returns."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from gpuqueens.core.problem import Problem
+from gpuqueens.core.watch import Status
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Result:
+    """The outcome of `solve`. In Jupyter it displays as a picture.
+
+    Attributes:
+        status: "solved"; "impossible", which is proven; or "gave_up" at a limit.
+        board: `board[row]` is the queen's column, 0-based and uint32, verified. None unless solved.
+        problem: what was asked; `n` is its size.
+        seed: give it again for the same board.
+        backend: "cuda" or "numpy".
+        restarts: attempts that failed before the one that won, or before the search ended.
+        swaps: swaps or moves that the winning attempt made.
+        seconds: time by phase: compile, search, copy, verify and write.
+        engine: what answered: "search", "inspection", "exhaustive" or "cp-sat".
+        reason: why there is no board, in words.
+        fewest_conflicts: the closest that a constrained search came, if it gave up.
+        fallback: why `backend="auto"` did not use CUDA.
+    """
+
+    status: Status
+    board: Any
+    problem: Problem
+    seed: int
+    backend: str
+    restarts: int
+    swaps: int
+    seconds: dict[str, float]
+    engine: str
+    reason: str | None
+    fewest_conflicts: int | None
+    fallback: str | None
+
+    @property
+    def n(self) -> int:
+        return self.problem.n
+
+    def __repr__(self) -> str:
+        detail = f"reason={self.reason!r}" if self.board is None else f"board={self.board!r}"
+        return f"Result(status={self.status!r}, n={self.n}, seed={self.seed}, backend={self.backend!r}, {detail})"
+
+    def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
+        if self.board is None:
+            return {}
+        from gpuqueens.picture import mime_bundle
+
+        return mime_bundle(self.board, self.problem)

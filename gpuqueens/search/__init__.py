@@ -1,0 +1,1 @@
+"""Restarts, their winners, and streams of boards."""
