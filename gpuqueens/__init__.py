@@ -1,4 +1,4 @@
-"""N-Queens by batched random search, on CUDA kernels or NumPy.
+"""N-Queens by batched random search, on CUDA kernels, native threads or NumPy.
 
 >>> import gpuqueens
 >>> gpuqueens.verify(gpuqueens.solve(1000).board).valid
@@ -10,7 +10,7 @@ The names in `__all__` are the public interface. Every submodule is private.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Each is imported when it is first used, since start-up is most of the time of a small solve.
 _HOMES = {
@@ -20,7 +20,7 @@ _HOMES = {
     "Result": "runs.result",
     "Problem": "core.problem",
     "count": "exact.counting",
-    "verify": "check.checking",
+    "verify": "api",
     "Verdict": "check.checking",
     "load": "formats.store",
     "save": "formats.store",
@@ -47,8 +47,8 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from gpuqueens.api import BoardStream, solve, solve_many
-    from gpuqueens.check.checking import Verdict, verify
+    from gpuqueens.api import BoardStream, solve, solve_many, verify
+    from gpuqueens.check.checking import Verdict
     from gpuqueens.core.errors import Error, InputError, UnavailableError
     from gpuqueens.core.problem import Problem
     from gpuqueens.exact.counting import count

@@ -1,54 +1,49 @@
-// Types and warp helpers that every kernel shares. NVRTC has no <cstdint>.
-//
-// Blocks are one-dimensional and a whole number of warps. The launcher reads kernel signatures, and
-// every struct marked SHARED_WITH_HOST, from these files: keep those to one `type name` a member.
+// Warp and block helpers that every kernel shares. Blocks are one-dimensional and a whole number of warps.
+#ifndef GPUQUEENS_COMMON_CUH
+#define GPUQUEENS_COMMON_CUH
+#include "base.h"
 
-typedef unsigned char u8;
-typedef unsigned short u16;
-typedef unsigned int u32;
-typedef unsigned long long u64;
-typedef long long i64;
-
-#define SHARED_WITH_HOST
-#define DEVICE __device__ __forceinline__
 #define KERNEL(threads, blocks) extern "C" __global__ void __launch_bounds__(threads, blocks)
-
-// Marks a loop that mostly runs once or twice, where unrolling would only cost registers.
-#define ROLLED _Pragma("unroll 1")
 
 #ifndef SHARED  // the tests' emulator has its own
 #define SHARED(Type, name) __shared__ Type name
 #define DYNAMIC_SHARED(name) extern __shared__ __align__(16) u8 name[]
 #endif
 
-// As in gpuqueens/method/plans.py.
-enum Phase : u32 { PLACING, PLACED, REPAIRING, SOLVED, STUCK };
-enum : u32 { UNKNOWN = 0xFFFFFFFFu };
-
 enum : u32 { ALL_LANES = 0xFFFFFFFFu };
 
-DEVICE u32 lane() { return threadIdx.x % 32; }
-DEVICE u32 lanes_before(u32 ballot) { return __popc(ballot & ((1u << lane()) - 1)); }
+INLINE u32 lane() { return threadIdx.x % 32; }
+INLINE u32 lanes_before(u32 ballot) { return count_bits(ballot & ((1u << lane()) - 1)); }
 
-template <class T> DEVICE T lesser(T a, T b) { return b < a ? b : a; }
-template <class T> DEVICE T greater(T a, T b) { return a < b ? b : a; }
-
-// `value` modulo `size`, for a value under twice the size.
-template <class T> DEVICE T wrapped(T value, T size) { return value < size ? value : value - size; }
-
-template <class T> DEVICE T warp_min(T value) {
+template <class T> INLINE T warp_min(T value) {
   for (u32 gap = 16; gap; gap /= 2) value = lesser(value, __shfl_xor_sync(ALL_LANES, value, gap));
   return value;
 }
 
-template <class T> DEVICE T warp_sum(T value) {
+template <class T> INLINE T warp_sum(T value) {
   for (u32 gap = 16; gap; gap /= 2) value += __shfl_xor_sync(ALL_LANES, value, gap);
   return value;
+}
+
+// The sum of the values of the lanes before this one.
+template <class T> INLINE T warp_sum_before(T value) {
+  T before = 0;
+  for (u32 gap = 1; gap < 32; gap *= 2) {
+    T other = __shfl_xor_sync(ALL_LANES, value, gap);
+    if (lane() & gap) before += other;
+    value += other;
+  }
+  return before;
 }
 
 // The threads that serve one board: `blocks` consecutive blocks of the grid.
 struct Team {
   u32 board, rank, size;
-  DEVICE explicit Team(u32 blocks)
+  INLINE explicit Team(u32 blocks)
       : board(blockIdx.x / blocks), rank(blockIdx.x % blocks * blockDim.x + threadIdx.x), size(blocks * blockDim.x) {}
 };
+
+// A team's loop over `count` items. Its index has 64 bits, since the last stride may pass 2^32.
+#define EACH(index, team, count) for (u64 index = (team).rank; index < (count); index += (team).size)
+
+#endif

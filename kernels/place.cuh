@@ -1,206 +1,184 @@
-// Placing queens in rounds, the twin of gpuqueens/backends/numpy/place.py.
+// The rounds of place.h on a GPU. The whole team must finish a phase before any thread starts the next.
 //
-// A round has four phases, and the whole team must finish one before any thread starts the next:
-//
-//   probe   pair each row of the window with a free column; mark the pairs whose diagonals are empty
-//   claim   marked pairs take their diagonals; one that was taken already has clashed
-//   settle  pairs on a clashed diagonal all give up; the others are placed, and counted warp by warp
-//   close   losing columns return to the ring in slot order; fresh rows take the winners' slots
-//
-// The result does not depend on thread order: in no phase does a decision read what that phase
-// writes, except in `claim`, where any order leaves the same bits.
-#include "board.cuh"
-#include "rng.cuh"
+// Each warp has a run of consecutive slots, and blocks start in order, so a launch sweeps the diagonals
+// with a window that stays in the L2 cache. The result does not depend on thread order: in no phase does a
+// decision read what that phase writes, except in `claim`, where any order ends with the same winners.
+#ifndef GPUQUEENS_PLACE_CUH
+#define GPUQUEENS_PLACE_CUH
+#include "common.cuh"
+#include "place.h"
 
-enum Mark : u8 { LOST, CLAIMS, CLASHED, WON };
+// A slot's mark holds the column that it picked within its word, and one of these above that.
+enum Mark : u32 { PICKED = 31, CLAIMS = 32, CLASHED = 64, REFILLED = 96, FILLED = 128, KIND = ~PICKED };
 
-template <class Index> DEVICE u32 mask_of(Index at) { return 1u << u32(at) % 32; }
-template <class Index> DEVICE u32 bit(const u32* set, Index at) { return set[at / 32] & mask_of(at); }
-template <class Index> DEVICE u32 set_bit(u32* set, Index at) { return atomicOr(set + at / 32, mask_of(at)) & mask_of(at); }
-template <class Index> DEVICE void clear_bit(u32* set, Index at) { atomicAnd(set + at / 32, ~mask_of(at)); }
+// One restart's memory for rounds.
+struct Table {
+  u32* slot_memory;  // two sets of slots: a round reads one and writes the other
+  u32 words;
+  u8* marks;
+  // Winners as two sums in one: refilled, and filled above that. `tallies` has those of each warp.
+  // A team of over 32 warps also keeps those of every 32, and then turns them into running sums.
+  u64* tallies;
+  u64* group_tallies;
 
-DEVICE bool still_placing(const Batch& plan, const State& state) {
-  return state.phase == PLACING && state.waiting && state.idle < plan.patience;
-}
+  INLINE Slots slots(u32 round) const { return Slots(slot_memory + round % 2 * 3 * u64(words), words); }
+};
 
-DEVICE u32 width_of(const Batch& plan, const State& state) { return lesser(plan.window, state.waiting); }
-
-// The consecutive slots that fall to this thread's warp. Both ends are the same in all its lanes.
+// The consecutive slots that fall to this thread's warp. All members are the same in all its lanes.
 struct Run {
+  u32 warp, warps;  // those that have any slots
   u32 first, end;
-  DEVICE Run(Team team, u32 width) {
-    u32 length = (width + team.size - 1) / team.size * 32;
-    first = team.rank / 32 * length;
-    end = lesser(first + length, width);
+
+  INLINE Run(Team team, u32 live) : warp(team.rank / 32) {
+    u32 length = (live + team.size - 1) / team.size * 32;
+    warps = (live + length - 1) / length;
+    first = lesser(warp * length, live);
+    end = lesser(first + length, live);
   }
 };
 
-DEVICE State first_state(const Batch& plan) { return {PLACING, 0, plan.free, 0, 0, 0, 0, UNKNOWN, 0, 0}; }
+#define EACH_SLOT(slot, run) ROLLED for (u32 slot = (run).first + lane(); slot < (run).end; slot += 32)
 
-// Sets up a restart: no diagonal taken, every column in the ring, and the first rows in the window.
-template <class B> DEVICE void deal(const B& board, Team team) {
-  using Index = typename B::Index;
-  const Batch& plan = board.plan;
-  for (u32 word = team.rank; word < plan.words; word += team.size) {
-    board.taken()[word] = CONSTRAINED ? plan.preset_taken[word] : 0;
-    board.clashed()[word] = 0;
-  }
-  if (CONSTRAINED) {
-    for (Index row = team.rank; row < plan.n; row += team.size) board.column[row] = plan.preset_board[row];
-  }
-  u32 groups = plan.free / plan.hands, salt = u32(draw(board.key, 0, DEAL));
-  for (Index at = team.rank; at < plan.free; at += team.size) {
-    u32 hand = u32(at) / groups, group = u32(at) % groups;
-    u32 offset = below(u64(mix32(group, salt)) << 32, plan.hands);
-    u32 dealt = hand < plan.hands ? group * plan.hands + wrapped(offset + hand, plan.hands) : u32(at);
-    board.ring()[at] = board.real_column(dealt);
-  }
-  u32 width = lesser(plan.window, plan.free);
-  for (u32 at = team.rank; at < plan.order_size; at += team.size) {
-    bool first = at < width;
-    u32 row = shuffled(first ? width : plan.order_size - width, board.key, first ? at : at - width);
-    board.order()[at] = row;
-    if (first) board.rows()[at] = board.real_row(row);
-  }
-}
+// What the phases of one round share.
+template <class B> struct Play {
+  const B& board;
+  Table table;
+  Slots slots;
+  Round round;
+  Run run;
+  u32 live;
 
-// The row that is number `turn` to join the window, for a turn past the first window.
-template <class B> DEVICE u32 joining(const B& board, u32 turn) {
-  const Batch& plan = board.plan;
-  u32 entry = turn & (plan.window - 1), first = turn - entry;
-  return board.real_row(first + board.order()[first == plan.in_windows ? plan.window + entry : entry]);
-}
+  INLINE Play(const B& board, Table table, Team team, const State& state)
+      : board(board), table(table), slots(table.slots(state.rounds)), round(board, state), run(team, state.live), live(state.live) {}
 
-template <class B> DEVICE void probe(const B& board, Team team, const State& state) {
-  using Index = typename B::Index;
-  const Batch& plan = board.plan;
-  u32 width = width_of(plan, state), turn = below(draw(board.key, state.rounds, TURN), width);
-  ROLLED for (u32 slot = team.rank; slot < width; slot += team.size) {
-    auto row = board.rows()[slot];
-    auto column = board.ring()[wrapped<Index>(Index(state.head) + wrapped(slot + turn, width), plan.free)];
-    u32 busy = bit(board.taken(), board.sum(row, column)) | bit(board.taken(), board.difference(row, column));
-    board.pairs()[slot] = {row, column};
-    board.marks()[slot] = busy || board.is_blocked(row, column) ? LOST : CLAIMS;
+  INLINE u32 row(u32 slot) const { return slots.rows[wrapped(slot + round.turn, live)]; }
+  INLINE Queen queen(u32 slot, u32 mark) const { return {row(slot), slots.firsts[slot] + (mark & PICKED)}; }
+
+  INLINE void clear(Queen queen) const {
+    auto sum = board.sum(queen.row, queen.column), difference = board.difference(queen.row, queen.column);
+    atomicAnd(board.taken + sum / 32, ~mask_of(sum));
+    atomicAnd(board.taken + difference / 32, ~mask_of(difference));
   }
-  if (team.size > 1024 && team.rank * 1024 < team.size) board.wins()[plan.warps + team.rank] = 0;
-}
 
-template <class B> DEVICE void claim(const B& board, Team team, const State& state) {
-  ROLLED for (u32 slot = team.rank; slot < width_of(board.plan, state); slot += team.size) {
-    if (board.marks()[slot] != CLAIMS) continue;
-    auto pair = board.pairs()[slot];
-    auto sum = board.sum(pair.row, pair.column), difference = board.difference(pair.row, pair.column);
-    u32 sum_taken = set_bit(board.taken(), sum), difference_taken = set_bit(board.taken(), difference);
-    if (sum_taken) set_bit(board.clashed(), sum);
-    if (difference_taken) set_bit(board.clashed(), difference);
+  INLINE void probe() const {
+    EACH_SLOT(slot, run) {
+      u32 playing = row(slot), options = options_of(board, playing, slots.firsts[slot], slots.columns[slot]);
+      table.marks[slot] = options ? CLAIMS | round.pick(playing, options) : 0;
+    }
   }
-}
 
-// wins() holds a count for each warp. A team of over 32 warps also keeps the sum of every 32.
-template <class B> DEVICE void settle(const B& board, Team team, const State& state) {
-  Run run(team, width_of(board.plan, state));
-  u32 wins = 0;
-  ROLLED for (u32 first = run.first; first < run.end; first += 32) {
-    u32 slot = first + lane();
-    bool won = false;
-    if (slot < run.end && board.marks()[slot] == CLAIMS) {
-      auto pair = board.pairs()[slot];
-      auto sum = board.sum(pair.row, pair.column), difference = board.difference(pair.row, pair.column);
-      won = !(bit(board.clashed(), sum) | bit(board.clashed(), difference));
-      board.marks()[slot] = won ? WON : CLASHED;
-      if (won) {
-        board.column[pair.row] = pair.column;
-      } else {
-        clear_bit(board.taken(), sum);
-        clear_bit(board.taken(), difference);
+  INLINE void claim() const {
+    EACH_SLOT(slot, run) {
+      u32 mark = table.marks[slot];
+      if (!mark) continue;
+      Queen q = queen(slot, mark);
+      auto sum = board.sum(q.row, q.column), difference = board.difference(q.row, q.column);
+      u32 sums = atomicOr(board.taken + sum / 32, mask_of(sum)), differences = atomicOr(board.taken + difference / 32, mask_of(difference));
+      if ((sums & mask_of(sum)) | (differences & mask_of(difference))) table.marks[slot] = CLASHED | (mark & PICKED);
+    }
+  }
+
+  INLINE void yield() const {
+    EACH_SLOT(slot, run) {
+      u32 mark = table.marks[slot];
+      if ((mark & KIND) == CLASHED) clear(queen(slot, mark));
+    }
+  }
+
+  // Returns the warp's tally. Losers clear their bits in `close`, when nobody reads any.
+  INLINE u64 settle() const {
+    u32 refilled = 0, filled = 0;
+    ROLLED for (u32 slot = run.first + lane(); slot - lane() < run.end; slot += 32) {
+      u32 mark = slot < run.end ? table.marks[slot] : 0;
+      if ((mark & KIND) == CLAIMS) {
+        Queen q = queen(slot, mark);
+        if (bit(board.taken, board.sum(q.row, q.column)) & bit(board.taken, board.difference(q.row, q.column))) {
+          board.column[q.row] = q.column;
+          table.marks[slot] = mark = (count_bits(slots.columns[slot]) > 1 ? REFILLED : FILLED) | (mark & PICKED);
+        }
       }
+      refilled += count_bits(__ballot_sync(ALL_LANES, (mark & KIND) == REFILLED));
+      filled += count_bits(__ballot_sync(ALL_LANES, (mark & KIND) == FILLED));
     }
-    wins += __popc(__ballot_sync(ALL_LANES, won));
+    return u64(filled) << 32 | refilled;
   }
-  if (lane() == 0) {
-    board.wins()[team.rank / 32] = wins;
-    if (team.size > 1024) atomicAdd(board.wins() + board.plan.warps + team.rank / 1024, wins);
-  }
-}
 
-// Returns the state after the round, the same in every thread.
-template <class B> DEVICE State close(const B& board, Team team, State state) {
-  using Index = typename B::Index;
-  const Batch& plan = board.plan;
-  // Winners in earlier warps and in all, as the two halves of one sum.
-  u32 warp = team.rank / 32, peer = warp / 32 * 32 + lane();
-  u64 sums = 0;
-  if (team.size > 1024) {
-    if (peer < warp) sums = board.wins()[peer];
-    ROLLED for (u32 group = lane(); group * 1024 < team.size; group += 32) {
-      sums += board.wins()[plan.warps + group] * ((1ull << 32) + (group < warp / 32));
-    }
-  } else if (peer < team.size / 32) {
-    sums = board.wins()[peer] * ((1ull << 32) + (peer < warp));
-  }
-  sums = team.size == 32 ? u64(board.wins()[0]) << 32 : warp_sum(sums);
-  u32 before = u32(sums), placed = sums >> 32;
-
-  u32 width = width_of(plan, state), fresh = state.waiting - width;
-  Index tail = wrapped<Index>(Index(state.head) + state.waiting, plan.free);
-  Run run(team, width);
-  ROLLED for (u32 first = run.first; first < run.end; first += 32) {
-    u32 slot = first + lane(), mark = slot < run.end ? board.marks()[slot] : u8(LOST);
-    u32 winners = __ballot_sync(ALL_LANES, mark == WON), rank = before + lanes_before(winners);
-    before += __popc(winners);
-    if (mark == WON) {
-      if (rank < fresh) board.rows()[slot] = joining(board, plan.free - fresh + rank);
-    } else if (slot < run.end) {
-      auto pair = board.pairs()[slot];
-      board.ring()[wrapped<Index>(tail + (slot - rank), plan.free)] = pair.column;
-      if (rank > fresh) board.rows()[slot - (rank - fresh)] = pair.row;  // the slots close up
-      if (mark == CLASHED) {
-        clear_bit(board.clashed(), board.sum(pair.row, pair.column));
-        clear_bit(board.clashed(), board.difference(pair.row, pair.column));
+  // `before` is the tally of all earlier warps, and `total` the number of slots refilled by all.
+  INLINE void close(const State& state, u64 before, u32 total) const {
+    Slots next = table.slots(state.rounds + 1);
+    Scatter order = joining(board, state.rounds + 1, total);
+    u32 refilled = u32(before), filled = before >> 32, fresh = joined(board.plan, state);
+    ROLLED for (u32 slot = run.first + lane(); slot - lane() < run.end; slot += 32) {
+      u32 mark = slot < run.end ? table.marks[slot] : 0, kind = mark & KIND;
+      u32 refills = __ballot_sync(ALL_LANES, kind == REFILLED), fills = __ballot_sync(ALL_LANES, kind == FILLED);
+      if (slot < run.end && kind != FILLED) {
+        u32 place = slot - filled - lanes_before(fills);
+        next.firsts[place] = slots.firsts[slot];
+        next.columns[place] = slots.columns[slot] ^ u32(kind == REFILLED) << (mark & PICKED);
+        next.rows[place] = kind == REFILLED ? board.real_row(fresh + order(refilled + lanes_before(refills))) : row(slot);
+        if (kind == CLAIMS) clear(queen(slot, mark));
       }
+      refilled += count_bits(refills);
+      filled += count_bits(fills);
     }
   }
-  state.head = wrapped<Index>(Index(state.head) + width, plan.free);
-  state.waiting -= placed;
-  state.idle = placed ? 0 : state.idle + 1;
-  state.rounds += 1;
-  return state;
+};
+
+// Sets up a restart: no diagonal taken but those of the problem, and a row in the slot of each word.
+template <class B> INLINE void deal(const B& board, Table table, Team team) {
+  const Descent& plan = board.plan;
+  EACH(word, team, plan.taken_words) board.taken[word] = B::constrained ? plan.preset_taken[word] : 0;
+  if (B::constrained) {
+    EACH(row, team, plan.n) board.column[row] = plan.preset_board[row];
+  }
+  Slots slots = table.slots(0);
+  Scatter order = joining(board, 0, plan.words);
+  EACH(slot, team, plan.words) {
+    first_word(board, slots, slot);
+    slots.rows[slot] = board.real_row(order(slot));
+  }
 }
 
-// One block plays up to `budget` rounds. Once placing is over, the rows left take the columns left.
-template <class B> DEVICE State place(const B& board, State state, u32 budget) {
-  using Index = typename B::Index;
-  const Batch& plan = board.plan;
+// One block plays up to `budget` rounds. Once placing is over, it lists the rows left as suspects.
+template <class B> INLINE State place(const B& board, Table table, State state, u32 budget) {
+  const Descent& plan = board.plan;
   Team team(1);
   for (; budget && still_placing(plan, state); --budget) {
-    probe(board, team, state);
+    Play<B> play(board, table, team, state);
+    play.probe();
     __syncthreads();
-    claim(board, team, state);
+    play.claim();
     __syncthreads();
-    settle(board, team, state);
+    play.yield();
     __syncthreads();
-    state = close(board, team, state);
+    u64 total = play.settle(), before = 0;
+    if (blockDim.x > 32 && lane() == 0) table.tallies[play.run.warp] = total;
+    __syncthreads();
+    if (blockDim.x > 32) {
+      u64 tally = lane() < play.run.warps ? table.tallies[lane()] : 0;
+      before = warp_sum(lane() < play.run.warp ? tally : 0);
+      total = warp_sum(tally);
+    }
+    play.close(state, before, u32(total));
+    state = after_round(state, u32(total), total >> 32);
     __syncthreads();
   }
   if (state.phase != PLACING || still_placing(plan, state)) return state;
-  state.phase = state.waiting <= plan.window ? PLACED : STUCK;  // stuck: some rows never joined
-  ROLLED for (u32 slot = team.rank; slot < width_of(plan, state); slot += team.size) {
-    board.column[board.rows()[slot]] = board.ring()[wrapped<Index>(Index(state.head) + slot, plan.free)];
+  state = after_placing(plan, state);
+  if (state.phase == PLACED) {
+    ROLLED EACH(index, team, state.waiting) board.suspects[index] = leftover(board, table.slots(state.rounds), state, 0, index);
   }
   __syncthreads();
   return state;
 }
 
-// Spreads the bits of the placed queens into byte counts, 16 to a thread.
-template <class B> DEVICE void expand(const B& board, Team team) {
-  struct alignas(16) Counts {
-    u32 words[4];
-  };
-  for (u32 at = team.rank; at < 2 * board.plan.words; at += team.size) {
-    u32 bits = board.taken()[at / 2] >> at % 2 * 16;
-    Counts counts;
-#pragma unroll
-    for (u32 word = 0; word < 4; ++word) counts.words[word] = (bits >> 4 * word & 15) * 0x00204081u & 0x01010101u;
-    ((Counts*)board.counts())[at] = counts;
-  }
+// Makes the histograms of the placed queens.
+template <class B> INLINE void begin_counts(const B& board, ByteCounts counts, Team team) {
+  EACH(quad, team, 8 * u64(board.plan.taken_words)) counts.spread(board.taken, quad);
 }
+
+template <class B> INLINE void begin_counts(const B&, BitCounts counts, Team team) {
+  if (team.rank == 0) counts.crowded[0] = 0;
+}
+
+#endif

@@ -1,14 +1,19 @@
+import faulthandler
 import functools
 import os
 import shutil
+import sys
 
 import emulator
+import native_build
 import pytest
+from emulator import build
 
 from gpuqueens.backends.cuda.backend import CudaBackend
 from gpuqueens.backends.cuda.device import Device
-from gpuqueens.backends.cuda.startup import NoCudaError, import_cupy, open_backend
+from gpuqueens.backends.cuda.startup import import_cupy, open_backend
 from gpuqueens.backends.cuda.tuning import Tuning
+from gpuqueens.core.errors import NoBackendError
 
 for _name in [name for name in os.environ if name.startswith("GPUQUEENS_")]:
     del os.environ[_name]
@@ -22,13 +27,35 @@ def pytest_addoption(parser):
         help="where the kernel tests run; auto takes a GPU if there is one",
     )
     parser.addoption("--no-pool", action="store_true", help="allocate each GPU array apart, so memcheck sees its end")
+    parser.addoption("--hang-seconds", type=float, default=120, help="when a test of kernels or native code has hung")
+    parser.addoption(
+        "--native-edit", nargs=2, metavar=("OLD", "NEW"), help="plant a fault in the sanitized native code"
+    )
+
+
+@pytest.fixture(autouse=True)
+def _end_a_hang(request):
+    """A kernel or native loop that never ends takes no signal, so a watchdog ends the process."""
+    if not request.path.name.startswith(("test_kernels", "test_native")):
+        yield
+        return
+    faulthandler.dump_traceback_later(request.config.getoption("--hang-seconds"), exit=True, file=sys.__stderr__)
+    yield
+    faulthandler.cancel_dump_traceback_later()
+
+
+@pytest.fixture(scope="session")
+def native_code(request, tmp_path_factory):
+    """Under a sanitizer, the native code is built with it."""
+    if build.mode() != "plain":
+        native_build.install(build.mode(), request.config.getoption("--native-edit"), tmp_path_factory.mktemp("native"))
 
 
 @functools.cache
 def _real_gpu():
     try:
         return open_backend().device
-    except NoCudaError:
+    except NoBackendError:
         return None
 
 

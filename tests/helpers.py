@@ -12,6 +12,7 @@ import pytest
 from gpuqueens.backends.numpy.backend import NumpyBackend
 from gpuqueens.core.problem import Problem, as_problem
 from gpuqueens.core.watch import Watch
+from gpuqueens.method import rng
 from gpuqueens.search import stream
 from gpuqueens.search.job import Job
 from gpuqueens.search.winners import Search
@@ -46,6 +47,35 @@ def find(backend, problem, count=1, seed=1, **options):
     blocks = list(stream.delivered(search, [range(count)], count))
     parts = (np.concatenate([getattr(block, name) for block in blocks]) for name in ("boards", "restarts", "swaps"))
     return tuple(part.tolist() for part in parts)
+
+
+def keys_of(count, seed=7):
+    return rng.restart_keys(seed, np.arange(count), np.zeros(1, int))
+
+
+def small_boards():
+    """Every way to give four rows a column from 0 to 4, and which are solutions."""
+    boards = np.array(list(itertools.product(range(5), repeat=4)), np.uint32)
+    return boards, [bool(board.max() < 4) and not brute_force_conflicts(board) for board in boards]
+
+
+def faulty_boards(n):
+    """Solutions, and boards with one kind of fault each; and which are solutions, by sets in plain Python."""
+    random, rows = np.random.default_rng(1), np.arange(n)
+    boards = np.array(find(NumpyBackend(), n, 24)[0], np.uint32)
+    for board in boards[::2]:
+        a, b = random.choice(n, 2, replace=False)
+        board[a], board[b] = board[b], board[a]
+    boards[1], boards[3], boards[5] = 0, rows, rows[::-1]  # only the columns, or one kind of diagonal, are wrong
+    boards[7] += 1  # no two attack, but one stands just off the board
+    boards[9, 0] = 2**32 - 1
+    solution = boards[11].astype(int)  # the last queen moves to a used column, on free diagonals
+    boards[11, -1] = rows[~np.isin(n - 1 + rows, rows + solution) & ~np.isin(n - 1 - rows, rows - solution)][0]
+    lines = ([set((board + slope * rows).tolist()) for slope in (0, 1, -1)] for board in boards)
+    expected = [kinds[0] == set(range(n)) and len(kinds[1]) == len(kinds[2]) == n for kinds in lines]
+    assert expected[1:12:2] == [False] * 6
+    assert expected[13::2] == [True] * 6
+    return boards, expected
 
 
 def planted(n, seed, presets=0.0, blocked=0.0, excluded=0.0):

@@ -1,16 +1,18 @@
 """Counts and examples against a look at every pair."""
 
 import itertools
+import sys
 import tracemalloc
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from helpers import brute_force_conflicts
 
+from gpuqueens import verify
 from gpuqueens.check import conflicts
-from gpuqueens.check.checking import verify
-from gpuqueens.core.errors import InputError
+from gpuqueens.core.errors import InputError, UnavailableError
 from gpuqueens.formats.model import Reading, from_squares
 from gpuqueens.formats.reading import read_file
 from gpuqueens.formats.report import check
@@ -103,6 +105,38 @@ def test_a_device_array_is_fetched():
             return np.array([1, 3, 0, 2], np.uint32)
 
     assert verify(DeviceArray()).valid
+
+
+class Packed:
+    """Offers DLPack and nothing else. On a GPU, it may or may not make a copy on the host when asked."""
+
+    def __init__(self, board, device=1, copies=True):
+        self.board, self.device, self.copies = np.array(board), device, copies
+
+    def __dlpack_device__(self):
+        return self.device, 0
+
+    def __dlpack__(self, **options):
+        if self.device != 1 and not (self.copies and options.get("dl_device") == (1, 0)):
+            raise BufferError("not on the host")
+        return self.board.__dlpack__(**options)
+
+
+@pytest.mark.parametrize("device", [1, 2])
+def test_any_dlpack_array(device):
+    assert verify(Packed([1, 3, 0, 2], device)).valid
+    assert verify(Packed([0, 1, 2, 3], device)).conflicts == 6
+
+
+def test_other_gpu_arrays_go_through_cupy(monkeypatch):
+    interface = SimpleNamespace(__cuda_array_interface__={}, board=np.array([1, 3, 0, 2]))
+    for array, call in ((interface, "asarray"), (Packed([1, 3, 0, 2], 2, copies=False), "from_dlpack")):
+        cupy = SimpleNamespace(**{call: lambda array: SimpleNamespace(get=lambda: array.board)})
+        monkeypatch.setitem(sys.modules, "cupy", cupy)
+        assert verify(array).valid
+        monkeypatch.setitem(sys.modules, "cupy", None)
+        with pytest.raises(UnavailableError, match="needs CuPy"):
+            verify(array)
 
 
 @pytest.mark.parametrize(

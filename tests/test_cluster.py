@@ -13,7 +13,8 @@ import pytest
 from helpers import COMMAND, ROOT, cli, planted, wait_for
 
 import gpuqueens
-from gpuqueens.runs.cluster import connect, coordinator
+from gpuqueens.backends.cuda import startup
+from gpuqueens.runs.cluster import connect, coordinator, worker
 
 distributed = pytest.importorskip("distributed")
 
@@ -83,23 +84,47 @@ def test_an_existing_scheduler_whose_workers_mix_back_ends():
     with distributed.LocalCluster(
         n_workers=1, threads_per_worker=1, env={"CUDA_VISIBLE_DEVICES": ""}, **options
     ) as cluster:
-        worker = [COMMAND[0], "-m", "distributed.cli.dask_worker", cluster.scheduler_address, "--no-nanny"]
-        worker += ["--nthreads", "1", "--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"]
-        with subprocess.Popen(worker, env=emulator.environment(), stderr=subprocess.DEVNULL) as process:
+        command = [COMMAND[0], "-m", "distributed.cli.dask_worker", cluster.scheduler_address, "--no-nanny"]
+        command += ["--nthreads", "1", "--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"]
+        with subprocess.Popen(command, env=emulator.environment(), stderr=subprocess.DEVNULL) as process:
             try:
                 cluster.wait_for_workers(2, timeout=60)
                 done = cli("solve", 40, "--count", 300, "--seed", 1, "--json", "--scheduler", cluster.scheduler_address)
             finally:
                 process.kill()
     report = json.loads(done.stdout)
-    assert (report["backend"], report["boards"]) == ("cuda+numpy", (np.array(boards(40, 300)) + 1).tolist())
+    assert (report["backend"], report["boards"]) == ("cuda+native", (np.array(boards(40, 300)) + 1).tolist())
 
 
-def test_each_local_worker_gets_its_own_gpu(monkeypatch, cuda):
-    monkeypatch.setattr(connect, "choose_backend", lambda name: (cuda(), None))
-    monkeypatch.setattr(connect, "_visible_gpus", lambda: ["3", "5"])
+def test_each_local_worker_gets_its_own_gpu_and_the_coordinator_none(monkeypatch):
+    cupy = emulator.load(gpus=2)
+    cupy.cuda.runtime.setDevice = lambda index: pytest.fail("the coordinator opened a context")
+    monkeypatch.setattr(startup, "import_cupy", lambda: cupy)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")
     with connect.local_client(None, "auto") as client:
         assert sorted(client.run(lambda: os.environ["CUDA_VISIBLE_DEVICES"]).values()) == ["3", "5"]
+
+
+def test_workers_of_one_host_share_its_cores(client):
+    crowds = worker.crowds_of({"tcp://10.0.0.1:1": 1, "tcp://10.0.0.1:2": 2, "tcp://10.0.0.2:1": 1})
+    assert list(crowds.values()) == [3, 3, 1]
+
+    def spy():
+        from gpuqueens.runs.cluster import worker
+
+        choose, worker.seen, worker.usable_cores = worker.choose_backend, set(), lambda: 7
+        worker.choose_backend = lambda name, threads: worker.seen.add(threads) or choose(name, threads=threads)
+
+    def seen():
+        from gpuqueens.runs.cluster import worker
+
+        return [worker.seen.pop() for _ in range(len(worker.seen))]
+
+    client.run(spy)
+    for threads, each in ((None, 3), (5, 5)):
+        stream = gpuqueens.solve_many(50, 3000, seed=1, backend="native", threads=threads, client=client)
+        assert np.concatenate(list(stream)).tolist() == boards(50, 3000)
+        assert {count for counts in client.run(seen).values() for count in counts} == {each}
 
 
 def test_a_throughput_run_sends_no_boards():

@@ -60,7 +60,7 @@ def test_each_fault_is_named_with_its_remedy(problem):
     assert re.search(remedy, report["remedy"])
     fallen = on_machine("solve", 4, **machine)
     assert (fallen.returncode, len(json.loads(fallen.stdout))) == (0, 4)
-    assert f"backend=numpy ({report['cause']})" in fallen.stderr
+    assert f"backend=native ({report['cause']})" in fallen.stderr
     refused = on_machine("solve", 4, "--backend", "cuda", **machine)
     assert (refused.returncode, refused.stdout) == (4, "")
     assert refused.stderr == f"error: {report['cause']}; {report['remedy']}\n"
@@ -82,13 +82,38 @@ def test_a_healthy_machine():
     report = json.loads(done.stdout)
     assert (done.returncode, report["ok"], report["nvrtc"], report["driver"]) == (0, True, "13.0", "CUDA 13.0")
     assert [set(gpu["checks"].values()) for gpu in report["gpus"]] == [{"ok"}] * 2
-    assert 10**8 < report["gpus"][1]["largest_n"] < 2 * 10**8
+    assert 2**30 / 6.5 < report["gpus"][1]["largest_n"] < 2**30 / 4
     assert on_machine("doctor").stdout.endswith("CUDA works.\n")
 
 
-def test_doctor_notices_kernels_that_search_differently():
-    done = on_machine("doctor", "--json", edit=["state.rounds, TURN", "state.rounds, TIE"])
-    assert (done.returncode, json.loads(done.stdout)["problem"]) == (4, "self_test_failed")
+LARGE_BOARDS_CORRUPTED = [
+    "state.swaps += 1;",
+    "state.swaps += 1; if (plan.n > 50000 && !state.conflicts) board.column[0] ^= 1;",
+]
+
+
+@pytest.mark.parametrize(
+    ("edit", "check"),
+    [
+        (["state.rounds, TURN", "state.rounds, TIE"], "one block"),
+        (LARGE_BOARDS_CORRUPTED, "large board"),
+        (["lines.column / 32, a) & a", "lines.column / 32, a) & 0"], "verifier"),
+    ],
+)
+def test_doctor_notices_faulty_kernels(edit, check):
+    done = on_machine("doctor", "--json", edit=edit)
+    report = json.loads(done.stdout)
+    assert (done.returncode, report["problem"]) == (4, "self_test_failed")
+    assert f"failed the check '{check}'" in report["cause"]
+
+
+def test_bench_skips_only_what_does_not_fit():
+    done = on_machine("bench", 60_000, 1e9, "--backend", "cuda", edit=LARGE_BOARDS_CORRUPTED)
+    assert (done.returncode, "failed verification" in done.stderr, "skipped" in done.stderr) == (4, True, False)
+    done = on_machine("bench", 100, "--backend", "cuda", fail_after=[3, 719])
+    assert (done.returncode, "was lost" in done.stderr, "skipped" in done.stderr) == (4, True, False)
+    done = on_machine("bench", 1e9, "--backend", "cuda", "--json")
+    assert [skip["n"] for skip in json.loads(done.stdout)["skipped"]] == [10**9]
 
 
 @pytest.mark.parametrize("home", ["/proc/no/home", "/dev/null"])
@@ -131,6 +156,8 @@ def test_a_board_can_stay_on_the_device(cuda, monkeypatch):
     monkeypatch.setattr(startup, "open_backend", lambda index: backend)
     result = gpuqueens.solve(50, seed=1, device_array=True)
     assert not isinstance(result.board, np.ndarray)
+    monkeypatch.setattr(type(result.board), "__repr__", lambda array: pytest.fail("CuPy would download it"))
+    assert repr(result).endswith("backend='cuda', board=<on the GPU>)")
     assert result.board.get().tolist() == gpuqueens.solve(50, seed=1, backend="numpy").board.tolist()
 
 
@@ -149,7 +176,7 @@ def test_the_emulator_offers_nothing_that_cupy_lacks():
 def test_the_launcher_refuses_wrong_arguments(cuda):
     device = cuda().device
     words = device.zeros((4, 4))
-    good = {"boards": words, "n": 4, "blocks": 1, "first": 0, "words": 1, "marks": words, "faults": words}
+    good = {"boards": words, "n": 4, "blocks": 1, "words": 1, "marks": words, "faults": words}
     device.bind("verify", "mark_lines", 1, 32, **good)
     for wrong in (
         {"marks": device.zeros(4, np.uint8)},

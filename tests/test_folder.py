@@ -105,7 +105,7 @@ def test_another_job_is_refused(tmp_path, capsys):
         assert "another job" in capsys.readouterr().err
     assert contents(tmp_path) == before
     manifest = json.loads(before["manifest.json"])
-    (tmp_path / "manifest.json").write_text(json.dumps(manifest | {"search_version": 0}))
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest | {"search_version": 3}))
     assert solve(tmp_path, 8, *job) == 2
     assert audit(tmp_path)[0] == 0
     for text in (json.dumps(manifest | {"format_version": 2}), "{", "[]", json.dumps(manifest | {"count": 0})):
@@ -129,8 +129,61 @@ def test_verify_names_what_is_wrong(tmp_path):
     assert "missing parts (run the job again to write them): 1" in cli("verify", tmp_path).stdout
 
 
-def test_a_folder_of_format_1_still_opens(tmp_path):
+def stored(name, tmp_path):
     """tests/stored holds files as a release wrote them. They are never regenerated."""
-    folder = shutil.copytree(ROOT / "tests" / "stored" / "folder-format-1", tmp_path / "folder")
+    return shutil.copytree(ROOT / "tests" / "stored" / name, tmp_path / "folder")
+
+
+def boards_in(folder):
+    return np.concatenate([np.load(path) for path in parts(folder)]).tolist()
+
+
+def test_a_finished_folder_of_search_1_opens_and_is_left_alone(tmp_path, capsys):
+    folder = stored("folder-format-1", tmp_path)
     code, report = audit(folder)
     assert (code, report["boards"], report["n"]) == (0, 3, 8)
+    before = contents(folder)
+    assert solve(folder, "--problem", folder / "problem.json", "--count", 3, "--distinct") == 0
+    assert (contents(folder), "note" in capsys.readouterr().err) == (before, False)
+
+
+def test_an_unfinished_folder_of_search_1_keeps_its_boards(tmp_path, capsys):
+    """It has two whole parts and a short one. Each shard must leave the record of the first as it is."""
+    folder, job = stored("search-1-stopped", tmp_path), [10, "--count", 256, "--seed", 3]
+    old, manifest = boards_in(folder), (folder / "manifest.json").read_bytes()
+    for shard in ("1/2", "0/2"):
+        assert solve(folder, *job, "--shard", shard) == 0
+        assert "was begun with search version 1" in capsys.readouterr().err
+    today = np.concatenate(list(gpuqueens.solve_many(10, 256, seed=3))).tolist()
+    assert boards_in(folder) == old + today[10:] != today
+    assert json.loads((folder / "search-2.json").read_text()) == {"search_version": 2, "earlier_boards": [[0, 10]]}
+    assert ((folder / "manifest.json").read_bytes(), audit(folder)[0]) == (manifest, 0)
+
+
+@pytest.mark.parametrize("lost", [0, 1])
+def test_an_unfinished_distinct_folder_of_search_1_gets_no_repeats(tmp_path, lost):
+    folder = stored("search-1-stopped-distinct", tmp_path)
+    for part in parts(folder)[:lost]:
+        part.unlink()
+    old = boards_in(folder)
+    assert solve(folder, 8, "--count", 80, "--distinct") == 0
+    assert boards_in(folder)[2 * lost : 3] == old
+    assert (len(set(map(tuple, boards_in(folder)))), audit(folder)[0]) == (80, 0)
+    assert json.loads((folder / "search-2.json").read_text())["earlier_boards"] == [[2 * lost, 3]]
+
+
+def test_a_damaged_short_part_is_made_again(tmp_path):
+    folder = stored("search-1-stopped", tmp_path)
+    parts(folder)[-1].write_bytes(parts(folder)[-1].read_bytes()[:-1] + b"\1")
+    assert solve(folder, 10, "--count", 256) == 0
+    assert (audit(folder)[0], len(parts(folder))) == (0, 64)
+    assert json.loads((folder / "search-2.json").read_text())["earlier_boards"] == [[0, 8]]
+
+
+def test_a_distinct_job_fills_a_hole_with_the_same_boards(tmp_path):
+    job = [8, "--count", 90, "--distinct", "--seed", 1]
+    solve(tmp_path, *job)
+    whole = contents(tmp_path)
+    for part in parts(tmp_path)[3::17]:
+        part.unlink()
+    assert (solve(tmp_path, *job), contents(tmp_path)) == (0, whole)

@@ -20,15 +20,17 @@ SOURCES = (
 )
 
 
-def run(*command, cwd, **options):
+def run(*command, cwd, **variables):
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, env=environment, **options)
+    environment |= {"CUDA_VISIBLE_DEVICES": "", **variables}
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, env=environment)
     assert done.returncode == 0, done.stdout + done.stderr
     return done
 
 
-def check_installed(venv, cwd):
+def check_installed(venv, cwd, backend="native"):
     done = run(venv / "bin" / "gpuqueens", "solve", "100", cwd=cwd)
+    assert f"backend={backend} " in done.stderr
     assert len(json.loads(done.stdout)) == 100
     assert brute_force_conflicts(json.loads(done.stdout)) == 0
     assert json.loads(run(venv / "bin" / "python", "-c", SOURCES, cwd=cwd).stdout) == list(map(source, MODULES))
@@ -42,9 +44,21 @@ def test_installs_and_finds_its_kernels(tmp_path, way):
     pip, url = tmp_path / "venv" / "bin" / "pip", f"git+file://{ROOT}"
     run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
     if way == "wheel":
-        run(pip, "wheel", "--no-deps", url, cwd=tmp_path)
+        run(pip, "install", "build", cwd=tmp_path)
+        run("git", "clone", ROOT, "source", cwd=tmp_path)
+        run(pip.with_name("python"), "-m", "build", "-o", ".", "source", cwd=tmp_path)  # by way of a source archive
     run(pip, "install", next(tmp_path.glob("*.whl"), url), cwd=tmp_path)
     check_installed(tmp_path / "venv", tmp_path)
+
+
+def test_with_no_compiler_it_installs_and_runs_on_numpy(tmp_path):
+    run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
+    run(tmp_path / "venv" / "bin" / "pip", "install", f"git+file://{ROOT}", cwd=tmp_path, CC="absent", CXX="absent")
+    check_installed(tmp_path / "venv", tmp_path, "numpy")
+    assert (
+        "C++17 compiler"
+        in subprocess.run([tmp_path / "venv/bin/gpuqueens", "doctor"], capture_output=True, text=True).stdout
+    )
 
 
 @pytest.mark.parametrize("cuda", ["12", "13"])
@@ -56,6 +70,9 @@ def test_the_steps_of_the_dockerfile(tmp_path, cuda):
     venv, work = tmp_path / "venv", tmp_path / "src"
     work.mkdir()
     for step, rest in re.findall(r"^(COPY|RUN) (.*)", build, re.MULTILINE):
+        if step == "RUN" and "apt-get" in rest:  # this machine has the compiler
+            assert "g++" in rest
+            continue
         if step == "RUN":
             command = rest.replace("/opt/venv", str(venv)).replace("python -m", f"{shlex.quote(sys.executable)} -m")
             run("sh", "-c", f"CUDA={cuda}; {command}", cwd=work)

@@ -1,6 +1,8 @@
 """Every kernel compiles under NVRTC, from the product's own source and options, with no spills."""
 
 import re
+import shutil
+import subprocess
 
 import pytest
 
@@ -43,5 +45,11 @@ def test_a_spill_would_be_seen(nvrtc):
 
 def test_every_kernel_file_is_compiled():
     code = "".join(map(source, MODULES))
-    for path in [*folder().glob("*.cu"), *folder().glob("*.cuh")]:
+    for path in folder().iterdir():
         assert path.read_text().splitlines()[0] in code
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc comes with the full CUDA toolkit")
+@pytest.mark.parametrize("name", sorted(path.name for path in folder().glob("*.cu")))
+def test_each_file_compiles_as_it_stands(name, tmp_path):
+    subprocess.run(["nvcc", "-c", "-Werror", "all-warnings", folder() / name], cwd=tmp_path, check=True)

@@ -4,43 +4,44 @@ import dataclasses
 
 import numpy as np
 import pytest
-from helpers import brute_force_conflicts, find, planted
+from helpers import brute_force_conflicts, find, keys_of, planted
 
+from gpuqueens.backends.cuda import layout
 from gpuqueens.backends.numpy.backend import NumpyBackend
 from gpuqueens.backends.numpy.repair import Repair
-from gpuqueens.method import plans, rng
+from gpuqueens.method import plans
 from gpuqueens.method.openings import Openings
-from gpuqueens.method.plans import NEXT_SUSPECT, PLACED, PLACING, REPAIRING, SOLVED, STUCK
+from gpuqueens.method.plans import PLACED, PLACING, REPAIRING, SOLVED, STUCK
 from gpuqueens.search.winners import DESCENT_RESTARTS
 
 # The whole board in one block; wide rounds only; wide rounds and then one block; one block on global memory.
 SCHEDULES = {
     "block": {},
     "wide": {"shared_bytes": 256, "narrow": 0},
-    "handover": {"shared_bytes": 256, "narrow": 20},
+    "handover": {"shared_bytes": 256, "narrow": 4},
     "narrow": {"shared_bytes": 256},
 }
 
 
-def keys_of(count, seed=7):
-    return rng.restart_keys(seed, np.arange(count), np.zeros(1, int))
+@pytest.fixture(params=["bytes", "bits"])
+def histograms(request, monkeypatch):
+    """With bits, a small plain board takes the histograms of a large one."""
+    if request.param == "bits":
+        monkeypatch.setattr(layout, "_BYTE_COUNTS", 0)
 
 
-def placing(plan, rows, ring, head, waiting, taken):
-    """All that decides the next round."""
-    free = ring[(head + np.arange(waiting)) % plan.free].tolist()
-    return waiting, head, rows.tolist(), free, taken.tolist()
+def by_board(n, sums, differences):
+    """NumPy's two arrays as one line for each board, in the kernels' order."""
+    return np.hstack([sums.reshape(-1, 2 * n), differences.reshape(-1, 2 * n)[::-1]])
 
 
 def numpy_history(plan, keys):
-    """{(restart, "round" or "step", number): snapshot}"""
+    """{(restart, "round" or "step", number): all that decides what comes next}"""
     restarts, history, n = NumpyBackend(work=1).start(plan, keys), {}, plan.n
     while True:
         report, stage = restarts.advance(), restarts.stage
         if isinstance(stage, Repair):
-            counts = np.hstack(
-                [part.reshape(-1, 2 * n) for part in (stage.diagonals.sums, stage.diagonals.differences)]
-            )
+            counts = by_board(n, stage.diagonals.sums, stage.diagonals.differences)
             for slot in np.flatnonzero(report.conflicts != plans.UNKNOWN):
                 history[slot, "step", stage.steps[slot]] = (
                     (report.phase[slot], report.swaps[slot], report.conflicts[slot]),
@@ -50,47 +51,44 @@ def numpy_history(plan, keys):
             if (report.phase >= SOLVED).all():
                 return history, report.phase.tolist()
         elif stage.rounds:
-            taken = np.hstack([part.counts().reshape(-1, 2 * n) for part in (stage.sums, stage.differences)])
-            for slot, head in zip(stage.boards, stage.head, strict=True):
-                rows = stage.rows[stage.rows // (2 * n) == slot] % (2 * n)
-                history[slot, "round", stage.rounds] = placing(
-                    plan, rows, stage.rings.columns[slot], head, stage.waiting[slot], taken[slot]
-                )
+            taken = by_board(n, stage.sums.counts(), stage.differences.counts())
+            for slot in stage.boards:
+                slots = np.stack([stage.firsts, stage.columns, stage.rows % (2 * n)])[:, stage.rows // (2 * n) == slot]
+                history[slot, "round", stage.rounds] = stage.waiting[slot], slots.tolist(), taken[slot].tolist()
 
 
 def cuda_history(backend, plan, keys):
-    restarts, history, n = backend.start(plan, keys), {}, plan.n
-    batch, line = restarts.batch, np.uint16 if restarts.in_block else np.uint32
+    restarts, history = backend.start(plan, keys), {}
+    batch = restarts.batch
     while True:
         report, states = restarts.advance(), restarts.states()
         works, boards = (backend.device.download(batch[name]) for name in ("work", "boards"))
         for slot, (state, work) in enumerate(zip(states, works, strict=True)):
-            if state["phase"] == PLACING and state["waiting"] and state["idle"] < plan.patience:
-                rows = work[batch["at_rows"] :].view(line)[: min(plan.window, state["waiting"])]
-                taken = np.unpackbits(work[batch["at_taken"] :], count=4 * n, bitorder="little")
-                ring = work[batch["at_ring"] :].view(line)
-                history[slot, "round", state["rounds"]] = placing(
-                    plan, rows, ring, int(state["head"]), int(state["waiting"]), taken
-                )
+            taken = np.unpackbits(work, count=4 * plan.n, bitorder="little")
+            if state["phase"] == PLACING and state["idle"] < min(plan.patience, state["live"]):
+                slots = work[batch["at_slots"] :].view(np.uint32)[: 6 * plan.words].reshape(2, 3, -1)
+                slots = slots[state["rounds"] % 2, :, : state["live"]]
+                history[slot, "round", state["rounds"]] = state["waiting"], slots.tolist(), taken.tolist()
             elif state["phase"] > PLACED and state["conflicts"] != plans.UNKNOWN:
-                parked = restarts.in_block and state["phase"] == REPAIRING
-                board = work.view(line)[:n] if parked else boards[slot]
-                counts = work[batch["at_ring"] :][: 4 * n]
-                if restarts.in_block and not parked:  # a finished block keeps only its board
-                    counts = histograms(plan, board)
+                counts = work[batch["at_counts"] :]
+                if restarts.in_block and state["phase"] != REPAIRING:  # a finished block keeps only its board
+                    counts = recount(plan, boards[slot])
+                elif layout.module_of(plan) == "large":
+                    crowded = counts.view(np.int64)
+                    counts = taken + np.bincount(crowded[1 : 1 + crowded[0]], minlength=len(taken))
                 history[slot, "step", state["steps"]] = (
                     (state["phase"], state["swaps"], state["conflicts"]),
-                    board.tolist(),
-                    counts.tolist(),
+                    boards[slot].tolist(),
+                    counts[: 4 * plan.n].tolist(),
                 )
         if (report.phase >= SOLVED).all():
             return history, report.phase.tolist()
 
 
-def histograms(plan, board):
+def recount(plan, board):
     n, openings = plan.n, plan.openings
     rows = np.arange(n) if openings is None else openings.rows.astype(int)
-    counts = np.bincount(np.r_[rows + board[rows], 3 * n - 1 + rows - board[rows]], minlength=4 * n)
+    counts = np.bincount(np.r_[rows + board[rows], 3 * n - 1 - rows + board[rows]], minlength=4 * n)
     return counts if openings is None else counts + openings.taken.ravel()
 
 
@@ -105,35 +103,31 @@ def compare(make_backend, plan, count, **tuning):
 @pytest.mark.parametrize("schedule", SCHEDULES)
 @pytest.mark.parametrize(("start", "threads", "order"), [("greedy", 32, 1), ("greedy", 128, 2), ("random", 96, 3)])
 def test_every_step_matches_numpy(cuda, schedule, start, threads, order):
-    plan = plans.descent(101, start)
+    plan = plans.descent(101 if start == "random" else 301, start)
     history, _ = compare(cuda, plan, 3, order=order, block_threads=threads, **SCHEDULES[schedule])
     assert len(history) > 60
     assert cuda(**SCHEDULES[schedule]).start(plan, keys_of(1)).in_block == (schedule == "block")
 
 
 @pytest.mark.parametrize("schedule", SCHEDULES)
-def test_suspects_and_windows_of_partners(cuda, schedule):
-    plan = dataclasses.replace(plans.descent(150), window=128, focus=NEXT_SUSPECT, partners=40)
-    four_blocks_a_board = {"team_threads": 32, "blocks_per_multiprocessor": 20}
-    _, outcomes = compare(cuda, plan, 10, block_threads=64, **four_blocks_a_board, **SCHEDULES[schedule])
+def test_many_warps_a_board(cuda, histograms, schedule):
+    plan = dataclasses.replace(plans.descent(3500), partners=40, idle_steps=12)
+    _, outcomes = compare(cuda, plan, 3, block_threads=64, team_threads=32, slots_per_thread=1, **SCHEDULES[schedule])
     assert set(outcomes) == {SOLVED, STUCK}
 
 
 @pytest.mark.parametrize("schedule", SCHEDULES)
 @pytest.mark.parametrize("start", ["greedy", "random"])
 def test_constraints(cuda, schedule, start):
-    openings = Openings(planted(90, 1, presets=0.2, blocked=0.2, excluded=0.1))
-    plan = plans.descent(90, start, openings)
-    if start == "greedy":
-        plan = dataclasses.replace(plan, window=32)
-    compare(cuda, plan, 2, **SCHEDULES[schedule])
+    plan = plans.descent(200, start, Openings(planted(200, 1, presets=0.6, blocked=0.2, excluded=0.1)))
+    compare(cuda, dataclasses.replace(plan, step_budget=40), 2, **SCHEDULES[schedule])
 
 
 @pytest.mark.parametrize("schedule", ["block", "wide"])
-def test_placement_that_stalls_before_every_row_has_joined(cuda, schedule):
-    openings = Openings(planted(120, 2, blocked=0.99))
-    plan = dataclasses.replace(plans.descent(120, "greedy", openings), window=32, patience=1)
-    assert compare(cuda, plan, 2, **SCHEDULES[schedule])[1] == [STUCK, STUCK]
+def test_placement_that_leaves_too_many_rows(cuda, schedule):
+    plan = plans.descent(120, "greedy", Openings(planted(120, 2, blocked=0.99)))
+    history, outcomes = compare(cuda, dataclasses.replace(plan, most_left=32), 2, **SCHEDULES[schedule])
+    assert (outcomes, {kind for _, kind, _ in history}) == ([STUCK, STUCK], {"round"})
 
 
 def test_step_budget_ends_a_restart(cuda):
@@ -143,17 +137,23 @@ def test_step_budget_ends_a_restart(cuda):
     assert max(number for *_, number in history) == 3
 
 
-def test_a_team_of_more_than_32_warps(cuda):
-    plan = dataclasses.replace(plans.descent(2500), window=2048)
-    compare(cuda, plan, 1, shared_bytes=0, narrow=1000, blocks_per_multiprocessor=64, block_threads=64)
+@pytest.mark.parametrize("n", [70_000, pytest.param(2_300_000, marks=pytest.mark.slow)])
+def test_a_round_of_many_groups_of_warps(cuda, n):
+    """The larger has more groups than the block that sums them has threads."""
+    plan, keys = plans.descent(n), keys_of(1)
+    backend = cuda(shared_bytes=0, narrow=0, rounds_per_report=2, slots_per_thread=1, block_threads=64)
+    ours, theirs = backend.start(plan, keys), NumpyBackend().start(plan, keys).stage
+    ours.advance(), theirs.step(), theirs.step()
+    slots = backend.device.download(ours.batch["work"])[0, ours.batch["at_slots"] :].view(np.uint32)
+    assert np.array_equal(slots[: 3 * plan.words], np.r_[theirs.firsts, theirs.columns, theirs.rows])
 
 
-@pytest.mark.parametrize("n", [1, 4, 5, 6, 31, 32, 33, 64, 513])
+@pytest.mark.parametrize("n", [1, 4, 5, 6, 31, 32, 33, 64, 1025])
 def test_whole_searches_match_numpy(cuda, n):
     expected = find(NumpyBackend(), n, 5)
     assert all(brute_force_conflicts(board) == 0 for board in expected[0])
     assert find(cuda(), n, 5) == expected
-    assert find(cuda(shared_bytes=0, narrow=16, order=2), n, 5) == expected
+    assert find(cuda(shared_bytes=0, narrow=1, order=2), n, 5) == expected
 
 
 def test_constrained_winners_are_collected_from_spare_restarts(cuda):
@@ -165,9 +165,10 @@ def test_constrained_winners_are_collected_from_spare_restarts(cuda):
 
 @pytest.mark.slow
 def test_the_largest_block_and_the_default_tuning(cuda):
-    expected = find(NumpyBackend(), 29_000)
-    assert find(cuda(team_threads=256), 29_000) == expected
-    assert find(cuda(team_threads=256), 300_000) == find(NumpyBackend(), 300_000)
+    for n, in_block in ((170_000, True), (200_000, False)):
+        backend = cuda(team_threads=256)
+        assert backend.start(plans.descent(n), keys_of(1)).in_block == in_block
+        assert find(backend, n) == find(NumpyBackend(), n)
 
 
 @pytest.mark.parametrize("batch", [1, 3, 64])

@@ -2,6 +2,7 @@
 
 import re
 import resource
+from types import SimpleNamespace
 
 import emulator
 import pytest
@@ -10,6 +11,7 @@ from helpers import cli, find
 from gpuqueens import Problem, UnavailableError
 from gpuqueens.backends.cuda.backend import CudaBackend
 from gpuqueens.backends.cuda.device import Device
+from gpuqueens.backends.cuda.tuning import Tuning
 from gpuqueens.backends.numpy.backend import NumpyBackend
 from gpuqueens.core import memory
 from gpuqueens.core.arrays import MAX_N
@@ -55,24 +57,33 @@ def test_what_cannot_fit_is_refused_with_the_largest_n_that_does():
 
 
 def test_a_small_gpu_refuses_and_a_large_one_takes_any_n():
-    with pytest.raises(UnavailableError, match=r"of GPU memory .* largest n that fits is 11\d{7}"):
+    with pytest.raises(UnavailableError, match=r"of GPU memory .* largest n that fits is 20\d{7}"):
         find(emulated(memory=1 << 30)[0], 10**9)
-    assert emulated()[0].restart_bytes(plans.descent(MAX_N)) < 10 * MAX_N
+    assert emulated()[0].restart_bytes(plans.descent(MAX_N)) < 6.5 * MAX_N
 
 
 def test_a_solve_on_the_device_stays_in_its_plan_and_copies_one_board():
     n = 200_000
     backend, counts = emulated()
-    find(backend, n)
-    assert counts["peak_bytes"] <= backend.restart_bytes(plans.descent(n)) <= 14 * n
+    find(CudaBackend(backend.device, Tuning(mark_bytes=50_000)), n)  # which verifies it as it would a huge one
+    assert counts["peak_bytes"] <= backend.restart_bytes(plans.descent(n)) <= 6.5 * n
     assert 4 * n <= counts["bytes_to_host"] < 4 * n + 1000
+
+
+def test_what_the_pool_cannot_give_back_is_not_free():
+    cupy = emulator.load(memory=1000)
+    device, calls = Device(cupy, 0), []
+    cupy.get_default_memory_pool = lambda: SimpleNamespace(
+        free_bytes=lambda: 500, free_all_blocks=lambda: calls.append(1)
+    )
+    assert (device.free_bytes(), calls) == (1000, [1])
 
 
 def test_only_the_winner_of_a_batch_is_copied():
     backend, counts = emulated(multiprocessors=16)
-    find(backend, 200)
+    find(backend, 20)
     assert (counts["search_in_block"], counts["waits"]) == (1, 3)
-    assert counts["bytes_to_host"] == 16 * 40 + 4 + 4 * 200  # states, verdict, board
+    assert counts["bytes_to_host"] == 16 * 40 + 4 + 4 * 20  # states, verdict, board
 
 
 def test_a_batch_shrinks_when_memory_runs_out():

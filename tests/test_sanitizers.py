@@ -1,4 +1,4 @@
-"""The kernel tests again under the sanitizers, and planted faults to show that these checks can fail."""
+"""The kernel and native tests again under the sanitizers, and planted faults to show that these checks can fail."""
 
 import json
 import platform
@@ -13,6 +13,7 @@ from helpers import ROOT
 from gpuqueens.backends.cuda.source import MODULES, source
 
 DESCENT, OTHERS = "tests/test_kernels_descent.py", "tests/test_kernels_others.py"
+HUGE, NATIVE = "tests/test_kernels_huge.py", "tests/test_native.py"
 
 
 def run_tests(mode, *selection, edit=None):
@@ -21,79 +22,119 @@ def run_tests(mode, *selection, edit=None):
     fixed_addresses = ["setarch", platform.machine(), "-R"]
     if mode != "thread" or subprocess.run([*fixed_addresses, "true"], capture_output=True).returncode:
         fixed_addresses = []
-    options = ["-x", "-q", "-s", "--device", "emulator", "-m", "not slow", "-p", "no:cacheprovider", "-p", "no:xdist"]
+    options = ["-x", "-q", "-s", "--device", "emulator", "-p", "no:cacheprovider", "-p", "no:xdist"]
     command = [*fixed_addresses, sys.executable, "-m", "pytest", *options, *selection]
     done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
     return done.returncode, done.stdout + done.stderr
 
 
 @pytest.mark.parametrize("mode", ["address", "thread"])
-@pytest.mark.parametrize("tests", [DESCENT, OTHERS])
-def test_the_kernels_are_clean(mode, tests):
-    code, output = run_tests(mode, tests)
+@pytest.mark.parametrize("tests", [DESCENT, OTHERS, NATIVE])
+def test_the_code_is_clean(mode, tests):
+    code, output = run_tests(mode, tests, "-m", "not slow", "--hang-seconds", "900")
     assert code == 0, output[-6000:]
     assert " passed" in output
 
 
 BLOCK = f"{DESCENT}::test_every_step_matches_numpy[greedy-128-2-block]"
-WIDE = f"{DESCENT}::test_suspects_and_windows_of_partners[wide]"
+WIDE = f"{DESCENT}::test_many_warps_a_board[bits-wide]"
+VERIFIER = f"{OTHERS}::test_the_device_verifier_finds_every_kind_of_fault"
 FAULTS = {
     "missing barrier": (
         "thread",
         BLOCK,
-        ("claim(board, team, state);\n    __syncthreads();", "claim(board, team, state);"),
+        ("play.claim();\n    __syncthreads();", "play.claim();"),
         "data race",
     ),
     "plain write for an atomic": (
         "thread",
         BLOCK,
-        ("atomicAnd(set + at / 32, ~mask_of(at));", "set[at / 32] &= ~mask_of(at);"),
+        ("atomicAnd(board.taken + sum / 32, ~mask_of(sum));", "board.taken[sum / 32] &= ~mask_of(sum);"),
         "data race",
     ),
     "race between blocks": (  # harmless in value, so that only the sanitizer can see it
         "thread",
         WIDE,
-        ("if (team.rank == 0) batch.frozen", "if (threadIdx.x == 0) batch.frozen"),
+        ("if (team.rank == 0) batch.states", "if (threadIdx.x == 0) batch.states"),
         "data race",
     ),
     "missing warp barrier": (
         "thread",
         f"{OTHERS}::test_constrained_searches_match_numpy",
-        ("count, ties);\n    __syncwarp();", "count, ties);"),
+        ("batch.lanes_per_row);\n    __syncwarp();", "batch.lanes_per_row);"),
         "data race",
     ),
     "overrun of global memory": (
         "address",
         BLOCK,
-        ("row < batch.n; row += blockDim.x) found", "row <= batch.n; row += blockDim.x) found"),
+        ("copy_words(parked, shared, batch", "copy_words(parked + 4, shared, batch"),
         "heap-buffer-overflow",
     ),
     "overrun of shared memory": (
         "address",
         BLOCK,
-        ("copy_words(work, parked, batch.work_bytes)", "copy_words(work + 4, parked, batch.work_bytes)"),
+        ("copy_words(shared, parked, batch", "copy_words(shared + 4, parked, batch"),
         "heap-buffer-overflow",
     ),
     "undefined shift": ("address", BLOCK, ("1u << u32(at) % 32", "1u << u32(at)"), "shift exponent"),
-    "order of blocks": (
+    "state of the wrong round": (
         "plain",
         WIDE,
-        ("batch.frozen[team.board];\n  if (!still", "batch.states[team.board];\n  if (!still"),
+        ("in_round(batch, batch.frozen", "in_round(batch, batch.states"),
         "AssertionError|Segmentation fault",
     ),
     "uninitialised shared memory": (
         "plain",
-        f"{DESCENT}::test_step_budget_ends_a_restart",
-        ("if (threadIdx.x == 0) bulletin.tally = 0;", ""),
+        f"{VERIFIER}[shared]",
+        ("((u32*)shared)[word] = 0;", ";"),
         "AssertionError",
     ),
     "divergent barrier": (
         "plain",
         BLOCK,
-        ("probe(board, team, state);\n    __sync", "probe(board, team, state);\n    if (lane()) __sync"),
+        ("play.probe();\n    __sync", "play.probe();\n    if (lane()) __sync"),
         "KernelFault",
     ),
     "wrong argument type": ("plain", BLOCK, ("u32 resume, u32 round", "u64 resume, u32 round"), "KernelFault"),
+    "verifier ignores columns": (
+        "plain",
+        VERIFIER,
+        ("lines.column / 32, a) & a", "lines.column / 32, a) & 0"),
+        "AssertionError",
+    ),
+    "verifier allows column n": (
+        "plain",
+        VERIFIER,
+        ("if (column >= n) return 1", "if (column > n) return 1"),
+        "AssertionError",
+    ),
+    "verifier drops a full bucket": (
+        "plain",
+        VERIFIER,
+        ("else if (offset < band.height)", "else if (false)"),
+        "AssertionError",
+    ),
+    "32-bit loop index": (
+        "plain",
+        f"{HUGE}::test_loops_over_rows_end_after_the_last",
+        ("EACH(row, team, plan.n)", "for (u32 row = team.rank; row < plan.n; row += team.size)"),
+        r"Timeout \(",
+    ),
+    "32-bit diagonal": ("plain", HUGE, ("return Index(row) + c;", "return row + c;"), "AssertionError"),
+}
+NATIVE_FAULTS = {
+    "claims outside a zone": (
+        "thread",
+        "test_threads_share_a_large_board",
+        ("if (zoned && (", "if (false && zoned && ("),
+        "data race",
+    ),
+    "overrun of the marks": (
+        "address",
+        "test_the_verifier_finds_every_kind_of_fault",
+        ("return 5 * n / 64 + 1;", "return 5 * n / 64 - (n > 64);"),
+        "heap-buffer-overflow",
+    ),
 }
 
 
@@ -101,7 +142,17 @@ FAULTS = {
 def test_a_planted_fault_is_caught(fault):
     mode, test, edit, symptom = FAULTS[fault]
     assert any(edit[0] in source(module) for module in MODULES), "the fault no longer applies to the source"
-    code, output = run_tests(mode, test, edit=edit)
+    check_caught(symptom, *run_tests(mode, test, "--hang-seconds", "20" if "Timeout" in symptom else "120", edit=edit))
+
+
+@pytest.mark.parametrize("fault", NATIVE_FAULTS)
+def test_a_planted_native_fault_is_caught(fault):
+    mode, test, edit, symptom = NATIVE_FAULTS[fault]
+    assert any(edit[0] in path.read_text() for path in (ROOT / "native").iterdir()), "the fault no longer applies"
+    check_caught(symptom, *run_tests(mode, f"{NATIVE}::{test}", "--native-edit", *edit))
+
+
+def check_caught(symptom, code, output):
     assert code != 0
     assert re.search(symptom, output), output[-3000:]
     assert "CompileError" not in output

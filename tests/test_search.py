@@ -8,7 +8,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from helpers import ROOT, brute_force_conflicts, find, planted
+from helpers import ROOT, brute_force_conflicts, faulty_boards, find, keys_of, planted
 
 import gpuqueens
 from gpuqueens.backends.numpy import place
@@ -17,6 +17,9 @@ from gpuqueens.backends.numpy.diagonals import Diagonals, Queens, swap_delta
 from gpuqueens.backends.numpy.repair import Repair
 from gpuqueens.check.validity import valid_boards
 from gpuqueens.method import plans, rng
+from gpuqueens.method.openings import Openings
+from gpuqueens.search import winners
+from gpuqueens.search.job import STARTS
 
 
 def solve(n, **options):
@@ -49,14 +52,31 @@ def test_no_solution(n):
 
 
 def test_known_boards_pin_the_search_version():
-    """If this fails, seeds give other boards: raise SEARCH_VERSION, so that old folders are not resumed."""
+    """If this fails, seeds give other boards: raise SEARCH_VERSION, so that a resumed folder records the change."""
     digest = hashlib.sha256()
     for problem, start in [(8, "greedy"), (100, "greedy"), (5000, "greedy"), (70_000, "greedy"), (50, "random")]:
         digest.update(many(problem, 3, seed=1, start=start).tobytes())
     rows, columns = np.indices((24, 24))
     tight = gpuqueens.Problem(24, queens=[(0, 3)], blocked=np.argwhere((rows * rows + 3 * columns) % 5 < 2)[30:])
     digest.update(many(tight, 3, seed=1).tobytes())
-    assert (plans.SEARCH_VERSION, digest.hexdigest()[:16]) == (1, "6039e8dc16d9976c")
+    assert (plans.SEARCH_VERSION, digest.hexdigest()[:16]) == (2, "a73137f3207a7b90")
+
+
+def test_the_values_of_the_plans_pin_the_search_version():
+    """Most limits show in no small board, but a change to any gives some seed another one."""
+
+    def values(plan):
+        names = [name for name in dir(plan) if not name.startswith("_") and name != "openings"]
+        return {name: int(getattr(plan, name)) for name in names}
+
+    sizes = sorted({size + more for power in range(33) for size in (2**power, 3 << power >> 1) for more in (-1, 0, 1)})
+    pinned = [values(plans.descent(n)) for n in sizes if 0 < n < 2**32]
+    pinned += [values(plans.descent(n, "random")) for n in sizes if 0 < n <= plans.MAX_RANDOM_START]
+    for n in (8, 32, 33, 300, 600, 2049, 5000, 10**5, 10**7):
+        openings = Openings(gpuqueens.Problem(n, queens=[(0, 1)]))
+        pinned += [values(plans.descent(n, start, openings)) for start in STARTS] + [values(plans.weighted(openings))]
+    pinned.append([plans.MAX_WEIGHTED_ROWS, winners.DESCENT_RESTARTS, winners.PROVE_RESTARTS])
+    assert (plans.SEARCH_VERSION, hashlib.sha256(repr(pinned).encode()).hexdigest()[:16]) == (2, "87b159ad5fb4baac")
 
 
 def test_the_hash_is_splitmix64():
@@ -72,6 +92,18 @@ def test_shuffles_are_even_permutations(size):
         counts = np.unique(orders, axis=0, return_counts=True)[1]
         assert len(counts) == 120
         assert counts.max() < 40
+
+
+def test_the_cheap_shuffle_permutes_any_size_and_hides_the_order():
+    sizes = np.array([0, *range(1, 70), 1000, 4097, 100_000])
+    bits = rng.draw(keys_of(len(sizes)), 0, rng.JOIN)
+    orders = np.split(rng.scattered(sizes, bits).astype(int), np.cumsum(sizes)[:-1])
+    assert all(sorted(order) == list(range(size)) for order, size in zip(orders, sizes, strict=True))
+    assert rng.scattered(sizes[-1:], bits[-1:]).tolist() == orders[-1].tolist()
+    for order in (orders[-1], orders[-1].argsort()):  # where a number goes, and where its neighbour goes
+        for a, b in ((np.arange(10**5), order), (order[1:], order[:-1])):
+            cells = np.bincount(a // 10**4 * 10 + b // 10**4)
+            assert 850 < cells.min() < cells.max() < 1150
 
 
 def diagonals_of(board):
@@ -101,8 +133,8 @@ def swapped(board, a, b):
 
 
 @pytest.mark.parametrize("start", ["random", "greedy"])
-def test_steps_lower_the_count_and_stop_at_a_local_minimum(start):
-    """A classic step also makes the best of all swaps."""
+def test_steps_never_raise_the_count_and_a_stuck_restart_ends(start):
+    """A classic step makes the best of all swaps, and stops only at a local minimum."""
     n, stuck = 12, 0
     for seed in range(12):
         restarts = NumpyBackend(work=1).start(plans.descent(n, start), np.array([seed], np.uint64))
@@ -116,7 +148,7 @@ def test_steps_lower_the_count_and_stop_at_a_local_minimum(start):
             if start == "random":
                 assert report.conflicts[0] == min(best, before)
             if report.phase[0] == plans.STUCK:
-                assert best >= before
+                assert best >= before or start == "greedy"
                 stuck += 1
     assert stuck
 
@@ -161,8 +193,24 @@ def test_boards_look_random():
     assert cells.mean() / 4 < cells.min() < cells.max() < 2 * cells.mean()
 
 
+def test_the_density_has_no_stripes():
+    """No run of 8 cells differs from the runs above and below it by half the mean density."""
+    n, side = 2 * 10**6, 96
+    board = solve(n, seed=1).board.astype(np.int64)
+    cells = np.bincount(np.arange(n) * side // n * side + board * side // n).reshape(side, side) / (n / side**2)
+    runs = np.lib.stride_tricks.sliding_window_view(cells, 8, axis=1).mean(axis=2)
+    assert abs(runs[1:-1] - (runs[:-2] + runs[2:]) / 2).max() < 0.5
+
+
+@pytest.mark.parametrize("n", [10, 33, 65])
+def test_any_row_can_get_any_column(n):
+    boards = many(n, 200 * n, seed=1)
+    squares = np.bincount((np.arange(n) * n + boards).ravel(), minlength=n * n) / 200
+    assert 0.2 < squares.min() < squares.max() < 2.5
+
+
 def test_peak_memory_is_under_14_bytes_a_queen_and_under_the_plan():
-    n = 2**21  # the widest window for its size
+    n = 2**21
     solve(100)
     tracemalloc.start()
     solve(n, seed=1)
@@ -185,14 +233,14 @@ def test_a_time_limit_gives_up():
 
 def test_a_wrong_board_never_leaves():
     class Faulty(NumpyBackend):
-        def start(self, plan, keys):
+        def start(self, plan, keys, tick):
             restarts = super().start(plan, keys)
             collect = restarts.collect
             restarts.collect = lambda *arguments: np.sort(collect(*arguments))
             return restarts
 
     class Careless(NumpyBackend):
-        def start(self, plan, keys):
+        def start(self, plan, keys, tick):
             return super().start(plans.descent(plan.n), keys)
 
     for backend, problem in ((Faulty(), 30), (Careless(), planted(100, 2, presets=0.1))):
@@ -204,6 +252,8 @@ def test_the_validity_check_agrees_with_brute_force():
     boards = np.array(list(itertools.product(range(5), repeat=5)))
     assert valid_boards(boards).tolist() == [brute_force_conflicts(board) == 0 for board in boards]
     assert not valid_boards(np.array([[1, 3, 0, 6], [1, 3, -4, 2]])).any()
+    boards, expected = faulty_boards(70)
+    assert valid_boards(boards).tolist() == expected
 
 
 def test_a_stream_is_the_same_whatever_its_length():

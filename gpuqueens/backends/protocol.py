@@ -1,4 +1,4 @@
-"""What the search asks of a back end. `cpu` and `cuda` each answer it, with equal results."""
+"""What the search asks of a back end. NumPy, native and CUDA each answer it, with equal results."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ class Restarts(Protocol):
     """A batch of restarts in progress."""
 
     def advance(self) -> Report:
-        """Works for a fraction of a second."""
+        """Works for a fraction of a second, or for longer while it calls the batch's tick as often."""
 
     def collect(self, into: Held | None, count: int, slots: Array, places: Array) -> Held:
         """Puts the boards of restarts `slots` on lines `places` of `into`, or of a new array of `count`."""
@@ -36,7 +36,11 @@ class Restarts(Protocol):
 
 class Backend(Protocol):
     name: str
-    overlaps: bool  # whether searching and copying gain from threads of their own
+    on_host: bool  # whether it works in the host's memory
+
+    @property
+    def overlaps(self) -> bool:
+        """Whether searching, copying and writing gain from threads of their own."""
 
     def prepare(self, plan: Plan) -> None:
         """Compiles what the plan needs."""
@@ -52,7 +56,8 @@ class Backend(Protocol):
     def spare_batch(self, plan: Plan, wave: int) -> int:
         """Restarts worth running at once when only a few boards are wanted, after `wave` failed batches."""
 
-    def start(self, plan: Plan, keys: Array) -> Restarts: ...
+    def start(self, plan: Plan, keys: Array, tick: Tick) -> Restarts:
+        """A restart for each key."""
 
     def valid(self, boards: Held, tick: Tick) -> Array:
         """Which boards are solutions, by code that the search does not use."""

@@ -1,14 +1,14 @@
-"""`verify`: whether a board is a solution, and if not, why."""
+"""Whether a board is a solution, and if not, why."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuqueens.check.conflicts import KINDS, Attack, board_conflicts
-from gpuqueens.check.validity import valid_boards
-from gpuqueens.core.arrays import MAX_N, Array
+from gpuqueens.check.foreign import on_host
+from gpuqueens.core.arrays import MAX_N, Array, Tick, no_tick
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.problem import Problem, count_breaches
 from gpuqueens.formats.model import first_where
@@ -33,24 +33,13 @@ class Verdict:
         return self.valid
 
 
-def verify(board: ArrayLike, problem: Problem | None = None) -> Verdict:
-    """Checks a 0-based board, `column[row]`, in O(n) time and under 2 bytes a queen.
-
-    With a `problem`, the board must keep its constraints too.
-
-    Takes a sequence of integers, a NumPy array (memory-mapped too) or a CuPy array. Raises
-    InputError if that is not a board: empty, not 1-D, not whole numbers, or off the board.
-
-    >>> verify([1, 3, 0, 2]).valid
-    True
-    >>> verify([0, 1, 2, 3]).conflicts
-    6
-    """
+def judge(board: ArrayLike, problem: Problem | None, validity: Callable[[Array, Tick], Array]) -> Verdict:
+    """The verdict of `gpuqueens.verify`. Only a board that `validity` rejects has its conflicts counted."""
     columns = as_boards(board)
     if problem is not None and problem.n != len(columns):
         raise InputError(f"the problem has n = {problem.n}, and the board n = {len(columns)}")
     breaches = 0 if problem is None else count_breaches(problem, columns)
-    if valid_boards(columns[None])[0]:
+    if validity(columns[None], no_tick)[0]:
         return Verdict(not breaches, len(columns), breaches=breaches)
     by_kind, attacks = board_conflicts(columns)
     return Verdict(False, len(columns), sum(by_kind.values()), by_kind, attacks, breaches)
@@ -58,8 +47,7 @@ def verify(board: ArrayLike, problem: Problem | None = None) -> Verdict:
 
 def as_boards(board: ArrayLike, *, many: bool = False) -> Array:
     """A caller's board as an integer array with every column on the board; 2-D is allowed if `many`."""
-    if hasattr(board, "__cuda_array_interface__") and hasattr(board, "get"):
-        board = board.get()
+    board = on_host(board)
     if isinstance(board, str | bytes) or hasattr(board, "__fspath__"):
         raise InputError("a board is a sequence of columns, not text or a path; read a file with load(path)")
     try:

@@ -50,7 +50,7 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="gpuqueens")
 def _group() -> None:
-    """Place n queens so that none attacks another, on a GPU or with NumPy."""
+    """Place n queens so that none attacks another, on a GPU or on every core."""
 
 
 def _discard_stdout() -> None:

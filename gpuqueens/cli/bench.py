@@ -7,10 +7,10 @@ from typing import Any
 import click
 
 from gpuqueens import __version__
-from gpuqueens.backends.choice import choose_backend
+from gpuqueens.backends.choice import choose_backend, host_backend
 from gpuqueens.cli import options as common
 from gpuqueens.core.arguments import board_size
-from gpuqueens.core.errors import InputError, UnavailableError
+from gpuqueens.core.errors import InputError, OutOfMemoryError
 from gpuqueens.diagnostics import timing
 
 _HEADER = f"{'backend':8}{'n':>11}{'median ms':>12}{'min':>11}{'max':>11}{'ns/queen':>11}{'boards/s':>11}"
@@ -21,29 +21,30 @@ _HEADER += f"{'peak MB':>10}{'warm-up ms':>12}"
 @click.argument("sizes", metavar="[N]...", type=common.WHOLE, nargs=-1)
 @common.backend_options
 @common.json_option
-def command(sizes: tuple[int, ...], backend: str, device: int | None, as_json: bool) -> int:
+def command(sizes: tuple[int, ...], backend: str, device: int | None, threads: int | None, as_json: bool) -> int:
     """Time one board, and a stream of boards, at each N on every back end that works.
 
-    The default sizes run from 50 to 1e7 on NumPy and to 1e9 on CUDA. Times include verification.
+    The default sizes run from 50 to 1e7 on NumPy, 1e8 natively and 1e9 on CUDA. Times include
+    verification. A size that does not fit memory is skipped; any other fault ends the command with 4.
     """
     if any(board_size(n) in (2, 3) for n in sizes):
         raise InputError("n = 2 and n = 3 have no solution, so there is no search to time")
     began = time.perf_counter()
-    chosen, fallback = choose_backend(backend, device)
+    chosen, fallback = choose_backend(backend, device, threads)
     opening = time.perf_counter() - began
-    devices = {chosen.name: device} | ({"numpy": None} if backend == "auto" else {})
+    devices = {chosen.name: device} | (dict.fromkeys([host_backend()[0].name, "numpy"]) if backend == "auto" else {})
     compiling = {name: timing.compile_seconds(name, index) for name, index in devices.items()}
     compiling[chosen.name] += opening * (chosen.name == "cuda")
     if not as_json:
         for name, seconds in compiling.items():
             click.echo(f"{name}: start-up and compiling took {seconds:.3f} s, which no figure below includes")
-        click.echo(f"cuda is not available: {fallback}\n" * bool(fallback) + _HEADER)
+        click.echo(f"not available: {fallback}\n" * bool(fallback) + _HEADER)
     results, skipped = [], []
     for name, index in devices.items():
         for n in sizes or timing.DEFAULT_SIZES[name]:
             try:
-                results.append(timing.measure(n, name, index))
-            except UnavailableError as error:
+                results.append(timing.measure(n, name, index, threads))
+            except OutOfMemoryError as error:
                 skipped.append({"backend": name, "n": n, "reason": str(error)})
                 click.echo(f"skipped on {name}: {error}", err=True)
             else:

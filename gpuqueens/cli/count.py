@@ -35,6 +35,7 @@ def command(
     listing: bool,
     backend: str,
     device: int | None,
+    threads: int | None,
     time_limit: float | None,
     as_json: bool,
     quiet: bool,
@@ -49,7 +50,7 @@ def command(
     total = reason = None
     with Progress(quiet) as progress:
         watch = Watch(seconds("--time-limit", time_limit), progress)
-        engine, fallback = choose_backend(backend, device)
+        engine, fallback = choose_backend(backend, device, threads)
         try:
             with watch.phase("count") as tick:
                 if listing:

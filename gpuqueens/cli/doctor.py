@@ -1,4 +1,4 @@
-"""`gpuqueens doctor`: says whether CUDA works here, and if not, what mends it."""
+"""`gpuqueens doctor`: says whether CUDA and the native code work here, and if not, what mends it."""
 
 import json
 
@@ -13,15 +13,19 @@ from gpuqueens.diagnostics.doctor import examine
 @option("--device", type=WHOLE, metavar="I", help="Check only this GPU.")
 @json_option
 def command(device: int | None, as_json: bool) -> int:
-    """Check the driver, CuPy and every GPU. Exits 0 if CUDA works, and 4 with the remedy if not."""
+    """Check the native code, the driver, CuPy and every GPU. Exits 0 if CUDA works, and 4 with the remedy if not."""
     report = examine(None if device is None else whole("--device", device, 0))
     if as_json:
         click.echo(json.dumps(report))
         return 0 if report["ok"] else 4
+    native = report["native"]
     lines = {
         "gpuqueens": report["gpuqueens"],
         "Python": report["python"],
         "NumPy": f"{report['numpy']}, largest n {report['numpy_largest_n']}",
+        "native": "{instructions}, {threads} threads, largest n {largest_n}".format(**native)
+        if native["ok"]
+        else "does not work",
         "CuPy": report["cupy"],
         "driver": report["driver"],
         "NVRTC": report["nvrtc"],
@@ -33,7 +37,11 @@ def command(device: int | None, as_json: bool) -> int:
         room = f", {gpu['free_bytes'] / 1e9:.1f} GB free, largest n {gpu['largest_n']}" if gpu["largest_n"] else ""
         click.echo(f"GPU {gpu['index']:<10}{gpu['name']}{room}")
         for name, outcome in gpu["checks"].items():
-            click.echo(f"  {name:12}{outcome}")
+            click.echo(f"  {name:14}{outcome}")
+    if not native["ok"]:
+        click.echo(
+            f"Without a GPU, only the slower NumPy back end runs: {native['cause']}.\nTo mend it, {native['remedy']}"
+        )
     if report["ok"]:
         click.echo("CUDA works.")
         return 0

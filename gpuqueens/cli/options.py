@@ -58,7 +58,8 @@ backend_options = group(
         "--backend",
         type=click.Choice(BACKENDS, case_sensitive=False),
         default="auto",
-        help="auto takes CUDA where it works, and cuda never falls back.  [default: auto]",
+        help="auto takes the first of the others that works; they never fall back.  [default: auto]",
     ),
     option("--device", type=WHOLE, metavar="I", help="The GPU to use.  [default: 0]"),
+    option("--threads", type=WHOLE, metavar="T", help="Threads of the native back end.  [default: the usable cores]"),
 )

@@ -11,6 +11,7 @@ from typing import Any
 
 import click
 
+from gpuqueens.backends.choice import thread_count
 from gpuqueens.cli import Signalled
 from gpuqueens.cli import options as common
 from gpuqueens.cli.constraints import problem_options, read_problem
@@ -75,6 +76,7 @@ def command(**given: Any) -> int:
             options.count or 1,
             backend=options.backend,
             device=options.device,
+            threads=options.threads,
             time_limit=options.time_limit,
             distinct=options.distinct,
             client=_client(options, stack),
@@ -95,6 +97,7 @@ def command(**given: Any) -> int:
 
 
 def _check_combination(options: Options) -> None:
+    thread_count(options.threads)
     if options.count is not None:
         whole("--count", options.count, 1, MAX_COUNT)
     on_cluster = options.workers is not None or options.scheduler is not None
@@ -133,7 +136,10 @@ def _sink(options: Options, job: Job, report: JsonObject, stack: contextlib.Exit
     if options.folder:
         from gpuqueens.runs.folder.writer import FolderWriter
 
-        return FolderWriter(options.folder, job, options.count or 1, options.distinct, _shard(options.shard))
+        folder = FolderWriter(options.folder, job, options.count or 1, options.distinct, _shard(options.shard))
+        if folder.note:
+            click.echo(f"note: {folder.note}", err=True)
+        return folder
     if options.output is None:
         if options.format == "none" or options.show or _withheld(options, n):
             return NullSink()

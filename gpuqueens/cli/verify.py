@@ -1,5 +1,6 @@
 """`gpuqueens verify`: checks the boards in a file, and says what is wrong with them."""
 
+import contextlib
 import json
 import os
 from collections.abc import Iterator
@@ -7,9 +8,8 @@ from typing import Any
 
 import click
 
-from gpuqueens.backends.choice import choose_backend
+from gpuqueens.backends.choice import choose_backend, host_backend
 from gpuqueens.check.conflicts import KINDS, Attack
-from gpuqueens.check.validity import valid_boards
 from gpuqueens.cli.constraints import problem_options, read_problem
 from gpuqueens.cli.options import backend_options, json_option
 from gpuqueens.cli.progress import Progress
@@ -21,7 +21,7 @@ from gpuqueens.formats.model import Reading, Squares
 from gpuqueens.formats.report import Fault, Report, Validity, check
 
 _NAMED = 100  # bad boards; --json names them all
-_WORTH_A_GPU = 1 << 25  # queens, which NumPy checks in about the time that CUDA takes to start
+_WORTH_A_GPU = {"numpy": 1 << 25, "native": 1 << 28}  # queens checked in about the time that CUDA takes to start
 
 
 @click.command("verify")
@@ -36,6 +36,7 @@ def command(
     base: int | None,
     backend: str,
     device: int | None,
+    threads: int | None,
     as_json: bool,
     **stated: Any,
 ) -> int:
@@ -44,7 +45,7 @@ def command(
     Reads lists, .npy arrays, grids, 0/1 matrices, (row, column) pairs, chess squares, FEN and solver
     output. Exits 0 if valid, 1 if not, and 2 if the file cannot be read.
     """
-    validity = _validity(backend, device)
+    validity = _validity(backend, device, threads)
     if path != "-" and os.path.isdir(path):
         return _verify_folder(path, validity, as_json, stated)
     with Progress() as progress:
@@ -57,21 +58,17 @@ def command(
     return 0 if report.valid else 1
 
 
-def _validity(backend: str, device: int | None) -> Validity:
+def _validity(backend: str, device: int | None, threads: int | None) -> Validity:
     """`auto` starts CUDA only for input large enough to repay that, and falls back if it does not fit."""
-    automatic = backend == "auto" and device is None
-    if not automatic:
-        choose_backend(backend, device)
+    if backend != "auto" or device is not None:
+        return choose_backend(backend, device, threads)[0].valid_host_boards
+    host = host_backend(threads)[0]
 
     def validity(boards: Array, tick: Tick) -> Array:
-        if automatic and boards.size < _WORTH_A_GPU:
-            return valid_boards(boards, tick)
-        try:
-            return choose_backend(backend, device)[0].valid_host_boards(boards, tick)
-        except MemoryError:
-            if not automatic:
-                raise
-            return valid_boards(boards, tick)
+        if boards.size >= _WORTH_A_GPU[host.name]:
+            with contextlib.suppress(MemoryError):
+                return choose_backend(backend, device, threads)[0].valid_host_boards(boards, tick)
+        return host.valid_host_boards(boards, tick)
 
     return validity
 

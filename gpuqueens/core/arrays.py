@@ -1,6 +1,6 @@
 """Array types and limits that every layer shares."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,11 @@ MAX_N = 2**32 - 1
 
 def no_tick(fraction: float) -> None:
     """The tick of work that nobody watches."""
+
+
+def pieces(size: int, piece: int = 1 << 15) -> Iterator[slice]:
+    """Cuts a long array into pieces whose temporaries stay in the cache."""
+    return (slice(first, first + piece) for first in range(0, size, piece))
 
 
 def ranks(counts: Array, firsts: Array | int = 0) -> Array:

@@ -15,3 +15,18 @@ class InputError(Error, ValueError):
 
 class UnavailableError(Error, RuntimeError):
     """A back end, memory, disk or cluster that the work needs is not there."""
+
+
+class NoBackendError(UnavailableError):
+    """A back end cannot be used. `problem` names the kind of fault, for programs."""
+
+    def __init__(self, problem: str, cause: str, remedy: str) -> None:
+        super().__init__(problem, cause, remedy)
+        self.problem, self.cause, self.remedy = problem, cause, remedy
+
+    def __str__(self) -> str:
+        return f"{self.cause}; {self.remedy}"
+
+
+class OutOfMemoryError(UnavailableError):
+    """The work does not fit. Unlike a faulty back end, that is a reason to skip a benchmark."""

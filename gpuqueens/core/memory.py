@@ -1,18 +1,18 @@
 """How much memory is really free, and the refusal of work that cannot fit."""
 
 import bisect
-import os
 from collections.abc import Callable
 
+from gpuqueens.core import cgroups
 from gpuqueens.core.arrays import MAX_N
-from gpuqueens.core.errors import UnavailableError
+from gpuqueens.core.errors import OutOfMemoryError
 
 SURELY_FREE = 64 << 20  # work this small is not worth the time it takes to ask
 
 # A control group's limit and use, and the line of memory.stat for cache that would be given back.
 _CGROUP_FILES = {
-    "": ("memory.max", "memory.current", "inactive_file"),
-    "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
+    2: ("memory.max", "memory.current", "inactive_file"),
+    1: ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
 }
 
 
@@ -29,31 +29,17 @@ def host_free_bytes() -> int:
     return max(0, int(min(rooms)))
 
 
-def cgroup_rooms(membership: str = "/proc/self/cgroup", mount: str = "/sys/fs/cgroup") -> list[int]:
+def cgroup_rooms(membership: str = cgroups.MEMBERSHIP, mount: str = cgroups.MOUNT) -> list[int]:
     """The room under every memory limit of this process's control group and its ancestors, v1 or v2."""
     rooms = []
-    for line in _read(membership).splitlines():
-        _, controllers, path = line.split(":", 2)
-        if controllers not in _CGROUP_FILES:
-            continue
-        limit_file, usage_file, cache_key = _CGROUP_FILES[controllers]
-        parts = [part for part in path.split("/") if part]
-        for depth in range(len(parts) + 1):  # in a container, the mount itself is the group
-            folder = os.path.join(mount, controllers, *parts[:depth])
-            limit, usage = (_read(os.path.join(folder, name)).strip() for name in (limit_file, usage_file))
-            if limit.isdigit() and usage.isdigit():
-                words = _read(os.path.join(folder, "memory.stat")).split()
-                cache = int(words[words.index(cache_key) + 1]) if cache_key in words else 0
-                rooms.append(int(limit) - int(usage) + cache)
+    for group in cgroups.groups("memory", membership, mount):
+        limit_file, usage_file, cache_key = _CGROUP_FILES[group.version]
+        limit, usage = group.read(limit_file), group.read(usage_file)
+        if limit.isdigit() and usage.isdigit():
+            words = group.read("memory.stat").split()
+            cache = int(words[words.index(cache_key) + 1]) if cache_key in words else 0
+            rooms.append(int(limit) - int(usage) + cache)
     return rooms
-
-
-def _read(path: str) -> str:
-    try:
-        with open(path) as file:
-            return file.read()
-    except OSError:
-        return ""
 
 
 def largest_n(needed: Callable[[int], int], free: int) -> int:
@@ -63,7 +49,7 @@ def largest_n(needed: Callable[[int], int], free: int) -> int:
 def require(n: int, needed: Callable[[int], int], free: Callable[[], int], where: str) -> None:
     """Refuses an n whose `needed(n)` bytes are more than are free."""
     if needed(n) > SURELY_FREE and needed(n) > (room := free()):
-        raise UnavailableError(
+        raise OutOfMemoryError(
             f"n={n} needs {_size(needed(n))} of {where} memory and {_size(room)} are free; "
             f"the largest n that fits is {largest_n(needed, room)}"
         )

@@ -1,6 +1,8 @@
-"""What this machine offers CUDA, and whether the kernels give NumPy's results on it."""
+"""What this machine offers CUDA and the native code, and whether they give NumPy's results on it."""
 
 import contextlib
+import functools
+import hashlib
 import platform
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,18 +13,23 @@ import numpy as np
 from gpuqueens import __version__
 from gpuqueens.backends.cuda import startup
 from gpuqueens.backends.cuda.backend import CudaBackend
-from gpuqueens.backends.cuda.startup import NoCudaError
+from gpuqueens.backends.native.backend import NativeBackend
+from gpuqueens.backends.native.startup import compiled
+from gpuqueens.backends.native.tuning import Tuning
 from gpuqueens.backends.numpy.backend import NumpyBackend
 from gpuqueens.backends.protocol import Backend
 from gpuqueens.core import memory
-from gpuqueens.core.arrays import no_tick
-from gpuqueens.core.errors import Error
-from gpuqueens.core.problem import Problem
+from gpuqueens.core.arrays import Boards, no_tick
+from gpuqueens.core.cores import usable_cores
+from gpuqueens.core.errors import Error, NoBackendError
+from gpuqueens.core.problem import Problem, as_problem
 from gpuqueens.core.watch import Stop, Watch
 from gpuqueens.exact.counting import count_solutions
 from gpuqueens.method import plans
 from gpuqueens.search.job import Job
 from gpuqueens.search.winners import Search
+
+_REPORT = "report this with the output of: gpuqueens doctor --json"
 
 
 def examine(device: int | None = None) -> dict[str, Any]:
@@ -34,6 +41,7 @@ def examine(device: int | None = None) -> dict[str, Any]:
         "numpy": np.__version__,
         **dict.fromkeys(("cupy", "driver", "nvrtc", "kernel_cache", "problem", "cause", "remedy")),
         "numpy_largest_n": _largest_n(NumpyBackend()),
+        "native": _examine_native(),
         "gpus": [],
     }
     try:
@@ -45,50 +53,104 @@ def examine(device: int | None = None) -> dict[str, Any]:
             report["nvrtc"] = ".".join(map(str, cupy.cuda.nvrtc.getVersion()))
         for index in range(startup.gpu_count(cupy)) if device is None else [device]:
             report["gpus"].append(gpu := _examine_gpu(startup.open_backend(index)))
-            if failed := [name for name, outcome in gpu["checks"].items() if outcome != "ok"]:
-                raise NoCudaError(
-                    "self_test_failed",
-                    f"GPU {index} failed the check '{failed[0]}': {gpu['checks'][failed[0]]}",
-                    "use --backend numpy, and report this with the output of: gpuqueens doctor --json",
-                )
-    except NoCudaError as error:
-        return report | {"problem": error.problem, "cause": error.cause, "remedy": error.remedy}
+            _require_passes(f"GPU {index}", gpu["checks"], f"use --backend native, and {_REPORT}")
+    except NoBackendError as error:
+        return report | _fault(error)
     return report | {"ok": True}
+
+
+def _fault(error: NoBackendError) -> dict[str, str]:
+    return {"problem": error.problem, "cause": error.cause, "remedy": error.remedy}
+
+
+def _require_passes(who: str, outcomes: dict[str, str], remedy: str) -> None:
+    for name, outcome in outcomes.items():
+        if outcome != "ok":
+            raise NoBackendError("self_test_failed", f"{who} failed the check '{name}': {outcome}", remedy)
 
 
 def _largest_n(backend: Backend) -> int:
     return memory.largest_n(lambda n: backend.restart_bytes(plans.descent(n)), backend.free_bytes())
 
 
+def _examine_native() -> dict[str, Any]:
+    report: dict[str, Any] = {"ok": False, "threads": usable_cores(), "checks": {}}
+    report |= dict.fromkeys(("instructions", "largest_n", "problem", "cause", "remedy"))
+    try:
+        report["instructions"] = compiled().instructions()
+        backend = NativeBackend(Tuning(report["threads"]))
+        spread = NativeBackend(Tuning(3, small_board=0, segment_slots=8, bit_marks=0, sorted_rows=64))
+        report["checks"] = _outcomes(backend, spread, ("one thread", "many threads"), 300_000)
+        _require_passes("the native code", report["checks"], f"use --backend numpy, and {_REPORT}")
+    except NoBackendError as error:
+        return report | _fault(error)
+    return report | {"ok": True, "largest_n": _largest_n(backend)}
+
+
 def _examine_gpu(backend: CudaBackend) -> dict[str, Any]:
-    spread = CudaBackend(backend.device, replace(backend.tuning, shared_bytes=0, narrow=16))
-    rows, columns = np.indices((12, 12))
-    tight = Problem(12, blocked=np.argwhere((3 * rows + 5 * columns) % 7 < 3))
-    checks: dict[str, tuple[Backend, Callable[[Backend], object]]] = {
-        "one block": (backend, lambda on: _board(Problem(200), on)),
-        "whole GPU": (spread, lambda on: _board(Problem(3000), on)),
-        "constrained": (backend, lambda on: _board(tight, on)),
-        "count": (backend, lambda on: count_solutions(Problem(9), False, on, no_tick)),
-    }
-    outcomes = {}
-    for name, (on, check) in checks.items():
-        try:
-            outcomes[name] = "ok" if check(on) == check(NumpyBackend()) else "its result differs from NumPy's"
-        except Error as error:
-            outcomes[name] = str(error)
+    device = backend.device
+    spread = CudaBackend(device, replace(backend.tuning, shared_bytes=0, narrow=16, mark_bytes=512))
+    outcomes = _outcomes(backend, spread, ("one block", "whole GPU"), 1 + 60_000 * max(3, device.multiprocessors))
     working = set(outcomes.values()) == {"ok"}
     return {
-        "index": backend.device.index,
-        "name": backend.device.name,
+        "index": device.index,
+        "name": device.name,
         "free_bytes": backend.free_bytes() if working else None,
         "largest_n": _largest_n(backend) if working else None,
         "checks": outcomes,
     }
 
 
-def _board(problem: Problem, backend: Backend) -> object:
+def _outcomes(backend: Backend, spread: Backend, schedules: tuple[str, str], large: int) -> dict[str, str]:
+    """`spread` treats a small board as it would a huge one. A board of n = `large` keeps the whole machine busy."""
+    checks: dict[str, tuple[Backend, Callable[..., object], object]] = {
+        schedules[0]: (backend, _digest, 200),
+        schedules[1]: (spread, _digest, 3000),
+        "large board": (backend, _digest, large),
+        "constrained": (backend, _digest, _tight()),
+        "verifier": (backend, _verdicts, 3000),
+        "huge verifier": (spread, _verdicts, 3000),
+        "count": (backend, _count, 9),
+    }
+    outcomes = {}
+    for name, (on, check, work) in checks.items():
+        try:
+            outcomes[name] = "ok" if check(work, on) == _on_numpy(check, work) else "its result differs from NumPy's"
+        except (Error, MemoryError) as error:
+            outcomes[name] = str(error)
+    return outcomes
+
+
+@functools.cache
+def _on_numpy(check: Callable[..., object], work: object) -> object:
+    return check(work, NumpyBackend())
+
+
+@functools.cache
+def _tight() -> Problem:
+    rows, columns = np.indices((12, 12))
+    return Problem(12, blocked=np.argwhere((3 * rows + 5 * columns) % 7 < 3))
+
+
+def _boards(problem: Problem, backend: Backend) -> Boards:
     search = Search(Job(problem, seed=1, max_restarts=100), backend, Watch())
+    boards: Boards = search.to_host(search.find(0, 1)[0]).boards
+    return boards
+
+
+def _digest(problem: int | Problem, backend: Backend) -> object:
     try:
-        return search.to_host(search.find(0, 1)[0]).boards.tolist()
+        return hashlib.sha256(_boards(as_problem(problem), backend).data).digest()
     except Stop as stop:
         return stop.reason
+
+
+def _verdicts(n: int, backend: Backend) -> object:
+    """On a solution, and on boards that are wrong only in their columns, one kind of diagonal, or their edge."""
+    solution, rows = _boards(Problem(n), NumpyBackend())[0], np.arange(n)
+    boards = np.array([solution, np.zeros(n), rows, rows[::-1], solution + 1], np.uint32)
+    return backend.valid_host_boards(boards, no_tick).tolist()
+
+
+def _count(n: int, backend: Backend) -> int:
+    return count_solutions(Problem(n), False, backend, no_tick)

@@ -14,9 +14,10 @@ from gpuqueens.method import plans
 SMALL_SIZES = (50, 100, 200, 500, 1000, 1500, 2000, 3000)
 DEFAULT_SIZES = {
     "numpy": (*SMALL_SIZES, *(10**power for power in range(4, 8))),
+    "native": (*SMALL_SIZES, *(10**power for power in range(4, 9))),
     "cuda": (*SMALL_SIZES, *(10**power for power in range(4, 10))),
 }
-_STREAM_QUEENS = {"numpy": 1 << 21, "cuda": 1 << 29}  # in the run that measures boards a second
+_STREAM_QUEENS = {"numpy": 1 << 21, "native": 1 << 24, "cuda": 1 << 29}  # in the run that measures boards a second
 _SECONDS, _FEWEST_RUNS, _MOST_RUNS = 0.5, 3, 25  # for one board
 
 
@@ -31,13 +32,13 @@ def compile_seconds(backend: str, device: int | None = None) -> float:
     return seconds_of(lambda: choose_backend(backend, device)[0].prepare(plans.descent(8)))
 
 
-def stream_seconds(n: int, count: int, backend: str, seed: int = 1, device: int | None = None) -> float:
-    return seconds_of(lambda: sum(map(len, solve_many(n, count, seed=seed, backend=backend, device=device))))
+def stream_seconds(n: int, count: int, backend: str, seed: int = 1, **where: Any) -> float:
+    return seconds_of(lambda: sum(map(len, solve_many(n, count, seed=seed, backend=backend, **where))))
 
 
-def measure(n: int, backend: str, device: int | None = None) -> dict[str, Any]:
+def measure(n: int, backend: str, device: int | None = None, threads: int | None = None) -> dict[str, Any]:
     def one_board(seed: int) -> float:
-        return seconds_of(lambda: solve(n, seed=seed, backend=backend, device=device))
+        return seconds_of(lambda: solve(n, seed=seed, backend=backend, device=device, threads=threads))
 
     with _peak_bytes(backend, device) as peak:
         warm_up = one_board(0)
@@ -45,6 +46,7 @@ def measure(n: int, backend: str, device: int | None = None) -> dict[str, Any]:
     while len(times) < _FEWEST_RUNS or (len(times) < _MOST_RUNS and sum(times) < _SECONDS):
         times.append(one_board(len(times) + 1))
     median, count = statistics.median(times), min(1 << 21, _STREAM_QUEENS[backend] // max(n, 128))
+    rate = count / stream_seconds(n, count, backend, device=device, threads=threads) if count > 1 else 1 / median
     return {
         "backend": backend,
         "n": n,
@@ -53,7 +55,7 @@ def measure(n: int, backend: str, device: int | None = None) -> dict[str, Any]:
         "min_seconds": min(times),
         "max_seconds": max(times),
         "ns_per_queen": median / n * 1e9,
-        "boards_per_second": count / stream_seconds(n, count, backend, 1, device) if count > 1 else 1 / median,
+        "boards_per_second": rate,
         "peak_bytes": peak[0],
         "warm_up_seconds": warm_up,
     }
@@ -61,7 +63,7 @@ def measure(n: int, backend: str, device: int | None = None) -> dict[str, Any]:
 
 @contextlib.contextmanager
 def _peak_bytes(backend: str, device: int | None) -> Iterator[list[int]]:
-    """Afterwards the list holds the peak: of NumPy's allocations, or of CuPy's pool on the GPU."""
+    """Afterwards the list holds the peak: of the allocations on the host, or of CuPy's pool on the GPU."""
     peak: list[int] = []
     if backend == "cuda":
         from gpuqueens.backends.cuda.startup import open_backend

@@ -24,13 +24,14 @@ def count(
     backend: str = "auto",
     device: int | None = None,
     time_limit: float | None = None,
+    threads: int | None = None,
 ) -> int:
     """The exact number of solutions, by backtracking. Each step of n takes about seven times as long.
 
     Args:
         n: the size of a plain board, up to 32, or a `Problem` of such a size.
         up_to_symmetry: count a board's rotations and reflections as one. For plain boards only.
-        backend, device: as for `solve`.
+        backend, device, threads: as for `solve`.
         time_limit: seconds after which to give up.
 
     Raises:
@@ -41,7 +42,7 @@ def count(
     watch = Watch(seconds("time_limit", time_limit))
     try:
         with watch.phase("search") as tick:
-            return count_solutions(problem, up_to_symmetry, choose_backend(backend, device)[0], tick)
+            return count_solutions(problem, up_to_symmetry, choose_backend(backend, device, threads)[0], tick)
     except Stop as stop:
         raise TimeoutError(stop.reason) from None
 

@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from gpuqueens.core.arrays import Array
+from gpuqueens.core.arrays import Array, ranks
 from gpuqueens.core.problem import Problem
+from gpuqueens.method.words import open_words
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,11 +32,11 @@ class Openings:
         self.board = np.zeros(n, np.uint32)  # right in the preset rows only
         self.board[rows] = columns
         self.rows, self.columns = _others(rows, n), _others(columns, n)
-        # Diagonals that the problem uses up: `row + column`, then `row - column + n - 1`.
+        # Diagonals that the problem uses up: `row + column`, then `column - row + n - 1`.
         self.taken = np.zeros((2, 2 * n), np.uint8)
         sums, differences = self.taken
         sums[rows + columns] = sums[problem.excluded_sums] = 1
-        differences[rows - columns + (n - 1)] = differences[problem.excluded_differences + (n - 1)] = 1
+        differences[columns - rows + (n - 1)] = differences[(n - 1) - problem.excluded_differences] = 1
         self.blocked = _square_keys(*problem.blocked.T)  # sorted
 
     def is_blocked(self, rows: Array, columns: Array) -> Array:
@@ -45,12 +46,34 @@ class Openings:
         found: Array = self.blocked.take(np.searchsorted(self.blocked, keys), mode="clip") == keys
         return found
 
+    def blocked_bits(self, rows: Array, firsts: Array) -> Array:
+        """Which of the 32 squares of each row from a column on are blocked, as a uint32."""
+        keys = _square_keys(rows, firsts)
+        ends = keys + np.minimum(32, self.n - firsts.astype(np.int64)).astype(np.uint64)
+        starts = np.searchsorted(self.blocked, keys)
+        counts = np.searchsorted(self.blocked, ends) - starts
+        owners, bits = np.repeat(np.arange(len(keys)), counts), np.zeros(len(keys), np.uint32)
+        offsets = self.blocked.take(ranks(counts, starts)) - keys.take(owners)
+        np.add.at(bits, owners, np.uint32(1) << offsets.astype(np.uint32))
+        return bits
+
     def is_usable(self, rows: Array, columns: Array) -> Array:
         """Whether a queen may stand on these squares of free rows and columns; broadcasts."""
         rows, columns = rows.astype(np.int64), columns.astype(np.int64)
-        taken = self.taken[0].take(rows + columns) | self.taken[1].take(rows - columns + (self.n - 1))
+        taken = self.taken[0].take(rows + columns) | self.taken[1].take(columns - rows + (self.n - 1))
         usable: Array = (taken == 0) & ~self.is_blocked(rows, columns)
         return usable
+
+    @cached_property
+    def words(self) -> tuple[Array, Array]:
+        """The first column and the free columns of each word that has any."""
+        return open_words(self.n, self.columns)
+
+    @cached_property
+    def taken_bits(self) -> Array:
+        """`taken` as uint32 words, with room for all that a probe of the last diagonal reads."""
+        bits = np.packbits(self.taken.ravel(), bitorder="little")
+        return np.pad(bits, (0, 4 * (self.n // 8 + 2) - len(bits))).view("<u4")
 
     @cached_property
     def squares(self) -> Squares:

@@ -1,13 +1,13 @@
-"""Counter-based randomness. `kernels/rng.cuh` holds the twin of every function but `restart_keys`."""
+"""Counter-based randomness. `kernels/rng.h` holds the twin of every function but `restart_keys`."""
 
 import numpy as np
 
-from gpuqueens.core.arrays import Array
+from gpuqueens.core.arrays import Array, pieces, ranks
 
 U32, U64 = np.uint32, np.uint64
 
 # What a draw is for. Draws of one key and step differ by this alone.
-DEAL, SHUFFLE, TURN, ORIGIN, PICK, TIE = range(6)
+JOIN, SHUFFLE, TURN, ORIGIN, PICK, TIE = range(6)
 
 _GOLDEN = 0x9E3779B97F4A7C15
 _SHUFFLE_STAGES = 16
@@ -50,8 +50,17 @@ def below(bits: Array, limit: int | Array) -> Array:
     return scaled.view(np.int64)
 
 
+def hash_below(x: Array, salt: Array, limit: int | Array) -> Array:
+    """A uint32 below a limit of at most 2^16, for each x."""
+    x = mix32(x, salt)
+    x >>= U32(16)
+    x *= limit
+    x >>= U32(16)
+    return x
+
+
 def shuffled(size: int, keys: Array) -> Array:
-    """A permutation of range(size) for each key, by the swap-or-not shuffle, which needs no memory."""
+    """A permutation of range(size) for each key, by the swap-or-not shuffle: slow, and even at any size."""
     x = np.tile(np.arange(size, dtype=U32), (len(keys), 1))
     bits = draw(keys[:, None], np.arange(_SHUFFLE_STAGES), SHUFFLE)
     pivots, salts = below(bits, size).astype(U32), bits.astype(U32)
@@ -61,3 +70,39 @@ def shuffled(size: int, keys: Array) -> Array:
         moves = mix32(np.maximum(x, partner), salts[:, stage, None]) >> U32(31)
         x += (partner - x) * moves
     return x
+
+
+def scattered(sizes: Array, bits: Array) -> Array:
+    """A cheap permutation of range(size) for each size and draw, laid end to end. `Scatter` in the kernels."""
+    shifts = (np.frexp(np.maximum(sizes, 1))[1] - 1) // 2
+    grids = np.stack([sizes, shifts, ((sizes - 1) >> shifts) + 1, bits.astype(U32), (bits >> U64(32)).astype(U32)])
+    grids = grids.astype(U32)
+    if len(sizes) == 1:
+        x = np.arange(sizes[0], dtype=U32)
+    else:
+        x, grids = ranks(sizes).astype(U32), np.repeat(grids, sizes, axis=1)
+
+    def of(part: slice | Array) -> Array:
+        return grids if len(sizes) == 1 else grids[:, part]
+
+    for part in pieces(len(x)):
+        x[part] = _scatter_step(x[part], *of(part)[1:])
+    outside = np.flatnonzero(x >= grids[0])
+    while len(outside):
+        size, *grid = of(outside)
+        x[outside] = moved = _scatter_step(x[outside], *grid)
+        outside = outside[moved >= size]
+    return x
+
+
+def _scatter_step(x: Array, shift: Array, lines: Array, first_salt: Array, last_salt: Array) -> Array:
+    mask = (U32(1) << shift) - U32(1)
+    place, line = x & mask, x >> shift
+    line += hash_below(place, first_salt, lines)
+    np.minimum(line, line - lines, out=line)  # modulo lines
+    place ^= mix32(line, first_salt + last_salt) >> U32(16) & mask
+    line += hash_below(place, last_salt, lines)
+    np.minimum(line, line - lines, out=line)
+    line <<= shift
+    line |= place
+    return line

@@ -1,15 +1,18 @@
-"""The backtracking tree of a small board, and its split into prefixes. Both back ends count from these."""
+"""The backtracking tree of a small board, and its split into prefixes. All back ends count from these."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gpuqueens.core.arrays import Array
+from gpuqueens.core.arrays import Array, Boards, Tick
 
 MAX_COUNT = 32  # a row is one 32-bit mask
 _ONE = np.uint32(1)
+_CHUNK = 1 << 15  # nodes expanded at a time
+_SMALL_SUBTREE = 11  # rows; splitting further would cost NumPy more than it saves the threads
+_LISTED_ROWS = 9  # a listing thread walks its subtree to the end, so it must be small
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,29 @@ def walk(prefixes: Prefixes, depth: int, chunk: int) -> Iterator[tuple[Prefixes,
         part = prefixes[first : first + chunk]
         for nodes, done in walk(part.children(), depth, chunk):
             yield nodes, (first + done * len(part)) / len(prefixes)
+
+
+def split(roots: Prefixes, wanted: int, tick: Tick) -> Prefixes:
+    """At least `wanted` prefixes for threads to count below, if the trees are large enough."""
+    prefixes, rows = roots, roots.forest.rows
+    while 0 < len(prefixes) < wanted and rows - prefixes.depth > _SMALL_SUBTREE:
+        parts = []
+        for part, _ in walk(prefixes, prefixes.depth + 1, _CHUNK):
+            parts.append(part.nodes)
+            tick(0.0)
+        prefixes = Prefixes(roots.forest, prefixes.depth + 1, np.concatenate(parts, axis=1))
+    return prefixes
+
+
+def listed(roots: Prefixes, tails_of: Callable[[Prefixes], tuple[Array, Array]], tick: Tick) -> Iterator[Boards]:
+    """Every leaf as a board. `tails_of` gives the number of leaves below each prefix, and their last columns."""
+    for prefixes, done in walk(roots, max(0, roots.forest.rows - _LISTED_ROWS), _CHUNK):
+        tick(done)
+        if len(prefixes):
+            counts, tails = tails_of(prefixes)
+            assert prefixes.paths is not None
+            if len(tails):
+                yield np.hstack([np.repeat(prefixes.paths, counts.astype(np.int64), axis=0), tails], dtype=np.uint32)
 
 
 def single_tree(usable: Array) -> Forest:

@@ -3,8 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from gpuqueens.core.problem import Problem
 from gpuqueens.core.watch import Status
+
+_MOST_FETCHED = 1 << 20  # queens copied from a GPU, unasked, to draw a picture
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -16,14 +20,14 @@ class Result:
         board: `board[row]` is the queen's column, 0-based and uint32, verified. None unless solved.
         problem: what was asked; `n` is its size.
         seed: give it again for the same board.
-        backend: "cuda" or "numpy".
+        backend: "cuda", "native" or "numpy".
         restarts: attempts that failed before the one that won, or before the search ended.
         swaps: swaps or moves that the winning attempt made.
         seconds: time by phase: compile, search, copy, verify and write.
         engine: what answered: "search", "inspection", "exhaustive" or "cp-sat".
         reason: why there is no board, in words.
         fewest_conflicts: the closest that a constrained search came, if it gave up.
-        fallback: why `backend="auto"` did not use CUDA.
+        fallback: why `backend="auto"` passed over CUDA, and over the native code if it did.
     """
 
     status: Status
@@ -44,11 +48,14 @@ class Result:
         return self.problem.n
 
     def __repr__(self) -> str:
-        detail = f"reason={self.reason!r}" if self.board is None else f"board={self.board!r}"
+        if self.board is None:
+            detail = f"reason={self.reason!r}"
+        else:  # CuPy would download all of an array to print its two ends
+            detail = f"board={self.board!r}" if isinstance(self.board, np.ndarray) else "board=<on the GPU>"
         return f"Result(status={self.status!r}, n={self.n}, seed={self.seed}, backend={self.backend!r}, {detail})"
 
     def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
-        if self.board is None:
+        if self.board is None or (self.n > _MOST_FETCHED and not isinstance(self.board, np.ndarray)):
             return {}
         from gpuqueens.picture import mime_bundle
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from gpuqueens.backends.choice import BACKENDS, choose_backend
+from gpuqueens.backends.choice import BACKENDS, choose_backend, thread_count
 from gpuqueens.core.arguments import one_of, seconds, whole
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.problem import Problem, as_problem, is_plain
@@ -54,6 +54,7 @@ class Run:
         *,
         backend: str = "auto",
         device: int | None = None,
+        threads: int | None = None,
         time_limit: float | None = None,
         distinct: bool = False,
         client: Any = None,
@@ -70,13 +71,15 @@ class Run:
         self._cluster = self._backend = self._fallback = None
         if client is None:
             with self.watch.phase("compile"):
-                self._backend, self._fallback = choose_backend(backend, device)
+                self._backend, self._fallback = choose_backend(backend, device, threads)
         else:
             from gpuqueens.runs.cluster.coordinator import Cluster
 
             if device is not None:
                 raise InputError("workers choose their GPUs by CUDA_VISIBLE_DEVICES; leave out the device")
-            self._cluster = Cluster(client, job, one_of("backend", backend, BACKENDS), self.watch)
+            self._cluster = Cluster(
+                client, job, one_of("backend", backend, BACKENDS), thread_count(threads), self.watch
+            )
 
     def blocks(self, ranges: Iterable[range] | None = None, *, on_host: bool = True, wanted: bool = True) -> Blocks:
         """`count` boards out of these numbers, by default from 0 on. Unless `wanted`, they may come empty."""

@@ -1,4 +1,4 @@
-"""Batches of restarts and their winners, written once for both back ends.
+"""Batches of restarts and their winners, written once for all back ends.
 
 Board number i is the result of its lowest restart that reaches zero conflicts. How restarts are cut
 into batches, and where they run, therefore never shows in a board.
@@ -12,7 +12,7 @@ import numpy as np
 from gpuqueens.backends.protocol import Backend
 from gpuqueens.core import memory
 from gpuqueens.core.arrays import Array, Tick
-from gpuqueens.core.errors import UnavailableError
+from gpuqueens.core.errors import OutOfMemoryError, UnavailableError
 from gpuqueens.core.problem import is_plain, obeys
 from gpuqueens.core.watch import Stop, Watch
 from gpuqueens.method import plans, rng
@@ -80,7 +80,7 @@ class Search:
             except MemoryError:
                 self._ceiling = max(count, self._last_batch) // 2
             if self._ceiling == 0:
-                raise UnavailableError(
+                raise OutOfMemoryError(
                     f"n={self.job.problem.n} ran out of memory on the {self.backend.name} back end; "
                     "stop other programs that use it, or choose a smaller n"
                 )
@@ -96,7 +96,7 @@ class Search:
         def searching(n: int) -> int:
             return backend.restart_bytes(plans.descent(n)) + extra * n
 
-        if backend.name == "numpy":
+        if backend.on_host:
             memory.require(n, searching, backend.free_bytes, "host")
         else:
             memory.require(n, searching, backend.free_bytes, "GPU")
@@ -171,7 +171,7 @@ class Search:
         keys = rng.restart_keys(self.job.seed, block.numbers[places, None], restarts)
         self._last_batch = keys.size
         tick(0.0)
-        batch = self.backend.start(plan, keys.ravel())
+        batch = self.backend.start(plan, keys.ravel(), tick)
         while True:
             report = batch.advance()
             # A board is settled when its lowest restart that is not stuck is solved, or all are stuck.

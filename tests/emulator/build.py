@@ -26,10 +26,11 @@ def sanitized_environment(mode):
     """What a Python process needs to load kernels built with a sanitizer."""
     if mode == "plain":
         return dict(os.environ)
-    runtime = subprocess.check_output(["g++", f"-print-file-name={_RUNTIMES[mode]}"], text=True).strip()
+    libraries = (_RUNTIMES[mode], "libstdc++.so")  # the first must find the second, to watch exceptions
+    paths = (subprocess.check_output(["g++", f"-print-file-name={name}"], text=True).strip() for name in libraries)
     return os.environ | {
         "EMULATOR_MODE": mode,
-        "LD_PRELOAD": runtime,
+        "LD_PRELOAD": " ".join(paths),
         "ASAN_OPTIONS": "detect_leaks=0",
         "TSAN_OPTIONS": "halt_on_error=1",
         "OPENBLAS_NUM_THREADS": "1",

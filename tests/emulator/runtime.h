@@ -243,6 +243,7 @@ template <class T> T shuffle(unsigned mask, T value, int from, int line) { retur
   extern "C" const char* signature_##kernel() { return emulator::signature(kernel); }
 
 // The part of CUDA that the kernels use.
+#define __CUDACC__
 #define __global__
 #define __device__
 #define __forceinline__ inline
@@ -258,17 +259,16 @@ template <class T> T shuffle(unsigned mask, T value, int from, int line) { retur
 #define __ballot_sync(mask, vote) unsigned(emulator::exchange(mask, bool(vote), -1, __LINE__))
 #define __shfl_sync(mask, value, lane) emulator::shuffle(mask, value, lane, __LINE__)
 #define __shfl_xor_sync(mask, value, gap) emulator::shuffle(mask, value, threadIdx.x % 32 ^ (gap), __LINE__)
+struct alignas(16) uint4 {
+  unsigned x, y, z, w;
+};
 inline int __popc(unsigned value) { return __builtin_popcount(value); }
 inline unsigned __ldcs(const unsigned* at) { return *at; }
+inline int __clz(int value) { return __builtin_clz(value); }
 inline int __ffs(int value) { return __builtin_ffs(value); }
 inline unsigned atomicAdd(unsigned* at, unsigned value) { return __atomic_fetch_add(at, value, __ATOMIC_RELAXED); }
 inline unsigned atomicOr(unsigned* at, unsigned value) { return __atomic_fetch_or(at, value, __ATOMIC_RELAXED); }
 inline unsigned atomicAnd(unsigned* at, unsigned value) { return __atomic_fetch_and(at, value, __ATOMIC_RELAXED); }
 inline unsigned long long atomicAdd(unsigned long long* at, unsigned long long value) {
   return __atomic_fetch_add(at, value, __ATOMIC_RELAXED);
-}
-inline unsigned atomicMin(unsigned* at, unsigned value) {  // fibers do not switch between the two halves
-  unsigned old = atomicAdd(at, 0u);
-  if (value < old) __atomic_store_n(at, value, __ATOMIC_RELAXED);
-  return old;
 }

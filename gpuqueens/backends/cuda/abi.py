@@ -47,7 +47,8 @@ class Abi:
         if c_type in _SCALARS:
             return _SCALARS[c_type](operator.index(value))  # raises if it is out of range
         if c_type in self.structs:  # CuPy passes a NumPy array of one element by value
-            return np.array([tuple(self._convert(name, self.structs[c_type], value))], self.dtype(c_type))
+            members = self._convert(name, self.structs[c_type], value)
+            return np.array([tuple(part[0] if part.shape else part for part in members)], self.dtype(c_type))
         if value is None:
             return np.uint64(0)
         element = self.dtype(c_type[:-1])

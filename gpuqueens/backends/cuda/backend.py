@@ -1,31 +1,31 @@
 """The search on one GPU, as the `Backend` protocol."""
 
-import weakref
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from gpuqueens.backends.cuda import backtrack
-from gpuqueens.backends.cuda.descent import DescentRestarts, fits_block, module_of, upload_presets
+from gpuqueens.backends.cuda.descent import DescentRestarts, fits_block, layout_on
 from gpuqueens.backends.cuda.device import Device, DeviceArray
-from gpuqueens.backends.cuda.layout import layout
+from gpuqueens.backends.cuda.layout import module_of
 from gpuqueens.backends.cuda.tuning import Tuning
 from gpuqueens.backends.cuda.verify import valid_on_device
-from gpuqueens.backends.cuda.weighted import WeightedRestarts, upload_squares
+from gpuqueens.backends.cuda.weighted import WeightedRestarts, upload_tables
 from gpuqueens.backends.protocol import Restarts
+from gpuqueens.backends.structs import Struct, per_plan, plan_struct
 from gpuqueens.core.arrays import Array, Boards, Tick, no_tick
-from gpuqueens.method.plans import EVERY_ROW, Plan, Weighted
+from gpuqueens.method.plans import Plan, Weighted
 from gpuqueens.method.tree import Prefixes
 
 
 class CudaBackend:
     name = "cuda"
+    on_host = False
     overlaps = True
 
     def __init__(self, device: Device, tuning: Tuning | None = None) -> None:
         self.device, self.tuning = device, tuning or Tuning()
-        self._uploads: weakref.WeakKeyDictionary[Plan, dict[str, Any]] = weakref.WeakKeyDictionary()
+        self._uploaded = per_plan(self._upload)
 
     def works(self) -> bool:
         """Whether a kernel compiles, runs, and tells a solution from an attacked board."""
@@ -40,14 +40,14 @@ class CudaBackend:
     def restart_bytes(self, plan: Plan) -> int:
         if isinstance(plan, Weighted):
             return 4 * (plan.openings.squares.line_count + plan.free) + 64
-        work = layout(plan, fits_block(self.device, self.tuning, plan))["work_bytes"]
-        return 4 * plan.n + work + plan.n // 64 + 128  # the verifier's marks reuse the work's room
+        work = layout_on(self.device, self.tuning, plan)["work_bytes"]
+        return 4 * plan.n + work + plan.n // 64 + 128  # the verifier reuses the work's room
 
     def best_batch(self, plan: Plan) -> int:
         multiprocessors = self.device.multiprocessors
         if isinstance(plan, Weighted):
             return 32 * multiprocessors
-        if plan.focus == EVERY_ROW:
+        if plan.classic:
             return max(multiprocessors, min(1 << 18, (self.tuning.batch_queens << 8) // plan.free**3))
         return max(1, min(1 << 20, self.tuning.batch_queens // plan.n))
 
@@ -55,18 +55,19 @@ class CudaBackend:
         """A block or two on each multiprocessor take no longer than one block alone."""
         if isinstance(plan, Weighted):
             return 16 * self.device.multiprocessors << min(wave, 1)
-        if fits_block(self.device, self.tuning, plan) and (wave or plan.free < 1000):
+        if fits_block(self.device, self.tuning, plan) and (wave or plan.free < 64 or plan.classic):
             return self.device.multiprocessors << min(wave, 5)
         return 1 << min(wave, 5)  # a board this large hardly ever needs a second restart
 
-    def start(self, plan: Plan, keys: Array) -> Restarts:
+    def start(self, plan: Plan, keys: Array, tick: Tick = no_tick) -> Restarts:
         if isinstance(plan, Weighted):
-            if plan not in self._uploads:
-                self._uploads[plan] = upload_squares(self.device, plan)
-            return WeightedRestarts(self.device, self.tuning, plan, self._uploads[plan], keys)
-        if plan not in self._uploads:
-            self._uploads[plan] = upload_presets(self.device, plan)
-        return DescentRestarts(self.device, self.tuning, plan, self._uploads[plan], keys)
+            return WeightedRestarts(self.device, self.tuning, plan, self._uploaded(plan), keys)
+        return DescentRestarts(self.device, self.tuning, plan, self._uploaded(plan), keys)
+
+    def _upload(self, plan: Plan) -> Struct:
+        if isinstance(plan, Weighted):
+            return upload_tables(self.device, plan)
+        return self.device.upload_struct(plan_struct(plan))
 
     def valid(self, boards: DeviceArray, tick: Tick) -> Array:
         return valid_on_device(self.device, self.tuning, boards, tick)

@@ -1,97 +1,82 @@
 """Launches `kernels/descent.cu`: a batch of restarts that place and then repair."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from gpuqueens.backends.cuda.device import Device, DeviceArray
-from gpuqueens.backends.cuda.layout import layout
+from gpuqueens.backends.cuda.layout import layout, module_of
 from gpuqueens.backends.cuda.tuning import Tuning
 from gpuqueens.backends.protocol import Report
+from gpuqueens.backends.structs import Struct
 from gpuqueens.core.arrays import Array
-from gpuqueens.method.plans import EVERY_ROW, PLACING, Descent
-
-_ROUND = ("probe_round", "claim_round", "settle_round", "close_round")
-_PRESETS = ("preset_board", "preset_taken", "free_rows", "free_columns", "blocked")
-
-
-def module_of(plan: Descent) -> str:
-    return "descent" if plan.openings is None else "constrained"
+from gpuqueens.method.plans import PLACING, Descent
 
 
 def fits_block(device: Device, tuning: Tuning, plan: Descent) -> bool:
-    return plan.n <= 1 << 16 and layout(plan, True)["work_bytes"] <= tuning.shared_limit(device)
+    return layout(plan, True)["work_bytes"] <= tuning.shared_limit(device)
 
 
-def upload_presets(device: Device, plan: Descent) -> dict[str, Any]:
-    """The constraint members of a `Batch`."""
-    openings = plan.openings
-    if openings is None:
-        return {**dict.fromkeys(_PRESETS), "blocked_count": 0}
-    taken = np.packbits(openings.taken.ravel(), bitorder="little")
-    return {
-        "preset_board": device.upload(openings.board),
-        "preset_taken": device.upload(np.pad(taken, (0, -len(taken) % 4)).view("<u4")),
-        "free_rows": device.upload(openings.rows),
-        "free_columns": device.upload(openings.columns),
-        "blocked": device.upload(openings.blocked, np.uint64),
-        "blocked_count": len(openings.blocked),
-    }
+def layout_on(device: Device, tuning: Tuning, plan: Descent) -> dict[str, int]:
+    if fits_block(device, tuning, plan):
+        return layout(plan, True)
+    return layout(plan, False, max(32, tuning.round_blocks(plan.words) * tuning.team_threads // 32))
 
 
 class DescentRestarts:
-    def __init__(self, device: Device, tuning: Tuning, plan: Descent, presets: dict[str, Any], keys: Array) -> None:
+    def __init__(self, device: Device, tuning: Tuning, plan: Descent, struct: Struct, keys: Array) -> None:
         self._device, self._tuning, self._plan, self._count = device, tuning, plan, len(keys)
         self._module = module_of(plan)
-        abi = device.load(self._module)
-        self._state_type = abi.dtype("State")
+        self._state_type = device.load(self._module).dtype("State")
         self.in_block = fits_block(device, tuning, plan)
-        self._width = min(plan.window, plan.free) if plan.patience else 0  # of the widest round to come
-        warps = self._blocks(self._width) * tuning.team_threads // 32
-        members = layout(plan, self.in_block, 32 if self.in_block else max(32, warps))
+        self._live = plan.words if plan.patience else 0  # slots in the widest round to come
+        members = layout_on(device, tuning, plan)
         words = (len(keys), self._state_type.itemsize // 4)
         self.batch: dict[str, Any] = {
+            "plan": struct,
             "keys": device.upload(keys, np.uint64),
             "states": device.empty(words),
             "frozen": None if self.in_block else device.empty(words),
             "boards": device.empty((len(keys), plan.n)),
             "work": device.empty((len(keys), members["work_bytes"]), np.uint8),
             **members,
-            **presets,
         }
-        self.batch |= {name: getattr(plan, name) for name in abi.structs["Batch"] if name not in self.batch}
         self._begun = False
 
     def advance(self) -> Report:
+        plan, tuning = self._plan, self._tuning
         if self.in_block:
-            self._launch_blocks(
-                "search_in_block",
-                self.batch["work_bytes"],
-                resume=self._begun,
-                round_budget=self._tuning.block_budget,
-                step_budget=self._step_budget(),
-            )
+            budgets = {"round_budget": tuning.block_budget, "step_budget": self._step_budget()}
+            self._bind_blocks(
+                "search_in_block", self._threads(), self.batch["work_bytes"], resume=self._begun, **budgets
+            )()
         else:
             if not self._begun:
-                self._team_launch("deal_boards", self._plan.n)()
-            if self._width > self._tuning.narrow:
-                self.play_rounds(self._tuning.rounds_per_report)
+                self._bind_team("deal_boards", self._blocks(plan.taken_words))()
+            if self._live > tuning.narrow:
+                self.play_rounds(tuning.rounds_per_report, self._live)
             else:
-                self._launch_blocks("finish_placing", budget=self._tuning.block_budget)
-                self._team_launch("expand_boards", 2 * self.batch["words"])()
-                self._launch_blocks("repair_boards", budget=self._step_budget())
+                self._bind_blocks("finish_placing", self._threads(), budget=tuning.block_budget)()
+                self._bind_team("count_diagonals", self._blocks(1 if self._module == "large" else plan.n))()
+                threads = min(256, tuning.block_threads or _whole_warps(plan.partners))
+                self._bind_blocks("repair_boards", threads, budget=self._step_budget())()
         self._begun = True
         states = self.states()
-        waiting = states["waiting"] * ((states["phase"] == PLACING) & (states["idle"] < self._plan.patience))
-        self._width = min(self._plan.window, int(waiting.max()))
-        placed = 1 - float(waiting.mean()) / self._plan.free
+        placing = (states["phase"] == PLACING) & (states["idle"] < np.minimum(plan.patience, states["live"]))
+        self._live = int((states["live"] * placing).max())
+        placed = 1 - float((states["waiting"] * placing).mean()) / plan.free
         return Report(states["phase"], states["swaps"], states["conflicts"], placed)
 
     def states(self) -> Array:
         return self._device.download(self.batch["states"]).view(self._state_type).ravel()
 
-    def play_rounds(self, rounds: int) -> None:
-        phases = [self._team_launch(name, self._width) for name in _ROUND]
+    def play_rounds(self, rounds: int, slots: int) -> None:
+        blocks = self._tuning.round_blocks(slots)
+        threads = blocks * self._tuning.team_threads
+        phases = [self._bind_team(f"{phase}_round", blocks) for phase in ("probe", "claim", "yield", "settle")]
+        tallying = self._tuning.block_threads or min(1024, _whole_warps(-(-threads // 1024)))
+        phases += [self._bind_blocks("tally_round", tallying, threads=threads), self._bind_team("close_round", blocks)]
         for _ in range(rounds):
             for launch in phases:
                 launch()
@@ -115,21 +100,25 @@ class DescentRestarts:
     def _blocks(self, items: int) -> int:
         return self._tuning.team_blocks(self._device, self._count, items)
 
-    def _team_launch(self, name: str, items: int) -> Any:
-        blocks = self._blocks(items)
+    def _bind_team(self, name: str, blocks: int) -> Callable[[], None]:
         grid = self._count * blocks, self._tuning.team_threads
         return self._device.bind(self._module, name, *grid, batch=self.batch, blocks=blocks)
 
-    def _launch_blocks(self, name: str, shared: int = 0, **values: int) -> None:
-        plan = self._plan
-        # Many boards fill the GPU with small blocks, whose barriers are cheap. A few need large ones.
-        if self._count > self._device.multiprocessors:
-            wanted = min(256, plan.free if plan.focus == EVERY_ROW else min(plan.window, plan.free))
-        else:
-            wanted = min(1024, max(plan.partners, min(plan.window, plan.free)))
-        threads = self._tuning.block_threads or -(-wanted // 32) * 32
-        self._device.launch(self._module, name, self._count, threads, shared, batch=self.batch, **values)
+    def _bind_blocks(self, name: str, size: int, shared: int = 0, **values: int) -> Callable[[], None]:
+        """A block of `size` threads for each board."""
+        return self._device.bind(self._module, name, self._count, size, shared, batch=self.batch, **values)
+
+    def _threads(self) -> int:
+        """Many small boards fill the GPU with small blocks, whose barriers are cheap. Else a thread a slot."""
+        plan, device = self._plan, self._device
+        roomy = not self.in_block or 4 * self.batch["work_bytes"] <= device.multiprocessor_shared_bytes
+        most = 256 if roomy and self._count > device.multiprocessors else 1024
+        return self._tuning.block_threads or min(most, _whole_warps(max(plan.words, plan.partners)))
 
     def _step_budget(self) -> int:
-        scored = self._plan.partners * (self._plan.free if self._plan.focus == EVERY_ROW else 1)
+        scored = self._plan.partners * (self._plan.free if self._plan.classic else 1)
         return max(1, min(self._tuning.block_budget, (1 << 26) // scored))
+
+
+def _whole_warps(threads: int) -> int:
+    return -(-threads // 32) * 32

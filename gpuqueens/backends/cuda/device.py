@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 
 from gpuqueens.backends.cuda.abi import Abi
 from gpuqueens.backends.cuda.source import OPTIONS, source
+from gpuqueens.backends.structs import Struct
 from gpuqueens.core.arrays import Array, Tick, no_tick
 from gpuqueens.core.errors import UnavailableError
 
@@ -59,13 +60,14 @@ class Device:
         except (cuda.runtime.CUDARuntimeError, cuda.driver.CUDADriverError) as error:
             if error.status == _OUT_OF_MEMORY:
                 raise MemoryError(str(error)) from error
-            advice = _ADVICE.get(error.status, "run `gpuqueens doctor`, or use --backend numpy")
+            advice = _ADVICE.get(error.status, "run `gpuqueens doctor`, or use --backend native")
             raise UnavailableError(f"GPU {self.index} stopped with {error}: {advice}") from error
 
     def free_bytes(self) -> int:
+        """What one new array could get. CuPy's pool can give back only the blocks that it has not split."""
         with self._current():
-            cached = self._cupy.get_default_memory_pool().free_bytes()
-            return int(self._cupy.cuda.runtime.memGetInfo()[0] + cached)
+            self._cupy.get_default_memory_pool().free_all_blocks()
+            return int(self._cupy.cuda.runtime.memGetInfo()[0])
 
     def pool_bytes(self, release: bool = False) -> int:
         """What CuPy holds, in use or cached. It only grows until a `release`, so it measures a peak."""
@@ -96,6 +98,11 @@ class Device:
                 flat[first : first + step].set(np.ascontiguousarray(flat_host[first : first + step], dtype))
             tick(first / host.size)
         return array
+
+    def upload_struct(self, struct: Struct) -> Struct:
+        """The same struct with its arrays on the device."""
+        arrays = {name: value for name, value in struct.items() if isinstance(value, np.ndarray)}
+        return struct | {name: self.upload(array, array.dtype) for name, array in arrays.items()}
 
     def download(self, array: DeviceArray) -> Array:
         """Waits for every launch so far."""

@@ -1,26 +1,29 @@
-"""Where the parts of a restart lie in its work memory. `Board` in `kernels/board.cuh` reads them."""
+"""Where the parts of a restart lie in its work memory. `Work` in `kernels/descent.cu` reads them."""
 
 from gpuqueens.method.plans import Descent
 
+_BYTE_COUNTS = 1 << 13  # up to this n, a byte for each diagonal costs a multiprocessor few blocks
+
+
+def module_of(plan: Descent) -> str:
+    """The build of the kernels, which differ in their histograms and in knowing constraints."""
+    if plan.openings is not None:
+        return "constrained"
+    return "small" if plan.classic or plan.n <= _BYTE_COUNTS else "large"
+
 
 def layout(plan: Descent, in_shared: bool, warps: int = 32) -> dict[str, int]:
-    """The layout members of a `Batch`. In shared memory, rows are 16 bits and the board comes first."""
-    line = 2 if in_shared else 4
-    words = -(-4 * plan.n // 32)
-    slots = min(plan.window, plan.free) if plan.patience else 0
+    """The layout members of a `Batch`, for a team of at most `warps`. The bits of the diagonals come first."""
     sizes = {
-        "at_ring": 32 * words,  # the ring, then a byte for each diagonal
-        "at_taken": 4 * words,
-        "at_clashed": 4 * words,
-        "at_order": line * plan.order_size,
-        "at_rows": line * plan.suspect_capacity,
-        "at_pairs": 2 * line * slots,
-        "at_marks": slots,
-        "at_wins": 4 * (warps + -(-warps // 32)),
+        "at_counts": 8 * (2 * plan.suspect_capacity + 8) if module_of(plan) == "large" else 32 * plan.taken_words,
+        "at_suspects": 4 * plan.suspect_capacity,
+        "at_slots": 24 * plan.words,
+        "at_marks": plan.words,
+        "at_tallies": 8 * warps,
+        "at_group_tallies": 8 * -(-warps // 32),
     }
     alignment = 16 if in_shared else 128
-    members = {"words": words, "warps": warps}
-    end = line * plan.n if in_shared else 0
+    members, end = {}, 4 * plan.taken_words
     for name, size in {**sizes, "work_bytes": 0}.items():
         members[name] = end = -(-end // alignment) * alignment
         end += size

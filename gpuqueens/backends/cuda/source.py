@@ -10,8 +10,9 @@ OPTIONS = ("--std=c++17",)
 
 # What is compiled: a file, and lines put before it.
 MODULES = {
-    "descent": ("descent.cu", "#define CONSTRAINED 0\n"),
-    "constrained": ("descent.cu", "#define CONSTRAINED 1\n"),
+    "large": ("descent.cu", ""),
+    "small": ("descent.cu", "#define CONSTRAINED false\n#define COUNTS ByteCounts\n"),
+    "constrained": ("descent.cu", "#define CONSTRAINED true\n#define COUNTS ByteCounts\n"),
     "weighted": ("weighted.cu", ""),
     "verify": ("verify.cu", ""),
     "count": ("count.cu", ""),

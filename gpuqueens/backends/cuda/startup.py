@@ -10,7 +10,7 @@ import sys
 import warnings
 from typing import TYPE_CHECKING, Any
 
-from gpuqueens.core.errors import UnavailableError
+from gpuqueens.core.errors import NoBackendError
 
 if TYPE_CHECKING:
     from gpuqueens.backends.cuda.backend import CudaBackend
@@ -22,24 +22,13 @@ _NO_DEVICE = 100
 _WITH_GPUS = "start it with `docker run --gpus all ...`, on a host with a driver and the NVIDIA Container Toolkit"
 
 
-class NoCudaError(UnavailableError):
-    """CUDA cannot be used. `problem` names the kind of fault, for programs."""
-
-    def __init__(self, problem: str, cause: str, remedy: str) -> None:
-        super().__init__(problem, cause, remedy)
-        self.problem, self.cause, self.remedy = problem, cause, remedy
-
-    def __str__(self) -> str:
-        return f"{self.cause}; {self.remedy}"
-
-
 @functools.cache
 def open_backend(index: int = 0) -> "CudaBackend":
     """The back end on one GPU, after a kernel has really compiled and run there."""
     cupy = import_cupy()
     count = gpu_count(cupy)
     if index >= count:
-        raise NoCudaError("no_such_device", f"there is no GPU {index}", f"choose a --device from 0 to {count - 1}")
+        raise NoBackendError("no_such_device", f"there is no GPU {index}", f"choose a --device from 0 to {count - 1}")
     _check_compiler(cupy, index)
     from gpuqueens.backends.cuda.backend import CudaBackend
     from gpuqueens.backends.cuda.device import Device
@@ -50,7 +39,7 @@ def open_backend(index: int = 0) -> "CudaBackend":
     except Exception as error:  # CuPy reports a broken installation through many types
         fault = _first_line(error)
     if fault:
-        raise NoCudaError(
+        raise NoBackendError(
             "kernel_failed",
             f"a test kernel failed on GPU {index}: {fault}",
             f"check the GPU with `nvidia-smi`, then run: {_replace_wheel(_major(cupy))}",
@@ -58,12 +47,20 @@ def open_backend(index: int = 0) -> "CudaBackend":
     return backend
 
 
+def visible_gpus() -> list[str]:
+    """The usable GPUs, as CUDA_VISIBLE_DEVICES names them. It opens no context, which could lock a worker out."""
+    cupy, visible = import_cupy(), os.environ.get("CUDA_VISIBLE_DEVICES")
+    count = gpu_count(cupy)
+    _check_compiler(cupy, 0)
+    return visible.split(",")[:count] if visible else [str(index) for index in range(count)]
+
+
 def import_cupy() -> Any:
     if "cupy" not in sys.modules and importlib.util.find_spec("cupy") is None:
-        raise NoCudaError("no_cupy", "CuPy is not installed", f"run: {_install(_major_for_driver())}")
+        raise NoBackendError("no_cupy", "CuPy is not installed", f"run: {_install(_major_for_driver())}")
     wheels = installed_wheels()
     if len(wheels) > 1:
-        raise NoCudaError(
+        raise NoBackendError(
             "two_wheels",
             f"{' and '.join(wheels)} are both installed, and overwrite each other",
             f"run: {_replace_wheel(_major_for_driver())}",
@@ -74,7 +71,7 @@ def import_cupy() -> Any:
             warnings.simplefilter("ignore")
             return importlib.import_module("cupy")
     except Exception as error:
-        raise NoCudaError(
+        raise NoBackendError(
             "broken_cupy",
             f"CuPy does not import: {_first_line(error)}",
             f"run: {_replace_wheel(_major_for_driver())}",
@@ -94,17 +91,17 @@ def gpu_count(cupy: Any) -> int:
     driver = runtime.driverGetVersion()
     if driver == 0:
         if in_container():
-            raise NoCudaError(
+            raise NoBackendError(
                 "container_without_gpu", "no NVIDIA driver: this container was started without GPU access", _WITH_GPUS
             )
-        raise NoCudaError(
+        raise NoBackendError(
             "no_driver",
             "no NVIDIA driver is installed",
             f"install driver {_DRIVERS[major]} or newer (on Ubuntu: sudo ubuntu-drivers install), then reboot",
         )
     if driver // 1000 < major:
         upgrade = f"install driver {_DRIVERS[major]} or newer (on Ubuntu: sudo ubuntu-drivers install)"
-        raise NoCudaError(
+        raise NoBackendError(
             "old_driver",
             f"the driver runs CUDA {driver // 1000}.{driver % 1000 // 10}, too old for CuPy's CUDA {major} wheel",
             f"run: {_replace_wheel(12)}" if driver // 1000 == 12 else upgrade,
@@ -114,20 +111,20 @@ def gpu_count(cupy: Any) -> int:
     except runtime.CUDARuntimeError as error:
         if error.status != _NO_DEVICE:
             remedy = "check it with `nvidia-smi`; after a driver update, reboot"
-            raise NoCudaError("driver_failed", f"the driver does not start: {error}", remedy) from error
+            raise NoBackendError("driver_failed", f"the driver does not start: {error}", remedy) from error
         count = 0
     if count:
         return count
     if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
         state = f"is {visible!r}" if visible else "is empty"
-        raise NoCudaError(
+        raise NoBackendError(
             "hidden",
             f"CUDA_VISIBLE_DEVICES {state}, which hides every GPU",
             "run: unset CUDA_VISIBLE_DEVICES",
         )
     if in_container():
-        raise NoCudaError("container_without_gpu", "this container sees no GPU", _WITH_GPUS)
-    raise NoCudaError("no_gpu", "the driver finds no GPU", "list the machine's GPUs with: nvidia-smi -L")
+        raise NoBackendError("container_without_gpu", "this container sees no GPU", _WITH_GPUS)
+    raise NoBackendError("no_gpu", "the driver finds no GPU", "list the machine's GPUs with: nvidia-smi -L")
 
 
 def _check_compiler(cupy: Any, index: int) -> None:
@@ -136,15 +133,15 @@ def _check_compiler(cupy: Any, index: int) -> None:
         oldest = min(cupy.cuda.nvrtc.getSupportedArchs())
     except Exception as error:  # the type depends on how CuPy loads the library
         remedy = f"run: {sys.executable} -m pip install {_TOOLKITS[major]}"
-        raise NoCudaError("no_nvrtc", "NVRTC, the CUDA compiler library, is missing", remedy) from error
+        raise NoBackendError("no_nvrtc", "NVRTC, the CUDA compiler library, is missing", remedy) from error
     properties = cupy.cuda.runtime.getDeviceProperties(index)
     capability = 10 * properties["major"] + properties["minor"]
     if capability < oldest:
         older = major > 12 and capability >= _OLDEST_GPU
-        raise NoCudaError(
+        raise NoBackendError(
             "old_gpu",
             f"GPU {index} has compute capability {capability / 10}, and CUDA {major} needs {oldest / 10}",
-            f"run: {_replace_wheel(12)}" if older else "use a newer GPU, or --backend numpy",
+            f"run: {_replace_wheel(12)}" if older else "use a newer GPU, or --backend native",
         )
 
 

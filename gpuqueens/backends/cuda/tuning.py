@@ -7,17 +7,18 @@ from gpuqueens.backends.cuda.device import Device
 
 @dataclass(frozen=True)
 class Tuning:
-    """The defaults are reasoned from the H100's data sheet, not measured."""
+    """The defaults are reasoned from the H100's data sheet, not measured. `bench/sweep.py` times others."""
 
     shared_bytes: int | None = None  # the most that a block may use, if less than the device allows
     block_threads: int | None = None  # where one block serves a board; by default it suits the board
     team_threads: int = 256  # where several do
-    blocks_per_multiprocessor: int = 4  # what the kernels' launch bounds promise room for
-    narrow: int = 4096  # rounds up to this wide are left to one block
-    rounds_per_report: int = 32  # wide rounds queued between two looks at the states
+    blocks_per_multiprocessor: int = 6  # of a team that strides through its work
+    slots_per_thread: int = 2  # in a wide round; more widen the window of diagonals in use
+    narrow: int = 4096  # rounds of up to this many slots are left to one block
+    rounds_per_report: int = 16  # wide rounds queued between two looks at the states
     block_budget: int = 4096  # rounds or steps in a launch of one block a board
     batch_queens: int = 1 << 26
-    mark_bytes: int | None = None  # the verifier's marks in one pass; by default half the L2 cache
+    mark_bytes: int | None = None  # the verifier's marks in use at once; by default half the L2 cache
     prefixes: int = 1 << 21  # at least this many, if the tree has them, so that all threads finish together
     bursts: int = 1 << 15  # of 8 nodes each, that a counting thread makes in a launch
 
@@ -28,3 +29,7 @@ class Tuning:
         """Blocks for each board: a thread an item, unless that is more than the GPU holds at once."""
         resident = device.multiprocessors * self.blocks_per_multiprocessor
         return max(1, min(-(-items // self.team_threads), resident // boards))
+
+    def round_blocks(self, slots: int) -> int:
+        """Blocks for each board in a wide round. They are short, so that those in hand lie close together."""
+        return max(1, -(-slots // (self.team_threads * self.slots_per_thread)))

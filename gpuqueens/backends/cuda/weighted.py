@@ -7,26 +7,22 @@ import numpy as np
 from gpuqueens.backends.cuda.device import Device, DeviceArray
 from gpuqueens.backends.cuda.tuning import Tuning
 from gpuqueens.backends.protocol import Report
+from gpuqueens.backends.structs import Struct, plan_struct
 from gpuqueens.core.arrays import Array
 from gpuqueens.method.plans import Weighted
 
 _MOST_SHARED = 16 << 10  # a larger block of one warp would leave a multiprocessor too few warps
 
 
-def upload_squares(device: Device, plan: Weighted) -> dict[str, Any]:
-    openings, squares = plan.openings, plan.openings.squares
-    rows = np.repeat(np.arange(plan.free), np.diff(squares.starts))
-    return {
-        "starts": device.upload(squares.starts),
-        "lines": device.upload(np.column_stack([*squares.lines, rows])),
-        "preset": device.upload(openings.board),
-        "free_rows": device.upload(openings.rows),
-        "free_columns": device.upload(openings.columns),
-    }
+def upload_tables(device: Device, plan: Weighted) -> Struct:
+    """The plan's struct, and what turns a restart's squares into a board."""
+    openings = plan.openings
+    tables = {"preset": openings.board, "free_rows": openings.rows, "free_columns": openings.columns}
+    return device.upload_struct(tables) | {"plan": device.upload_struct(plan_struct(plan))}
 
 
 class WeightedRestarts:
-    def __init__(self, device: Device, tuning: Tuning, plan: Weighted, tables: dict[str, Any], keys: Array) -> None:
+    def __init__(self, device: Device, tuning: Tuning, plan: Weighted, tables: Struct, keys: Array) -> None:
         self._device, self._tuning, self._plan, self._tables = device, tuning, plan, tables
         self._count, self._begun = len(keys), False
         self._state_type = device.load("weighted").dtype("WeightedState")
@@ -38,13 +34,7 @@ class WeightedRestarts:
             "keys": device.upload(keys, np.uint64),
             "states": device.empty((len(keys), self._state_type.itemsize // 4)),
             "work": device.empty((len(keys), words)),
-            "starts": tables["starts"],
-            "lines": tables["lines"],
-            "line_count": squares.line_count,
-            "free": plan.free,
-            "step_budget": plan.step_budget,
-            "decay_period": plan.decay_period,
-            "rows_per_step": plan.rows_per_step,
+            "plan": tables["plan"],
             "lanes_per_row": min(32, 1 << per_row.bit_length() >> 1),
             "in_shared": self._shared > 0,
         }

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from gpuqueens.backends.host import collect_boards
 from gpuqueens.backends.numpy.diagonals import Diagonals
 from gpuqueens.backends.numpy.place import Placement
 from gpuqueens.backends.numpy.repair import Repair
 from gpuqueens.backends.protocol import Report
-from gpuqueens.core.arrays import Array
+from gpuqueens.core.arrays import Array, Tick
 from gpuqueens.method.plans import PLACING, REPAIRING, UNKNOWN, Descent
 
 _CALL_COST = 1 << 12  # what a step costs however small, in probes
@@ -14,12 +15,12 @@ _PIECE = 1 << 18  # diagonals counted at a time
 
 
 class DescentRestarts:
-    def __init__(self, plan: Descent, keys: Array, work: int) -> None:
+    def __init__(self, plan: Descent, keys: Array, work: int, tick: Tick) -> None:
         self._plan, self._keys, self._work = plan, keys, work
         self.boards = np.empty((len(keys), plan.n), np.uint32)
         if plan.openings is not None:
             self.boards[:] = plan.openings.board
-        self.stage: Placement | Repair = Placement(plan, keys, self.boards)
+        self.stage: Placement | Repair = Placement(plan, keys, self.boards, tick)
         self._histograms: Array | None = None
         self._counted = 0
 
@@ -31,7 +32,7 @@ class DescentRestarts:
                     break
                 budget -= self.stage.step() + _CALL_COST
             elif len(self.stage.boards):
-                budget -= self.stage.step(8 * self._work) + _CALL_COST
+                budget -= self.stage.step() + _CALL_COST
             else:
                 budget -= self._count_diagonals(self.stage) + _CALL_COST
         if isinstance(self.stage, Repair):
@@ -44,7 +45,6 @@ class DescentRestarts:
         """Spreads some more bits into the histograms, and begins the repair when they are whole."""
         plan = self._plan
         if self._histograms is None:
-            del placed.rings  # the histograms take its room
             self._histograms = np.empty((2, 2 * self.boards.size), np.uint8)
         first, end = self._counted, self._counted + _PIECE
         for histogram, taken in zip(self._histograms, (placed.sums, placed.differences), strict=True):
@@ -57,9 +57,4 @@ class DescentRestarts:
         return _PIECE // 8
 
     def collect(self, into: Array | None, count: int, slots: Array, places: Array) -> Array:
-        if into is None:
-            if count == len(self.boards) and np.array_equal(slots, places):
-                return self.boards
-            into = np.empty((count, self._plan.n), np.uint32)
-        into[places] = self.boards[slots]
-        return into
+        return collect_boards(self.boards, into, count, slots, places)

@@ -1,4 +1,4 @@
-"""The two diagonal histograms of a batch of boards. Twin of `kernels/board.cuh`."""
+"""The two diagonal histograms of a batch of boards. Twin of `kernels/board.h`."""
 
 from typing import NamedTuple
 
@@ -17,29 +17,30 @@ class Queens(NamedTuple):
     column: Array
 
 
-def diagonals_of(n: int, row: Array, column: Array) -> tuple[Array, Array]:
-    difference = row - column  # may wrap, and then wraps back
-    difference += n - 1
+def diagonals_of(n: int, size: int, row: Array, column: Array) -> tuple[Array, Array]:
+    """Places in two arrays of `size`. Both rise with the column, so the boards lie backwards in the second."""
+    difference = column - row  # may wrap, and then wraps back
+    difference += size - n - 1
     return row + column, difference
 
 
 class Diagonals:
     def __init__(self, n: int, sums: Array, differences: Array, openings: Openings | None = None) -> None:
         """The histograms are uint8, with 2n counts for each board."""
-        self.n, self.sums, self.differences = n, sums, differences
+        self.n, self.sums, self.differences, self._size = n, sums, differences, len(sums)
         self._blocking = openings if openings is not None and len(openings.blocked) else None
 
     def load(self, row: Array, column: Array) -> Array:
         """Queens on the two diagonals through each square."""
-        sums, differences = diagonals_of(self.n, row, column)
+        sums, differences = diagonals_of(self.n, self._size, row, column)
         return np.add(self.sums.take(sums), self.differences.take(differences), dtype=np.int16)
 
     def add(self, queens: Queens) -> None:
-        for counts, index in zip((self.sums, self.differences), diagonals_of(self.n, *queens), strict=True):
+        for counts, index in zip((self.sums, self.differences), diagonals_of(self.n, self._size, *queens), strict=True):
             np.add.at(counts, index, _ONE)
 
     def remove(self, queens: Queens) -> None:
-        for counts, index in zip((self.sums, self.differences), diagonals_of(self.n, *queens), strict=True):
+        for counts, index in zip((self.sums, self.differences), diagonals_of(self.n, self._size, *queens), strict=True):
             np.subtract.at(counts, index, _ONE)
 
     def cost(self, row: Array, column: Array) -> Array:
@@ -59,10 +60,10 @@ def share_diagonal(a: Queens, b: Queens) -> Array:
     return shared
 
 
-def swap_delta(diagonals: Diagonals, a: Queens, b: Queens, b_cost: Array | None = None) -> Array:
-    """Change in conflicts if queens `a` and `b` trade columns; broadcasts. `b_cost` saves a look-up."""
+def swap_delta(diagonals: Diagonals, a: Queens, b: Queens) -> Array:
+    """Change in conflicts if queens `a` and `b` trade columns; broadcasts."""
     entered = diagonals.cost(a.row, b.column) + diagonals.cost(b.row, a.column)
-    left = diagonals.cost(*a) + (diagonals.cost(*b) if b_cost is None else b_cost)
+    left = diagonals.cost(*a) + diagonals.cost(*b)
     # Each queen counted itself twice in `left`. Two that share a diagonal share one afterwards too.
     delta: Array = entered - left + 4 + 2 * share_diagonal(a, b).view(np.int8)
     return delta

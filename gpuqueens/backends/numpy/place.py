@@ -1,141 +1,188 @@
-"""Placing queens in rounds, on a batch of boards. Twin of `kernels/place.cuh`.
+"""Placing queens by words, on a batch of boards. Twin of `kernels/place.h`, which describes a round.
 
-The windows of all boards that still place lie end to end in one array, so that a round is a fixed
-number of NumPy calls whatever the batch.
+The slots of all boards that still place lie end to end, so that a round is a fixed number of NumPy
+calls whatever the batch.
 """
 
 import numpy as np
 
 from gpuqueens.backends.numpy.diagonals import diagonals_of
-from gpuqueens.backends.numpy.rings import Rings
-from gpuqueens.backends.numpy.taken import CHUNK, Taken
-from gpuqueens.core.arrays import Array, ranks
+from gpuqueens.backends.numpy.taken import Taken
+from gpuqueens.core.arrays import Array, Tick, pieces, ranks
 from gpuqueens.method import rng
 from gpuqueens.method.plans import Descent
+from gpuqueens.method.words import all_words
 
 NARROW_DIAGONALS = 2**32  # up to this many in a batch, 32-bit indices halve the memory traffic
+_LONG_ROUND = 1 << 20  # slots; a round of more ticks as it goes
+_ONE, _LOW = np.uint32(1), np.uint32(31)
 
 
 class Placement:
-    def __init__(self, plan: Descent, keys: Array, boards: Array) -> None:
-        count = len(keys)
-        self._plan, self._keys, self._columns = plan, keys, boards.reshape(-1)
-        taken = (None, None) if plan.openings is None else plan.openings.taken
-        self.sums, self.differences = (Taken(count * 2 * plan.n, kind) for kind in taken)
-        self._index = np.uint32 if count * 2 * plan.n <= NARROW_DIAGONALS else np.int64
-        self.rings = Rings(plan, keys)
-        self._dealing = True
-        sizes = (min(plan.window, plan.in_windows), plan.free % plan.window)
-        self._order = np.concatenate([rng.shuffled(size, keys) for size in sizes], axis=1).ravel()
+    def __init__(self, plan: Descent, keys: Array, boards: Array, tick: Tick) -> None:
+        count, openings = len(keys), plan.openings
+        self._plan, self._keys, self._board, self._tick = plan, keys, boards.reshape(-1), tick
+        self._size = count * 2 * plan.n
+        taken = (None, None) if openings is None else openings.taken
+        self.sums, self.differences = (Taken(self._size, kind) for kind in taken)
+        self._index = np.uint32 if self._size <= NARROW_DIAGONALS else np.int64
         self.rounds = 0
         self.waiting = np.full(count, plan.free)
         self.leftovers = np.empty((count, plan.suspect_capacity), np.uint32)
-        # These have an entry for each board that still places.
-        self.boards = np.arange(count)
-        self.head, self._idle = np.zeros((2, count), np.int64)
-        self.rows = self._joining(np.zeros(count, np.int64), np.minimum(self.waiting, plan.window))
+        # These have an entry for each board that still places,
+        self.boards, self.live, self._idle = np.arange(count), np.full(count, plan.words), np.zeros(count, np.int64)
+        # and these for each of their slots. A row is `2n * board + row`.
+        self.firsts, self.columns = (
+            np.tile(part, count) for part in (openings.words if openings else all_words(plan.n))
+        )
+        self.rows = self._joining(self.boards, np.zeros(count, np.int64), self.live, 0)
 
-    def step(self, budget: int) -> int:
-        """Deals some columns or plays one round, and returns the work done."""
-        if self._dealing:
-            self._dealing = not self.rings.deal(budget)
-            work = budget if self._dealing else 0
-        else:
-            work = len(self.rows)
+    def step(self) -> int:
+        """Plays one round, and returns its slots."""
+        slots = len(self.rows)
+        if self._plan.patience:
             self._round()
-        if not self._dealing:
-            self._retire()
-        return work
+        self._retire()
+        return slots
 
     def _round(self) -> None:
-        plan, boards = self._plan, self.boards
-        waiting = self.waiting[boards]
-        widths = np.minimum(waiting, plan.window)
-        turn = rng.below(rng.draw(self._keys[boards], self.rounds, rng.TURN), widths)
-        starts, lengths = np.empty((2, len(boards), 2), np.int64)
-        starts[:, 0], lengths[:, 0] = self.head + turn, widths - turn
-        starts[:, 1], lengths[:, 1] = self.head, turn
-        columns = self.rings.read(boards[:, None], starts, lengths).astype(self._index, copy=False)
+        plan, boards, live = self._plan, self.boards, self.live
+        bits = rng.draw(self._keys[boards], self.rounds, rng.TURN)
+        self.rows = _turned(self.rows, live, np.where(self._idle, 1, rng.below(bits, live)))
+        slots, rows, picks = self._probe(_spread(bits.astype(np.uint32), live))
+        columns = self.firsts.take(slots) + picks
+        if (alone := self._claim(rows, columns)) is not None:
+            slots, rows, columns, picks = slots[alone], rows[alone], columns[alone], picks[alone]
+        self._pause()
 
-        winners = self._claim(self.rows, columns)
-        placed = np.searchsorted(winners, np.cumsum(widths))
-        placed[1:] -= placed[:-1].copy()
-        self._write(self.rows.take(winners), columns.take(winners), placed)
-        lost = np.ones(len(columns), bool)
-        lost[winners] = False
-        self.rings.write(boards, self.head + waiting, widths - placed, columns.take(np.flatnonzero(lost)))
-
-        # A winner's slot goes to the next fresh row. When there is none, the slots close up.
-        joining = np.minimum(placed, waiting - widths)
-        if joining.sum() == len(winners):
-            self.rows[winners] = self._joining(plan.free - waiting + widths, joining)
-        else:
-            if joining.any():
-                refilled = winners[ranks(placed) < np.repeat(joining, placed)]
-                self.rows[refilled] = self._joining(plan.free - waiting + widths, joining)
-                lost[refilled] = True
-            self.rows = self.rows.take(np.flatnonzero(lost))
-        self.waiting[boards] = waiting - placed
-        self.head = (self.head + widths) % plan.free
-        self._idle = (self._idle + 1) * (placed == 0)
+        ends = np.cumsum(live)
+        placed = _counts(slots, ends)
+        self._write(boards, placed, rows, columns)
+        self.columns[slots] = others = self.columns.take(slots) ^ _ONE << picks
+        self._pause()
+        refills = slots if others.all() else slots[others != 0]
+        refilled = _counts(refills, ends)
         self.rounds += 1
+        self.rows[refills] = self._joining(boards, plan.free - self.waiting[boards] + live, refilled, self.rounds)
+        if len(refills) < len(slots):
+            self._keep(self.columns != 0)
+        self.waiting[boards] -= placed
+        self.live = live - (placed - refilled)
+        self._idle = (self._idle + 1) * (placed == 0)
 
-    def _claim(self, rows: Array, columns: Array) -> Array:
-        """The slots whose two diagonals are empty and wanted by no other slot. They are now taken."""
-        n, openings = self._plan.n, self._plan.openings
-        found = []
-        for first in range(0, len(rows), CHUNK):
-            s, d = diagonals_of(n, rows[first : first + CHUNK], columns[first : first + CHUNK])
-            free = np.flatnonzero((self.sums.test(s) | self.differences.test(d)) == 0)
-            found.append((free + first, s.take(free), d.take(free)))
-        claims, s, d = found[0] if len(found) == 1 else map(np.concatenate, zip(*found, strict=True))
-        if openings is not None and len(openings.blocked):
-            usable = ~openings.is_blocked(rows.take(claims).astype(np.int64) % (2 * n), columns.take(claims))
-            claims, s, d = claims[usable], s[usable], d[usable]
-        sum_clashes, difference_clashes = self.sums.claim(s), self.differences.claim(d)
+    def _probe(self, salts: Array) -> tuple[Array, Array, Array]:
+        """The slots that have an option, their rows, and the column that each picks within its word."""
+        plan, found = self._plan, []
+        for part in pieces(len(self.rows)):
+            self._pause()
+            rows, firsts = self.rows[part], self.firsts[part]
+            sums, differences = diagonals_of(plan.n, self._size, rows, firsts)
+            options = self.sums.bits_from(sums)
+            options |= self.differences.bits_from(differences)
+            np.invert(options, out=options)
+            options &= self.columns[part]
+            if plan.openings is not None and len(plan.openings.blocked):
+                options &= ~plan.openings.blocked_bits(self._own(rows), firsts)
+            slots = np.flatnonzero(options != 0)
+            rows, salt = rows.take(slots), salts if len(salts) == 1 else salts[part].take(slots)
+            picks = _pick(options.take(slots), rng.hash_below(self._own(rows), salt, plan.word_width))
+            found.append((slots + part.start, rows, picks))
+        slots, rows, picks = found[0] if len(found) == 1 else map(np.concatenate, zip(*found, strict=True))
+        return slots, rows, picks
+
+    def _claim(self, rows: Array, columns: Array) -> Array | None:
+        """Takes the diagonals of the claims that are alone on both, and returns which those are. None for all."""
+        sums, differences = diagonals_of(self._plan.n, self._size, rows, columns)
+        sum_clashes = self.sums.claim(sums, self._pause)
+        difference_clashes = self.differences.claim(differences, self._pause)
         if not len(sum_clashes) + len(difference_clashes):
-            return claims
-        self.sums.release(s.take(difference_clashes))
-        self.differences.release(d.take(sum_clashes))
-        alone = np.ones(len(claims), bool)
+            return None
+        self.sums.release(sums.take(difference_clashes))
+        self.differences.release(differences.take(sum_clashes))
+        alone = np.ones(len(rows), bool)
         alone[sum_clashes] = alone[difference_clashes] = False
-        return claims[alone]
+        return np.flatnonzero(alone)
 
-    def _joining(self, joined: Array, counts: Array) -> Array:
-        """The next `counts` rows of each board, of which `joined` have entered the window before."""
-        plan = self._plan
-        turn = np.arange(counts.sum(), dtype=self._index)
-        turn += self._repeat(joined - np.cumsum(counts) + counts, counts)
-        entry = turn & (plan.window - 1)
-        rows: Array = turn - entry
-        if plan.in_windows and (joined + counts).max() > plan.in_windows:
-            entry[rows == plan.in_windows] += plan.window
-        entry += self._repeat(self.boards * plan.order_size, counts)
-        rows += self._order.take(entry, mode="clip")
-        if plan.openings is not None:
-            rows = plan.openings.rows.take(rows).astype(self._index, copy=False)
-        rows += self._repeat(self.boards * (2 * plan.n), counts)
+    def _joining(self, boards: Array, joined: Array, counts: Array, round: int) -> Array:
+        """The next `counts` rows of each board, shuffled."""
+        rows = rng.scattered(counts, rng.draw(self._keys[boards], round, rng.JOIN))
+        rows += _spread(joined.astype(np.uint32), counts)
+        return self._in_batch(boards, counts, rows)
+
+    def _in_batch(self, boards: Array, counts: Array, indices: Array) -> Array:
+        """The free rows of these numbers, `counts` of each board, as the slots hold them."""
+        openings = self._plan.openings
+        rows: Array = (indices if openings is None else openings.rows.take(indices)).astype(self._index, copy=False)
+        if len(self._keys) > 1:
+            rows += _spread((boards * (2 * self._plan.n)).astype(self._index), counts)
         return rows
 
-    def _repeat(self, values: Array, counts: Array) -> Array:
-        """np.repeat as indices, or for one board a value that broadcasts. Negative values wrap."""
-        values = values.astype(self._index)
-        return values if len(values) == 1 else np.repeat(values, counts)
+    def _own(self, rows: Array) -> Array:
+        """Rows as their own board numbers them."""
+        if len(self._keys) > 1:
+            rows = rows - rows // (2 * self._plan.n) * (2 * self._plan.n)  # NumPy divides faster than it takes %
+        return rows.astype(np.uint32, copy=False)
 
-    def _write(self, rows: Array, columns: Array, counts: Array) -> None:
-        self._columns[(rows - self._repeat(self.boards * self._plan.n, counts)).astype(np.intp)] = columns
+    def _write(self, boards: Array, counts: Array, rows: Array, columns: Array) -> None:
+        self._board[rows - _spread(boards * self._plan.n, counts)] = columns
+
+    def _keep(self, slots: Array) -> None:
+        kept = np.flatnonzero(slots)
+        self.firsts, self.columns, self.rows = self.firsts.take(kept), self.columns.take(kept), self.rows.take(kept)
+
+    def _pause(self) -> None:
+        if len(self.rows) > _LONG_ROUND:
+            self._tick(1 - float(self.waiting.mean()) / self._plan.free)
 
     def _retire(self) -> None:
         """On boards that have stopped placing, the rows left take the columns left."""
-        plan, waiting = self._plan, self.waiting[self.boards]
-        ending = (waiting == 0) | (self._idle >= plan.patience)
+        plan = self._plan
+        ending = self._idle >= np.minimum(plan.patience, self.live)
         if not ending.any():
             return
-        widths = np.minimum(waiting, plan.window)
-        leaving, counts = np.repeat(ending, widths), widths * ending
-        rows = self.rows[leaving]
-        self._write(rows, self.rings.read(self.boards, self.head, counts), counts)
-        owners = np.repeat(self.boards, counts)
-        self.leftovers[owners, ranks(counts)] = rows - owners * (2 * plan.n)
-        self.rows = self.rows[~leaving]
-        self.boards, self.head, self._idle = self.boards[~ending], self.head[~ending], self._idle[~ending]
+        whole = ending & (self.waiting[self.boards] <= plan.most_left)
+        boards, live, slots = self.boards[whole], self.live[whole], np.repeat(whole, self.live)
+        waiting = self.waiting[boards]
+        owners, places = np.repeat(boards, waiting), ranks(waiting)
+        if not plan.patience:
+            rows = self._in_batch(boards, waiting, rng.shuffled(plan.free, self._keys[boards]).ravel())
+        else:
+            rows, seated = np.empty(len(owners), self._index), places < np.repeat(live, waiting)
+            rows[seated] = self.rows[slots]
+            rows[~seated] = self._joining(boards, plan.free - waiting + live, waiting - live, self.rounds + 1)
+        free = np.flatnonzero(np.unpackbits(self.columns[slots].astype("<u4").view(np.uint8), bitorder="little"))
+        self._write(boards, waiting, rows, self.firsts[slots].take(free >> 5) + (free & 31))
+        self.leftovers[owners, places] = self._own(rows)
+        self._keep(np.repeat(~ending, self.live))
+        self.boards, self.live, self._idle = self.boards[~ending], self.live[~ending], self._idle[~ending]
+
+
+def _pick(options: Array, start: Array) -> Array:
+    """The first set bit of each word at or after bit `start`, going round."""
+    turned = options >> start
+    turned |= options << (np.uint32(32) - start)
+    turned ^= turned - _ONE
+    start += np.bitwise_count(turned) - np.uint8(1)
+    start &= _LOW
+    return start
+
+
+def _turned(rows: Array, sizes: Array, turns: Array) -> Array:
+    """Each board's rows, from the one at its turn on and then round."""
+    if len(sizes) == 1:
+        return np.concatenate([rows[turns[0] :], rows[: turns[0]]])
+    starts = np.cumsum(sizes) - sizes
+    runs = np.column_stack([sizes - turns, turns]).ravel(), np.column_stack([starts + turns, starts]).ravel()
+    return rows.take(ranks(*runs), mode="wrap")
+
+
+def _spread(values: Array, counts: Array) -> Array:
+    """np.repeat, or for one board a value that broadcasts."""
+    return values if len(values) == 1 else np.repeat(values, counts)
+
+
+def _counts(slots: Array, ends: Array) -> Array:
+    """How many of these sorted slots each board has."""
+    counts = np.searchsorted(slots, ends)
+    counts[1:] -= counts[:-1].copy()
+    return counts

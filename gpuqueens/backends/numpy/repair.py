@@ -1,17 +1,15 @@
-"""Lowering the conflicts by swaps, on a batch of boards. Twin of `kernels/repair.cuh`.
+"""Lowering the conflicts by swaps, on a batch of boards. Twin of `kernels/repair.h`.
 
 Every conflict involves a suspect: a row that placement left over, or one that a swap has moved since.
-So on a large board, a step finds an attacked row without a scan.
+So a step finds an attacked row without a scan.
 """
-
-from collections.abc import Iterator
 
 import numpy as np
 
 from gpuqueens.backends.numpy.diagonals import Diagonals, Queens, attacked, swap_delta
-from gpuqueens.core.arrays import Array, ranks
+from gpuqueens.core.arrays import Array, pieces, ranks
 from gpuqueens.method import rng
-from gpuqueens.method.plans import NEXT_ROW, NEXT_SUSPECT, REPAIRING, SOLVED, STUCK, UNKNOWN, Descent
+from gpuqueens.method.plans import REPAIRING, SOLVED, STUCK, UNKNOWN, Descent
 
 _CHUNK = 1 << 15  # swaps scored at a time, so that temporaries stay in cache
 
@@ -21,7 +19,7 @@ class Repair:
         self, plan: Descent, keys: Array, boards: Array, diagonals: Diagonals, suspects: Array, counts: Array
     ) -> None:
         self._plan, self._keys, self._columns, self.diagonals = plan, keys, boards.reshape(-1), diagonals
-        whole = counts <= plan.window  # else placement stalled with rows that never joined
+        whole = counts <= plan.most_left
         self.suspects, self.count = suspects, counts * whole
         self.steps, self.swaps, self._cursor, self._idle = np.zeros((4, len(keys)), np.int64)
 
@@ -38,13 +36,10 @@ class Repair:
         """One step on every board that still repairs. Returns the number of swaps scored."""
         plan = self._plan
         boards = np.flatnonzero(self.phase == REPAIRING)
-        origin = rng.below(rng.draw(self._keys[boards], self.swaps[boards], rng.ORIGIN), plan.free)
+        origin = rng.below(rng.draw(self._keys[boards], self.steps[boards], rng.ORIGIN), plan.free)
         owner = np.arange(len(boards))
-        if plan.focus == NEXT_ROW:
-            delta, rows, partners = self._scan(boards, origin)
-        elif plan.focus == NEXT_SUSPECT:
+        if not plan.classic:
             rows = self._next_suspects(boards)
-            origin = (origin + self._idle[boards] // self.count[boards] * plan.lap_stride) % plan.free
             delta, partners = self._best_partners(boards, rows, origin)
         else:
             owner, index = np.nonzero(self._attacked_rows(boards))
@@ -53,11 +48,12 @@ class Repair:
             best = np.lexsort((delta, owner))[np.searchsorted(owner, np.arange(len(boards)))]  # of equals, the lowest
             delta, rows, partners = delta[best], rows[best], partners[best]
 
-        better = delta < 0
-        self._swap(boards[better], rows[better], partners[better], delta[better])
-        self._pass_over(boards[~better])
+        made = delta < (0 if plan.classic else 1)
+        self._swap(boards[made], rows[made], partners[made], delta[made])
+        self._idle[boards] = idle = (self._idle[boards] + 1) * (delta >= 0)
+        self._cursor[boards] = (self._cursor[boards] + (delta >= 0)) % self.count[boards]
         self.steps[boards] += 1
-        self.phase[boards[self.steps[boards] >= plan.step_budget]] = STUCK
+        self.phase[boards[(idle >= plan.idle_steps) | (self.steps[boards] >= plan.step_budget)]] = STUCK
         self.phase[boards[self.conflicts[boards] == 0]] = SOLVED
         return len(owner) * plan.partners
 
@@ -69,33 +65,11 @@ class Repair:
         at = first + rows
         return Queens(at + first, self._columns.take(at).astype(np.int64))
 
-    def _free_queens(self, boards: Array) -> Iterator[tuple[slice, Queens]]:
-        """Every queen that may move, a few boards at a time."""
-        plan, every = self._plan, self._real(np.arange(self._plan.free))
-        group = max(1, _CHUNK // plan.free)
-        for first in range(0, len(boards), group):
-            part = slice(first, first + group)
-            columns = self._columns.reshape(-1, plan.n).take(boards[part], axis=0)
-            columns = columns if plan.openings is None else columns.take(every, axis=1)
-            yield part, Queens(boards[part, None] * (2 * plan.n) + every, columns.astype(np.int64))
-
     def _attacked_rows(self, boards: Array) -> Array:
-        return np.concatenate([attacked(self.diagonals, queens) for _, queens in self._free_queens(boards)])
-
-    def _scan(self, boards: Array, origins: Array) -> tuple[Array, Array, Array]:
-        """The best swap of the first attacked row from each cursor on, going round. The cursor moves past it."""
-        free, cursor = self._plan.free, self._cursor[boards]
-        found, delta, partners = np.empty((3, len(boards)), np.int64)
-        for part, queens in self._free_queens(boards):
-            costs, each = self.diagonals.cost(*queens), np.arange(len(queens.row))
-            found[part] = _first_lowest((costs <= 2).view(np.int8), cursor[part])
-            chosen = Queens(*(values[each, found[part], None] for values in queens))
-            deltas = swap_delta(self.diagonals, chosen, queens, costs)
-            partners[part] = _first_lowest(deltas, origins[part])
-            delta[part] = deltas[each, partners[part]]
-        self._idle[boards] += (found - cursor) % free + 1
-        self._cursor[boards] = (found + 1) % free
-        return delta, self._real(found), self._real(partners)
+        """A line for each board, and a column for each free row."""
+        every, group = self._real(np.arange(self._plan.free)), max(1, _CHUNK // self._plan.free)
+        parts = (boards[part, None] for part in pieces(len(boards), group))
+        return np.concatenate([attacked(self.diagonals, self._queens(part, every)) for part in parts])
 
     def _next_suspects(self, boards: Array) -> Array:
         """The suspect at each cursor, after dropping those that are no longer attacked."""
@@ -106,7 +80,6 @@ class Repair:
             self.count[unsure] -= 1
             self.suspects[unsure, self._cursor[unsure]] = self.suspects[unsure, self.count[unsure]]
             self._cursor[unsure] %= self.count[unsure]
-            self._idle[unsure] = 0
         rows: Array = self.suspects[boards, self._cursor[boards]]
         return rows
 
@@ -114,9 +87,7 @@ class Repair:
         """For each row, the lowest delta in its window of partners, and the first partner that gives it."""
         plan = self._plan
         delta, partners = np.empty((2, len(rows)), np.int64)
-        group = max(1, _CHUNK // plan.partners)
-        for first in range(0, len(rows), group):
-            part = slice(first, first + group)
+        for part in pieces(len(rows), max(1, _CHUNK // plan.partners)):
             index = origins[part, None] + np.arange(plan.partners)
             wrapped = index.view(np.uint64)
             np.minimum(wrapped, wrapped - np.uint64(plan.free), out=wrapped)  # modulo free
@@ -135,8 +106,7 @@ class Repair:
         self._columns[boards * plan.n + pairs] = new.column
         self.conflicts[boards] += delta
         self.swaps[boards] += 1
-        self._idle[boards] = 0
-        if plan.focus != NEXT_SUSPECT:
+        if plan.classic:
             return
         exposed = attacked(self.diagonals, Queens(new.row[1], new.column[1]))
         full = self.count[boards] == plan.suspect_capacity
@@ -144,20 +114,3 @@ class Repair:
         boards, partners = boards[exposed & ~full], partners[exposed & ~full]
         self.suspects[boards, self.count[boards]] = partners
         self.count[boards] += 1
-
-    def _pass_over(self, boards: Array) -> None:
-        """No swap helped. At a local minimum, a whole sweep of rows and partners has gone that way."""
-        if self._plan.focus == NEXT_ROW:
-            boards = boards[self._idle[boards] >= self._plan.free]
-        elif self._plan.focus == NEXT_SUSPECT:
-            self._idle[boards] += 1
-            self._cursor[boards] = (self._cursor[boards] + 1) % self.count[boards]
-            boards = boards[self._idle[boards] >= self.count[boards] * self._plan.laps]
-        self.phase[boards] = STUCK
-
-
-def _first_lowest(values: Array, starts: Array) -> Array:
-    """Where each line has its lowest value. Of equals, the first from `starts` on, going round."""
-    passed = np.arange(values.shape[1], dtype=np.int16) < starts.astype(np.int16)[:, None]
-    found: Array = (2 * values + passed).argmin(axis=1)
-    return found

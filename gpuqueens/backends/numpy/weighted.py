@@ -1,4 +1,4 @@
-"""A batch of restarts of the weighted search. Twin of `kernels/weighted.cu`.
+"""A batch of restarts of the weighted search. Twin of `kernels/weighted.h`.
 
 Each free row keeps its queen on a usable square, so the only faults are crowded lines: columns and
 diagonals with more than one queen. A step makes the move that most lowers the weighted count of
@@ -7,6 +7,7 @@ attacking pairs. If there is none, crowded lines gain weight, which in time forc
 
 import numpy as np
 
+from gpuqueens.backends.host import collect_queens
 from gpuqueens.backends.protocol import Report
 from gpuqueens.core.arrays import Array, ranks
 from gpuqueens.method import rng
@@ -46,12 +47,7 @@ class WeightedRestarts:
         return Report(self.phase, self.moves, self.fewest)
 
     def collect(self, into: Array | None, count: int, slots: Array, places: Array) -> Array:
-        openings = self._plan.openings
-        if into is None:
-            into = np.empty((count, openings.n), np.uint32)
-        into[places] = openings.board
-        into[places[:, None], openings.rows] = openings.columns[self._squares.lines[0][self.choice[slots]]]
-        return into
+        return collect_queens(self._plan.openings, self.choice, into, count, slots, places)
 
     def _locate(self) -> None:
         """Where the three lines of every queen lie in the flat counts: (3, restarts * rows)."""

@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import os
 import signal
 import sys
 import threading
@@ -11,8 +10,9 @@ from concurrent.futures import Future
 from multiprocessing import resource_tracker
 from typing import Any
 
-from gpuqueens.backends.choice import choose_backend
-from gpuqueens.core.errors import InputError, UnavailableError
+from gpuqueens.backends.cuda.startup import visible_gpus
+from gpuqueens.core.cores import usable_cores
+from gpuqueens.core.errors import InputError, NoBackendError, UnavailableError
 from gpuqueens.runs.cluster.coordinator import WORKER_WAIT
 
 _CONNECT_SECONDS = 5
@@ -55,11 +55,13 @@ def remote_client(address: str) -> Iterator[Any]:
             client.close(timeout=1)
 
 
-def _visible_gpus() -> list[str]:
-    from gpuqueens.backends.cuda.startup import gpu_count, import_cupy
-
-    count, visible = gpu_count(import_cupy()), os.environ.get("CUDA_VISIBLE_DEVICES")
-    return visible.split(",")[:count] if visible else [str(index) for index in range(count)]
+def _gpus_for(backend: str) -> list[str]:
+    try:
+        return visible_gpus() if backend in ("auto", "cuda") else []
+    except NoBackendError:
+        if backend == "cuda":
+            raise
+        return []
 
 
 @contextlib.contextmanager
@@ -67,9 +69,8 @@ def local_client(workers: int | None, backend: str) -> Iterator[Any]:
     """Single-threaded workers on loopback, each with a GPU in turn. None is one for each GPU, or core."""
     distributed = _distributed()
     import dask
-    from dask.system import CPU_COUNT
 
-    gpus = _visible_gpus() if choose_backend(backend)[0].name == "cuda" else []
+    gpus = _gpus_for(backend)
 
     class Cluster(distributed.LocalCluster):  # type: ignore[name-defined,misc]
         def new_worker_spec(self) -> Any:
@@ -99,7 +100,7 @@ def local_client(workers: int | None, backend: str) -> Iterator[Any]:
             )
             stack.callback(cluster.close)
         client = stack.enter_context(distributed.Client(cluster, set_as_default=False))
-        count = workers or len(gpus) or CPU_COUNT
+        count = workers or len(gpus) or usable_cores()
         cluster.scale(count)
         try:
             client.wait_for_workers(count, timeout=WORKER_WAIT)

@@ -17,7 +17,7 @@ from gpuqueens.core.arrays import Tick
 from gpuqueens.core.errors import Error, InputError, UnavailableError
 from gpuqueens.core.watch import Watch
 from gpuqueens.method.plans import SEARCH_VERSION
-from gpuqueens.runs.cluster.worker import Answer, Order
+from gpuqueens.runs.cluster.worker import Answer, Order, crowds_of
 from gpuqueens.search.job import Blocks, Job
 
 RELEASE = f"{__version__} (search {SEARCH_VERSION})"
@@ -34,11 +34,13 @@ def _entry_point(release: str) -> Callable[..., Any]:
 
     def gpuqueens_boards(*arguments: Any) -> Any:
         try:
-            import gpuqueens.method.plans
-
-            found = f"{gpuqueens.__version__} (search {gpuqueens.method.plans.SEARCH_VERSION})"
+            import gpuqueens
         except ImportError:
             return "no gpuqueens"
+        try:
+            from gpuqueens.runs.cluster.coordinator import RELEASE as found
+        except ImportError:  # its modules lie elsewhere
+            found = getattr(gpuqueens, "__version__", "of no known version")
         if found != release:
             return f"gpuqueens {found}"
         if not arguments:
@@ -47,17 +49,19 @@ def _entry_point(release: str) -> Callable[..., Any]:
 
         from gpuqueens.runs.cluster.worker import work
 
-        order, numbers, time_limit = arguments
-        return work(order, numbers, time_limit, get_worker())
+        order, numbers, time_limit, crowds = arguments
+        return work(order, numbers, time_limit, crowds, get_worker())
 
     return gpuqueens_boards
 
 
 class Cluster:
-    def __init__(self, client: Any, job: Job, backend: str, watch: Watch) -> None:
+    def __init__(self, client: Any, job: Job, backend: str, threads: int | None, watch: Watch) -> None:
         if not hasattr(client, "scheduler_info"):
             raise InputError(f"client must be a distributed.Client, not {type(client).__name__}")
         self._client, self._job, self._backend, self._watch = client, job, backend, watch
+        self._threads_each = threads
+        self._crowds: dict[str, int] = {}
         self._entry = _entry_point(RELEASE)
         self._backends: set[str] = set()
         self.fallback: str | None = None
@@ -66,6 +70,7 @@ class Cluster:
         with contextlib.suppress(OSError):  # a worker that does not answer now is checked by its first task
             for address, fault in client.run(self._entry, on_error="ignore", callback_timeout=10).items():
                 _refuse_release(f"the worker at {address}", fault)
+            self._count_workers()
 
     @property
     def backend_name(self) -> str:
@@ -73,13 +78,15 @@ class Cluster:
 
     def blocks(self, ranges: Iterable[range], wanted: bool) -> Blocks:
         # A task and not scattered data, so that Dask can make it again after a worker dies.
-        order = self._client.submit(bytes, pickle.dumps(Order(self._job, self._backend, wanted)), pure=False)
+        order = self._client.submit(
+            bytes, pickle.dumps(Order(self._job, self._backend, self._threads_each, wanted)), pure=False
+        )
         tasks, flying = self._tasks(ranges), collections.deque[Any]()
         try:
             while True:
                 while len(flying) < _TASKS_PER_THREAD * max(1, self._threads) and (numbers := next(tasks, None)):
                     limit = self._watch.remaining()
-                    flying.append(self._client.submit(self._entry, order, numbers, limit, pure=False))
+                    flying.append(self._client.submit(self._entry, order, numbers, limit, self._crowds, pure=False))
                 if not flying:
                     return
                 with self._watch.phase("wait") as tick:
@@ -146,7 +153,7 @@ class Cluster:
             threads = client.sync(client.scheduler.ncores, callback_timeout=10)
         except TimeoutError:
             raise OSError("it did not answer for 10 s") from None
-        self._threads, self._counted = sum(threads.values()), now
+        self._threads, self._counted, self._crowds = sum(threads.values()), now, crowds_of(threads)
         if self._threads:
             self._last_worker = now
         elif now - self._last_worker > WORKER_WAIT:

@@ -13,6 +13,7 @@ import numpy as np
 from gpuqueens.core.arrays import Boards, Tick
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.problem import Problem
+from gpuqueens.formats.files import AtomicFile
 from gpuqueens.formats.problems import load_problem
 
 FORMAT_VERSION = 1
@@ -129,3 +130,16 @@ def encode_part(number: int, boards: Boards, next_board: int | None, tick: Tick)
         tick(0.0)
     suffix = "" if next_board is None else f"-next{next_board}"
     return f"part-{number:012}-{digest.hexdigest()[:16]}{suffix}.npy", chunks
+
+
+def write_once(path: str, data: bytes) -> None:
+    """Of shards that start together, the first one's file stays."""
+    with AtomicFile(path) as file:
+        file.stream.write(data)
+        os.fsync(file.stream.fileno())
+        try:
+            os.link(str(file.temporary), path)
+        except FileExistsError:
+            pass
+        except OSError:  # a file system with no links
+            file.commit()

@@ -16,7 +16,7 @@ from gpuqueens.core.problem import is_plain
 from gpuqueens.formats.files import AtomicFile
 from gpuqueens.formats.problems import problem_json
 from gpuqueens.method.plans import SEARCH_VERSION
-from gpuqueens.runs.folder import layout
+from gpuqueens.runs.folder import layout, searches
 from gpuqueens.runs.folder.layout import MANIFEST, PROBLEM, Manifest
 from gpuqueens.search.distinct import ENDLESS, Distinct
 from gpuqueens.search.job import Block, Job
@@ -33,37 +33,41 @@ class FolderWriter:
         self._path = path
         self._manifest = manifest = _open_job(path, job, count, distinct)
         self._mine = range(shard[0], manifest.parts, shard[1])
-        self._files = {number: files for number, files in layout.list_parts(path).items() if number in self._mine}
+        stored = layout.list_parts(path)
+        self._files = {number: files for number, files in stored.items() if number in self._mine}
         self._sizes = {number: self._size(files[0]) for number, files in self._files.items()}
         self._whole = {number for number, size in self._sizes.items() if size == len(manifest.span(number))}
-        if distinct:  # each part depends on all before it
-            self._whole = set(range(next(part for part in range(manifest.parts + 1) if part not in self._whole)))
         self.count = len(self._mine) * manifest.boards_per_part
         if manifest.parts - 1 in self._mine:
             self.count -= -count % manifest.boards_per_part
-        self.written = sum(self._sizes[number] for number in self._whole)
+        self.written = sum(self._sizes.values())
         self._to_write = self._missing()
         self._part = next(self._to_write, None)
         self._held: list[Block] = []
         self._tidy()
+        self.note = None
+        if manifest.search_version < SEARCH_VERSION and self._part is not None:
+            kept = (manifest.span(number)[: self._size(files[0])] for number, files in sorted(stored.items()))
+            self.note = searches.take_over(path, manifest, kept)
 
     def ranges(self, distinct: Distinct | None, tick: Tick) -> Iterator[range]:
         """The board numbers still to search. A filter of repeats is told the boards already stored."""
-        if distinct is not None:
-            next_board = 0
-            for number in sorted(self._whole):
-                part = self._files[number][0]
-                if not part.intact(tick) or part.next_board is None:
-                    raise InputError(f"{part.path} is damaged; delete it and run again")
-                distinct.remember(np.load(part.path))
+        if distinct is None:
+            return _joined(map(self._unwritten, self._missing()))
+        next_board = 0
+        for number in sorted(number for number, size in self._sizes.items() if size):
+            part = self._files[number][0]
+            if not part.intact(tick) or part.next_board is None:
+                raise InputError(f"{part.path} is damaged; delete it and run again")
+            distinct.remember(np.load(part.path))
+            if self._part is None or number <= self._part:
                 next_board = part.next_board
-            return iter([range(next_board, ENDLESS)])
-        return _joined(map(self._manifest.span, self._missing()))
+        return iter([range(next_board, ENDLESS)])
 
     def write(self, block: Block, tick: Tick) -> None:
         while len(block):
             assert self._part is not None
-            room = len(self._manifest.span(self._part)) - sum(map(len, self._held))
+            room = len(self._unwritten(self._part)) - sum(map(len, self._held))
             self._held.append(block[:room])
             if len(block) >= room:
                 self._store(tick)
@@ -71,25 +75,30 @@ class FolderWriter:
             block = block[room:]
 
     def commit(self) -> None:
-        """Keeps the boards of an unfinished part as a short file, which a later run replaces."""
-        held = sum(map(len, self._held))
-        if self._part is not None and held > self._sizes.get(self._part, 0):
+        """Keeps the boards of an unfinished part as a short file, which a later run goes on from."""
+        if self._held:
             self._store(no_tick)
-        elif self._part is not None and self._part not in self._whole:
-            self.written += self._sizes.get(self._part, 0)
+
+    def _unwritten(self, number: int) -> range:
+        return self._manifest.span(number)[self._sizes.get(number, 0) :]
 
     def _missing(self) -> Iterator[int]:
         whole = frozenset(self._whole)
         return (number for number in self._mine if number not in whole)
 
     def _size(self, part: layout.Part) -> int:
-        boards = part.boards(self._manifest.n)
-        return 0 if boards is None else len(boards)
+        """The boards to keep of a part. A short one gets a new checksum, so its old one must hold."""
+        boards, whole = part.boards(self._manifest.n), len(self._manifest.span(part.number))
+        if boards is None or len(boards) > whole or (len(boards) < whole and not part.intact(no_tick)):
+            return 0
+        return len(boards)
 
     def _store(self, tick: Tick) -> None:
         assert self._part is not None
         held, self._held = self._held, []
-        boards: Boards = held[0].boards if len(held) == 1 else np.concatenate([block.boards for block in held])
+        kept = [np.load(self._files[self._part][0].path)] if self._sizes.get(self._part) else []
+        pieces = [*kept, *(block.boards for block in held)]
+        boards: Boards = pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
         next_board = int(held[-1].numbers[-1]) + 1 if self._manifest.distinct else None
         name, chunks = layout.encode_part(self._part, boards, next_board, tick)
         with AtomicFile(os.path.join(self._path, name)) as file:
@@ -97,8 +106,7 @@ class FolderWriter:
                 tick(done / len(chunks))
                 file.stream.write(chunk)
             file.commit()
-        self._whole.add(self._part)
-        self.written += len(boards)
+        self.written += sum(map(len, held))
         for older in self._files.get(self._part, []):
             if os.path.basename(older.path) != name:
                 _remove(older.path)
@@ -155,28 +163,16 @@ def _open_job(path: str, job: Job, count: int, distinct: bool) -> Manifest:
     if layout.read_manifest(path) is None:
         if strays:
             raise InputError(f"{path} holds files of a job but no {MANIFEST}; choose another folder")
-        _write_once(os.path.join(path, MANIFEST), wanted.encode())
+        layout.write_once(os.path.join(path, MANIFEST), wanted.encode())
     stored = layout.read_manifest(path)
     assert stored is not None
     for name, value in asdict(wanted).items():
-        if name not in ("format_version", "boards_per_part") and getattr(stored, name) != value:
+        if name not in ("format_version", "search_version", "boards_per_part") and getattr(stored, name) != value:
             change = "other constraints" if name == "problem_sha256" else f"{name} {getattr(stored, name)}, not {value}"
             raise InputError(f"{path} holds another job ({change}); choose another folder")
+    searches.require_known(path, stored)
     if not os.access(path, os.W_OK):
         raise InputError(f"no permission to write in {path}")
     if problem is not None and not os.path.exists(os.path.join(path, PROBLEM)):
-        _write_once(os.path.join(path, PROBLEM), problem)
+        layout.write_once(os.path.join(path, PROBLEM), problem)
     return stored
-
-
-def _write_once(path: str, data: bytes) -> None:
-    """Of shards that start together, the first one's file stays."""
-    with AtomicFile(path) as file:
-        file.stream.write(data)
-        os.fsync(file.stream.fileno())
-        try:
-            os.link(str(file.temporary), path)
-        except FileExistsError:
-            pass
-        except OSError:  # a file system with no links
-            file.commit()

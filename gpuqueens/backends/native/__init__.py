@@ -1,0 +1,1 @@
+"""The native back end: the C++ in `native/`, on the processor's cores."""

@@ -1,0 +1,72 @@
+"""Plans as the structs of `kernels/*.h`, which the native code and the CUDA kernels both take.
+
+A struct is a dict of its members: numbers, contiguous arrays on the host, and None for a null pointer.
+"""
+
+import functools
+import weakref
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from gpuqueens.core.arrays import Array
+from gpuqueens.method.plans import Descent, Plan, Weighted
+
+if TYPE_CHECKING:
+    from gpuqueens.method.tree import Prefixes
+
+Struct = dict[str, Any]
+Value = TypeVar("Value")
+
+_DESCENT_NUMBERS = ["n", "free", "words", "word_width", "patience", "most_left", "classic", "partners"]
+_DESCENT_NUMBERS += ["idle_steps", "step_budget", "suspect_capacity", "taken_words"]
+_DESCENT_ARRAYS = ("preset_board", "preset_taken", "free_rows", "word_firsts", "word_columns", "blocked")
+
+
+def per_plan(make: Callable[[Plan], Value]) -> Callable[[Plan], Value]:
+    """Keeps each result for as long as its plan lives."""
+    made: weakref.WeakKeyDictionary[Plan, Value] = weakref.WeakKeyDictionary()
+
+    @functools.wraps(make)
+    def cached(plan: Plan) -> Value:
+        if plan not in made:
+            made[plan] = make(plan)
+        return made[plan]
+
+    return cached
+
+
+@per_plan
+def plan_struct(plan: Plan) -> Struct:
+    return _weighted(plan) if isinstance(plan, Weighted) else _descent(plan)
+
+
+def forest_struct(prefixes: "Prefixes") -> Struct:
+    forest = prefixes.forest
+    arrays = {"allowed": forest.allowed, "weights": forest.weights, "prefixes": prefixes.nodes}
+    numbers = {"count": len(prefixes), "depth": prefixes.depth, "rows": forest.rows}
+    return {name: _words(array) for name, array in arrays.items()} | numbers
+
+
+def _descent(plan: Descent) -> Struct:
+    struct, openings = {name: getattr(plan, name) for name in _DESCENT_NUMBERS}, plan.openings
+    if openings is None:
+        return struct | dict.fromkeys(_DESCENT_ARRAYS) | {"blocked_count": 0}
+    arrays = (openings.board, openings.taken_bits, openings.rows, *openings.words, openings.blocked)
+    return struct | dict(zip(_DESCENT_ARRAYS, arrays, strict=True)) | {"blocked_count": len(openings.blocked)}
+
+
+def _weighted(plan: Weighted) -> Struct:
+    squares = plan.openings.squares
+    rows = np.repeat(np.arange(plan.free), np.diff(squares.starts))
+    return {
+        "starts": _words(squares.starts),
+        "squares": _words(np.column_stack([*squares.lines, rows])),
+        "line_count": squares.line_count,
+        **{name: getattr(plan, name) for name in ("free", "step_budget", "decay_period", "rows_per_step")},
+    }
+
+
+def _words(array: Array) -> Array:
+    return np.ascontiguousarray(array, np.uint32)

@@ -1,0 +1,29 @@
+"""The columns of a board, cut into words of up to 32. `first_word` in `kernels/place.h` is the twin.
+
+Words differ in width by one at most: a short last one would always be filled by the first few rows.
+"""
+
+import numpy as np
+
+from gpuqueens.core.arrays import Array
+
+
+def word_count(n: int) -> int:
+    return -(-n // 32)
+
+
+def all_words(n: int) -> tuple[Array, Array]:
+    """The first column of each word, and its columns as bits."""
+    narrow, wide_words = divmod(n, word_count(n))
+    widths = np.full(word_count(n), narrow, np.uint32)
+    widths[:wide_words] += 1
+    return np.cumsum(widths, dtype=np.uint32) - widths, np.uint32(2**32 - 1) >> (32 - widths)
+
+
+def open_words(n: int, free_columns: Array) -> tuple[Array, Array]:
+    """The same with only these sorted columns, and without the words that have none of them."""
+    firsts = all_words(n)[0]
+    starts = np.searchsorted(free_columns, firsts)
+    counts = np.diff(starts, append=len(free_columns))
+    bits = np.uint32(1) << (free_columns - np.repeat(firsts, counts))
+    return firsts[counts > 0], np.bitwise_or.reduceat(bits, starts[counts > 0])

@@ -1,0 +1,161 @@
+// One restart's board and its diagonal histograms. Twin of gpuqueens/backends/numpy/diagonals.py.
+#ifndef GPUQUEENS_BOARD_H
+#define GPUQUEENS_BOARD_H
+#include "base.h"
+
+struct SHARED_WITH_HOST Descent {
+  // See Descent in gpuqueens/method/plans.py.
+  u32 n;
+  u32 free;
+  u32 words;
+  u32 word_width;
+  u32 patience;
+  u32 most_left;
+  u32 classic;
+  u32 partners;
+  u32 idle_steps;
+  u32 step_budget;
+  u32 suspect_capacity;
+  u32 taken_words;
+  // See gpuqueens/method/openings.py. Null on a plain board.
+  const u32* preset_board;
+  const u32* preset_taken;
+  const u32* free_rows;
+  const u32* word_firsts;
+  const u32* word_columns;
+  const u64* blocked;
+  u64 blocked_count;
+};
+
+struct SHARED_WITH_HOST State {
+  u32 phase;
+  u32 rounds;
+  u32 waiting;  // rows without a queen
+  u32 live;  // words with a free column
+  u32 idle;  // rounds or steps since the last gain
+  u32 steps;
+  u32 swaps;
+  u32 conflicts;
+  u32 suspects;
+  u32 cursor;
+};
+
+struct Queen {
+  u32 row, column;
+};
+
+template <class Index> INLINE u32 mask_of(Index at) { return 1u << u32(at) % 32; }
+template <class Index> INLINE u32 bit(const u32* set, Index at) { return set[at / 32] >> u32(at) % 32 & 1; }
+
+// A byte for each diagonal: the fastest histograms, at 4 bytes a queen.
+struct ByteCounts {
+  u8* bytes;
+
+  template <class Index> INLINE int at(Index line) const { return bytes[line]; }
+  template <class Index> INLINE void add(Index line) const { bytes[line] += 1; }
+  template <class Index> INLINE void remove(Index line) const { bytes[line] -= 1; }
+
+  // Sets the bytes from 4 * quad on from the bits that placement left.
+  template <class Index> INLINE void spread(const u32* taken, Index quad) const {
+    ((u32*)bytes)[quad] = (taken[quad / 8] >> u32(quad) % 8 * 4 & 15) * 0x00204081u & 0x01010101u;
+  }
+};
+
+// The histograms of a large board with few conflicts: the bits that placement left, and a list with
+// an entry for each further queen on a diagonal. All but one queen of a diagonal are suspects, so the
+// list needs two entries a suspect, and a few during a swap.
+struct BitCounts {
+  u32* taken;
+  u64* crowded;  // its length, then its entries
+
+  template <class Index> INLINE int at(Index line) const {
+    if (!bit(taken, line)) return 0;
+    int count = 1;
+    ROLLED for (u32 entry = u32(crowded[0]); entry; --entry) count += crowded[entry] == line;
+    return count;
+  }
+
+  template <class Index> INLINE void add(Index line) const {
+    if (bit(taken, line)) crowded[++crowded[0]] = line;
+    taken[line / 32] |= mask_of(line);
+  }
+
+  template <class Index> INLINE void remove(Index line) const {
+    ROLLED for (u32 entry = u32(crowded[0]); entry; --entry) {
+      if (crowded[entry] != line) continue;
+      crowded[entry] = crowded[crowded[0]];
+      crowded[0] -= 1;
+      return;
+    }
+    taken[line / 32] &= ~mask_of(line);
+  }
+};
+
+// Index holds the number of a diagonal. Plain boards pay nothing for constraints.
+template <class Index_, class Counts, bool CONSTRAINED_>
+struct Board {
+  using Index = Index_;
+  static constexpr bool constrained = CONSTRAINED_;
+
+  const Descent& plan;
+  Index n;
+  u64 key;
+  u32* column;  // of each row
+  u32* taken;  // a bit for each diagonal
+  u32* suspects;
+  Counts counts;  // whole once placing is over
+
+  // Both rise with the column, so that the diagonals under a run of squares are a run of bits.
+  INLINE Index sum(u32 row, u32 c) const { return Index(row) + c; }
+  INLINE Index difference(u32 row, u32 c) const { return 3 * n - 1 + c - row; }
+
+  INLINE u32 real_row(u32 index) const { return constrained ? plan.free_rows[index] : index; }
+  INLINE Queen queen(u32 row) const { return {row, column[row]}; }
+
+  // Which of the `count` squares of a row from column `first` on are blocked, a bit each.
+  INLINE u32 blocked(u32 row, u32 first, u32 count) const {
+    if (!constrained || !plan.blocked_count) return 0;
+    u64 square = u64(row) << 32 | first, at = 0;
+    ROLLED for (u64 size = plan.blocked_count; size > 1; size -= size / 2) {
+      at += plan.blocked[at + size / 2] < square ? size / 2 : 0;
+    }
+    u32 found = 0;
+    ROLLED for (at += plan.blocked[at] < square; at < plan.blocked_count && plan.blocked[at] - square < count; ++at) {
+      found |= 1u << (plan.blocked[at] - square);
+    }
+    return found;
+  }
+
+  // Queens on the two diagonals through a square, and one more if it is blocked.
+  INLINE int cost(u32 row, u32 c) const {
+    return counts.at(sum(row, c)) + counts.at(difference(row, c)) + int(blocked(row, c, 1));
+  }
+
+  INLINE void put(Queen queen) const {
+    counts.add(sum(queen.row, queen.column));
+    counts.add(difference(queen.row, queen.column));
+    column[queen.row] = queen.column;
+  }
+
+  INLINE void lift(Queen queen) const {
+    counts.remove(sum(queen.row, queen.column));
+    counts.remove(difference(queen.row, queen.column));
+  }
+};
+
+template <class B> INLINE bool attacked(const B& board, Queen queen) { return board.cost(queen.row, queen.column) > 2; }
+
+template <class B> INLINE bool share_diagonal(const B& board, Queen a, Queen b) {
+  return (board.sum(a.row, a.column) == board.sum(b.row, b.column)) |
+         (board.difference(a.row, a.column) == board.difference(b.row, b.column));
+}
+
+// Change in conflicts if queens a and b trade columns.
+template <class B> INLINE int swap_delta(const B& board, Queen a, Queen b) {
+  int entered = board.cost(a.row, b.column) + board.cost(b.row, a.column);
+  int left = board.cost(a.row, a.column) + board.cost(b.row, b.column);
+  // Each queen counted itself twice in `left`. Two that share a diagonal share one afterwards too.
+  return entered - left + 4 + 2 * share_diagonal(board, a, b);
+}
+
+#endif

@@ -1,0 +1,75 @@
+// Lowering the conflicts by swaps: the parts of a step. Twin of gpuqueens/backends/numpy/repair.py.
+//
+// A step scores one suspect against a window of partners, or by the classic method every attacked row
+// against all. A swap's rank holds its delta, row and partner, so no two tie and order cannot matter.
+#ifndef GPUQUEENS_REPAIR_H
+#define GPUQUEENS_REPAIR_H
+#include "board.h"
+#include "rng.h"
+
+constexpr int DELTA_BIAS = 1 << 15;
+constexpr u64 NO_SWAP = ~0ull;
+
+// Of one row's swaps the lowest is the best, and so it is of all rows' once the row is put in.
+INLINE u32 partner_rank(int delta, u32 offset) { return u32(delta + DELTA_BIAS) << 16 | offset; }
+INLINE u64 swap_rank(u32 row, u32 partner) { return u64(partner >> 16) << 48 | u64(row) << 16 | (partner & 0xFFFF); }
+INLINE int delta_of(u64 rank) { return int(rank >> 48) - DELTA_BIAS; }
+
+struct Step {
+  u32 row;  // the suspect
+  u32 origin;  // of the window of partners, among the free rows
+};
+
+// Drops suspects that are no longer attacked, up to one that is.
+template <class B> INLINE Step begin_step(const B& board, State& state) {
+  const Descent& plan = board.plan;
+  u32 origin = below(draw(board.key, state.steps, ORIGIN), plan.free);
+  if (plan.classic) return {0, origin};
+  while (!attacked(board, board.queen(board.suspects[state.cursor]))) {
+    board.suspects[state.cursor] = board.suspects[--state.suspects];
+    state.cursor = wrapped(state.cursor, state.suspects);
+  }
+  return {board.suspects[state.cursor], origin};
+}
+
+template <class B> INLINE Queen partner(const B& board, u32 origin, u32 offset) {
+  using Index = typename B::Index;
+  return board.queen(board.real_row(u32(wrapped<Index>(Index(origin) + offset, board.plan.free))));
+}
+
+// The best swap of a row with the partners at offsets first, first + stride, ...
+template <class B> INLINE u64 best_partner(const B& board, u32 row, u32 origin, u32 first, u32 stride) {
+  Queen a = board.queen(row);
+  u32 best = ~0u;
+  for (u32 offset = first; offset < board.plan.partners; offset += stride) {
+    best = lesser(best, partner_rank(swap_delta(board, a, partner(board, origin, offset)), offset));
+  }
+  return swap_rank(row, best);
+}
+
+// Makes the best swap if it lowers the count. But for the classic method, one that leaves the count as
+// it is will do: it moves the conflict to where other partners may end it.
+template <class B> INLINE void finish_step(const B& board, State& state, u32 origin, u64 rank) {
+  const Descent& plan = board.plan;
+  int delta = delta_of(rank);
+  if (delta < (plan.classic ? 0 : 1)) {
+    Queen a = board.queen(u32(rank >> 16)), b = partner(board, origin, rank & 0xFFFF);
+    board.lift(a);
+    board.lift(b);
+    board.put({a.row, b.column});
+    board.put({b.row, a.column});
+    state.conflicts += delta;
+    state.swaps += 1;
+    if (!plan.classic && attacked(board, board.queen(b.row))) {
+      if (state.suspects == plan.suspect_capacity) state.phase = STUCK;
+      else board.suspects[state.suspects++] = b.row;
+    }
+  }
+  state.idle = delta < 0 ? 0 : state.idle + 1;
+  if (delta >= 0) state.cursor = wrapped(state.cursor + 1, state.suspects);
+  if (state.idle >= plan.idle_steps) state.phase = STUCK;
+  if (++state.steps >= plan.step_budget) state.phase = STUCK;
+  if (state.conflicts == 0) state.phase = SOLVED;
+}
+
+#endif

@@ -1,0 +1,63 @@
+// Counter-based randomness, the twin of gpuqueens/method/rng.py. Nothing here depends on a thread index.
+#ifndef GPUQUEENS_RNG_H
+#define GPUQUEENS_RNG_H
+#include "base.h"
+
+enum Purpose : u32 { JOIN, SHUFFLE, TURN, ORIGIN, PICK, TIE };
+
+INLINE u64 mix64(u64 x) {
+  x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9ull;
+  x = (x ^ x >> 27) * 0x94D049BB133111EBull;
+  return x ^ x >> 31;
+}
+
+constexpr u32 MIX_FIRST = 0x9E3779B1u, MIX_SECOND = 0x85EBCA6Bu;
+
+INLINE u32 mix32(u32 x, u32 salt) {
+  x = (x ^ salt) * MIX_FIRST;
+  return (x ^ x >> 15) * MIX_SECOND;
+}
+
+INLINE u64 draw(u64 key, u64 step, Purpose purpose) { return mix64(key + (step * 8 + purpose) * 0x9E3779B97F4A7C15ull); }
+
+INLINE u32 below(u64 bits, u32 limit) { return (bits >> 32) * limit >> 32; }
+
+// A number below a limit of at most 2^16, for each x.
+INLINE u32 hash_below(u32 x, u32 salt, u32 limit) { return (mix32(x, salt) >> 16) * limit >> 16; }
+
+// Element x of the permutation of range(size) that the key gives: slow, and even at any size.
+INLINE u32 shuffled(u32 size, u64 key, u32 x) {
+  ROLLED for (u32 stage = 0; stage < 16; ++stage) {
+    u64 bits = draw(key, stage, SHUFFLE);
+    u32 partner = wrapped(below(bits, size) + size - x, size);
+    x = mix32(greater(x, partner), u32(bits)) >> 31 ? partner : x;
+  }
+  return x;
+}
+
+// A cheap permutation of range(size), for a size from 1 to 2^30. The numbers stand in a nearly square
+// grid, and three Feistel steps move each down its column, along its line and down again.
+struct Scatter {
+  u32 size, shift, lines, first_salt, last_salt;
+
+  INLINE Scatter(u32 size, u64 bits)
+      : size(size), shift(highest_bit(size) / 2), lines(((size - 1) >> shift) + 1), first_salt(u32(bits)), last_salt(bits >> 32) {}
+
+  // Permutes the grid, whose last line may reach past `size`.
+  INLINE u32 step(u32 x) const {
+    u32 mask = (1u << shift) - 1, place = x & mask;
+    u32 line = wrapped((x >> shift) + hash_below(place, first_salt, lines), lines);
+    place ^= mix32(line, first_salt + last_salt) >> 16 & mask;
+    return wrapped(line + hash_below(place, last_salt, lines), lines) << shift | place;
+  }
+
+  // Steps on from a number that has landed past the end.
+  INLINE u32 inside(u32 x) const {
+    ROLLED while (x >= size) x = step(x);
+    return x;
+  }
+
+  INLINE u32 operator()(u32 x) const { return inside(step(x)); }
+};
+
+#endif

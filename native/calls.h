@@ -1,0 +1,40 @@
+// The native calls. Each works on arrays that its caller owns, and none touches Python.
+#ifndef GPUQUEENS_CALLS_H
+#define GPUQUEENS_CALLS_H
+
+#include "board.h"
+#include "count.h"
+#include "team.h"
+#include "weighted.h"
+
+// How work is cut; see gpuqueens/backends/native/tuning.py. None of it changes a result.
+struct Tuning {
+  u32 threads;
+  u32 small_board;
+  u32 segment_slots;
+  u32 byte_marks;
+  u32 bit_marks;
+  u32 sorted_rows;
+};
+
+// Restart i has keys[i]. It runs to its end, and leaves states[i] and line i of `boards` or `choices`.
+void search_descent(const Descent& plan, const u64* keys, u32 count, u32* boards, State* states, const Tuning& tuning, const Report& report);
+void search_weighted(const Weighted& plan, const u64* keys, u32 count, u32* choices, WeightedState* states, const Tuning& tuning, const Report& report);
+
+// An array of boards as NumPy may hold it: of any integer type, with any strides.
+struct Boards {
+  const u8* data;
+  u64 count, n;
+  i64 board_stride, row_stride;
+  void (*convert)(const u8* from, i64 stride, u32 count, u32* into);  // null for a run of aligned u32
+};
+
+void verify_boards(const Boards& boards, bool* valid, const Tuning& tuning, const Report& report);
+
+// The leaves below each prefix, unweighted.
+void count_leaves(const Forest& forest, u64* leaves, const Tuning& tuning, const Report& report);
+
+// Writes the leaves below prefix i from line firsts[i] of `tails` on.
+void list_leaves(const Forest& forest, const u64* firsts, u8* tails, const Tuning& tuning, const Report& report);
+
+#endif

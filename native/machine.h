@@ -1,0 +1,46 @@
+// What the native code asks of the machine: memory in huge pages, and the processor's best instructions.
+#ifndef GPUQUEENS_MACHINE_H
+#define GPUQUEENS_MACHINE_H
+
+#include <atomic>
+#include <memory>
+
+#include "base.h"
+
+// Work memory comes from Python's raw allocator, so that tracemalloc counts it. Throws std::bad_alloc.
+void* allocate(u64 bytes);
+void release(void* memory);
+
+// An array whose elements begin with no value.
+template <class T> class Buffer {
+ public:
+  explicit Buffer(u64 size) : memory_(static_cast<T*>(allocate(size * sizeof(T))), release) {}
+  T* get() const { return memory_.get(); }
+
+ private:
+  std::unique_ptr<T, void (*)(void*)> memory_;
+};
+
+// Whether `tuned` takes its AVX2 build. It begins true where the processor has that; tests turn it off.
+extern std::atomic<bool> use_avx2;
+bool has_avx2();
+
+// Runs `work`, which is compiled for one kind of processor with all that it calls.
+template <class Work> __attribute__((flatten, noinline)) auto portable(const Work& work) { return work(); }
+
+#ifdef __x86_64__
+#define AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
+template <class Work> AVX2 __attribute__((flatten, noinline)) auto with_avx2(const Work& work) { return work(); }
+#else
+template <class Work> auto with_avx2(const Work& work) { return portable(work); }
+#endif
+
+template <bool VECTORS, class Work> auto built_for(const Work& work) {
+  if constexpr (VECTORS) return with_avx2(work);
+  else return portable(work);
+}
+
+// Has both builds, so that one wheel suits any processor.
+template <class Work> auto tuned(const Work& work) { return use_avx2 ? with_avx2(work) : portable(work); }
+
+#endif

@@ -1,0 +1,199 @@
+// The check that every board passes before it leaves. It shares no logic with the search.
+//
+// A small board marks its lines in bytes and a larger one in bits, a thread to a board. A board whose
+// marks outgrow the cache is sorted band by band, as kernels/verify.h describes, on all threads.
+#include "verify.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <optional>
+
+#include "calls.h"
+#include "machine.h"
+
+namespace {
+
+constexpr u32 PIECE = 1 << 12;  // rows read at a time
+
+const u32* read(const Boards& boards, u64 board, u64 top, u32 count, u32* buffer) {
+  const u8* from = boards.data + i64(board) * boards.board_stride + i64(top) * boards.row_stride;
+  if (!boards.convert) return reinterpret_cast<const u32*>(from);
+  boards.convert(from, boards.row_stride, count, buffer);
+  return buffer;
+}
+
+// Calls mark(row, column) for every queen, and returns whether all are on the board.
+template <class Mark> bool each_queen(const Boards& boards, u64 board, Team& team, const Mark& mark) {
+  std::array<u32, PIECE> buffer;
+  const u64 n = boards.n;
+  for (u64 top = 0; top < n; top += PIECE) {
+    if (top) team.checkpoint();
+    const u32 count = u32(lesser<u64>(PIECE, n - top));
+    const u32* columns = read(boards, board, top, count, buffer.data());
+    for (u32 at = 0; at < count; ++at) {
+      u32 column = columns[at];
+      if (column >= n) return false;
+      mark(top + at, column);
+    }
+  }
+  return true;
+}
+
+u64 words_for(u64 n) { return 5 * n / 64 + 1; }
+
+void mark_bits(u64* marks, u64 n, u64 row, u64 column) {
+  Lines lines = lines_of(n, row, column);
+  for (u64 line : {lines.column, lines.rising, lines.falling}) marks[line / 64] |= 1ull << line % 64;
+}
+
+u64 count_marks(const u64* marks, u64 first, u64 end) {
+  u64 count = 0;
+  for (u64 word = first; word < end; ++word) count += __builtin_popcountll(marks[word]);
+  return count;
+}
+
+// n queens mark 3n lines only if no line is marked twice.
+bool valid_by_bytes(const Boards& boards, u64 board, u64* marks, Team& team) {
+  const u64 n = boards.n, words = 8 * words_for(n);
+  std::fill_n(marks, words, 0);
+  u8* bytes = reinterpret_cast<u8*>(marks);
+  bool inside = each_queen(boards, board, team, [=](u64 row, u64 column) {
+    Lines lines = lines_of(n, row, column);
+    bytes[lines.column] = bytes[lines.rising] = bytes[lines.falling] = 1;
+  });
+  return inside && count_marks(marks, 0, words) == 3 * n;
+}
+
+bool valid_by_bits(const Boards& boards, u64 board, u64* marks, Team& team) {
+  const u64 n = boards.n;
+  std::fill_n(marks, words_for(n), 0);
+  bool inside = each_queen(boards, board, team, [=](u64 row, u64 column) { mark_bits(marks, n, row, column); });
+  return inside && count_marks(marks, 0, words_for(n)) == 3 * n;
+}
+
+void verify_apart(const Boards& boards, bool* valid, const Tuning& tuning, const Report& report) {
+  const bool by_bytes = boards.n <= tuning.byte_marks;
+  const u64 group = greater<u64>((1 << 15) / boards.n, boards.count >> 30) + 1;
+  const u32 tasks = u32((boards.count - 1) / group + 1);
+  Team team(threads_for(lesser(tuning.threads, tasks), 2.0 * double(boards.count) * double(boards.n)), report);
+  std::vector<std::optional<Buffer<u64>>> buffers(team.size());
+  team.run(tasks, [&](u32 task, u32 member) {
+    auto& buffer = buffers[member];
+    u64* marks = (buffer ? *buffer : buffer.emplace(words_for(boards.n) * (by_bytes ? 8 : 1))).get();
+    team.set_progress(double(task) / tasks);
+    tuned([&] {
+      for (u64 board = task * group, end = lesser(board + group, boards.count); board < end; ++board) {
+        valid[board] = by_bytes ? valid_by_bytes(boards, board, marks, team) : valid_by_bits(boards, board, marks, team);
+      }
+    });
+  });
+}
+
+class Bands {
+ public:
+  Bands(const Boards& boards, const Tuning& tuning, Team& team)
+      : boards_(boards), team_(team), shift_(bucket_shift(boards.n, tuning.sorted_rows)), buckets_(u32((boards.n - 1) >> shift_) + 1),
+        height_(lesser<u64>(1ull << shift_, boards.n)), block_(u32(lesser<u64>(height_, BLOCK))), marks_(words_for(boards.n)),
+        queens_(height_), starts_((height_ - 1) / block_ + 1), copies_(u64(team.size()) * block_) {}
+
+  bool valid(u64 board) {
+    const u64 n = boards_.n;
+    each_run_of_marks([&](u64 first, u64 end) { std::fill(marks_.get() + first, marks_.get() + end, 0); });
+    // The threads take every other run of buckets, and then the rest. Runs with two buckets between them share
+    // no word of marks, unless they are the first and the last, whose marks meet where one kind of line ends.
+    const u32 runs = team_.size() == 1 ? 1 : greater(1u, 2 * lesser(buckets_ / 4, 2 * team_.size()));
+    std::atomic<bool> inside{true};
+    for (u64 top = 0; top < n; top += height_) {
+      team_.set_progress((double(board) + double(top) / double(n)) / double(boards_.count));
+      const u64 end = lesser(top + height_, n);
+      const u32 blocks = u32((end - top - 1) / block_ + 1);
+      team_.run(blocks, [&](u32 block, u32 member) {
+        if (!tuned([&] { return sort(board, top, end, block, member); })) inside = false;
+      });
+      if (!inside) return false;
+      for (u32 odd = 0; odd < 2; ++odd) {
+        team_.run((runs + 1 - odd) / 2, [&](u32 task, u32) { tuned([&] { mark(Share(buckets_, 2 * task + odd, runs), top, end - 1, blocks); }); });
+      }
+    }
+    std::atomic<u64> marked{0};
+    each_run_of_marks([&](u64 first, u64 end) { marked += tuned([&] { return count_marks(marks_.get(), first, end); }); });
+    return marked == 3 * n;
+  }
+
+ private:
+  static constexpr u32 BLOCK = 1 << 15;  // rows sorted at a time, within the cache of one core
+
+  // A bucket is as wide as a band is high.
+  static u32 bucket_shift(u64 n, u32 rows) {
+    u32 shift = highest_bit(greater(rows, 64u));
+    while ((n - 1) >> shift >= MOST_BUCKETS) ++shift;
+    return shift;
+  }
+
+  template <class Work> void each_run_of_marks(const Work& work) {
+    const u64 words = words_for(boards_.n), run = 1 << 18;
+    team_.run(u32((words - 1) / run + 1), [&](u32 task, u32) { work(task * run, lesser((task + 1) * run, words)); });
+  }
+
+  // A counting sort of one block of a band. It works from a copy, since a mapped file may change under it.
+  bool sort(u64 board, u64 top, u64 end, u32 block, u32 member) {
+    const u64 first = top + u64(block) * block_;
+    const u32 count = u32(lesser<u64>(block_, end - first)), shift = shift_;
+    u32* columns = copies_.get() + u64(member) * block_;
+    const u32* source = read(boards_, board, first, count, columns);
+    if (source != columns) std::copy_n(source, count, columns);
+    u32 largest = 0;
+    for (u32 at = 0; at < count; ++at) largest = greater(largest, columns[at]);
+    if (largest >= boards_.n) return false;
+    Starts next{};
+    for (u32 at = 0; at < count; ++at) next[(columns[at] >> shift) + 1] += 1;
+    for (u32 bucket = 0; bucket < buckets_; ++bucket) next[bucket + 1] += next[bucket];
+    starts_[block] = next;
+    Sorted* queens = queens_.get() + u64(block) * block_;
+    for (u32 at = 0; at < count; ++at) queens[next[columns[at] >> shift]++] = {u32(first + at), columns[at]};
+    return true;
+  }
+
+  void mark(Share buckets, u64 top, u64 last, u32 blocks) {
+    const u64 n = boards_.n;
+    u64* marks = marks_.get();
+    for (u64 bucket = buckets.first; bucket < buckets.end; ++bucket) {
+      team_.checkpoint();
+      // The lines that the next bucket adds are fetched meanwhile, in order.
+      const u64 next = lesser((bucket + 1) << shift_, n), width = lesser(height_, n - next);
+      const Lines ahead{next, lines_of(n, last, next).rising, lines_of(n, top, next).falling};
+      for (u32 block = 0; block < blocks; ++block) {
+        Share share(width / 512, block, blocks);
+        for (u64 line = share.first; line < share.end; ++line) {
+          for (u64 first : {ahead.column, ahead.rising, ahead.falling}) __builtin_prefetch(marks + first / 64 + 8 * line, 1, 2);
+        }
+        const Sorted* queens = queens_.get() + u64(block) * block_;
+        for (u32 at = starts_[block][bucket], end = starts_[block][bucket + 1]; at < end; ++at) {
+          mark_bits(marks, n, queens[at].row, queens[at].column);
+        }
+      }
+    }
+  }
+
+  using Starts = std::array<u32, MOST_BUCKETS + 1>;
+
+  const Boards& boards_;
+  Team& team_;
+  const u32 shift_, buckets_;
+  const u64 height_;
+  const u32 block_;
+  Buffer<u64> marks_;
+  Buffer<Sorted> queens_;
+  std::vector<Starts> starts_;  // of each block's buckets
+  Buffer<u32> copies_;
+};
+
+}  // namespace
+
+void verify_boards(const Boards& boards, bool* valid, const Tuning& tuning, const Report& report) {
+  if (boards.n <= tuning.bit_marks) return verify_apart(boards, valid, tuning, report);
+  Team team(u32(std::clamp<u64>(boards.n / tuning.segment_slots / 128, 1, lesser(tuning.threads, MOST_BUCKETS / 4))), report);
+  Bands bands(boards, tuning, team);
+  for (u64 board = 0; board < boards.count; ++board) valid[board] = bands.valid(board);
+}
