@@ -1,5 +1,6 @@
 """What the benchmark scripts share. Import it first: it lets them run from a bare checkout."""
 
+import json
 import os
 import platform
 import sys
@@ -30,3 +31,44 @@ def print_table(header, rows):
     for row in (header, ["---"] * len(header), *rows):
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
     print()
+
+
+def save(path, data):
+    """Replaces the file whole, so that a run that is killed leaves its last results readable."""
+    if path:
+        Path(f"{path}.new").write_text(json.dumps(data, indent=1) + "\n")
+        os.replace(f"{path}.new", path)
+
+
+class Record:
+    """The results of a benchmark, each saved as it arrives."""
+
+    def __init__(self, path, **facts):
+        self.path, self.data = path, {**facts, "targets": [], "skipped": []}
+
+    def note(self, **results):
+        self.data |= results
+        save(self.path, self.data)
+
+    def skip(self, work, error):
+        print(f"skipped {work}: {error}", flush=True)
+        self.note(skipped=[*self.data["skipped"], {"work": work, "reason": str(error)}])
+
+    def target(self, work, figure, must, aim, more_is_better=False):
+        met, aim_met = (bool(figure >= bound if more_is_better else figure <= bound) for bound in (must, aim))
+        target = {"work": work, "figure": figure, "must": must, "met": met, "aim": aim, "aim_met": aim_met}
+        self.note(targets=[*self.data["targets"], target])
+
+    def finish(self):
+        """Prints the targets, and returns whether any was missed."""
+        rows = [
+            [
+                t["work"],
+                f"{t['figure']:.3g}",
+                f"{t['must']}: {verdict(t['met'])}",
+                f"{t['aim']}: {verdict(t['aim_met']).lower()}",
+            ]
+            for t in self.data["targets"]
+        ]
+        print_table(["work", "figure", "must reach", "aim"], rows)
+        return not all(target["met"] for target in self.data["targets"])

@@ -6,7 +6,6 @@ The folder holds answers.tsv, blocked/, completion/, diagonals/ and minizinc/, f
 import argparse
 import csv
 import itertools
-import json
 import statistics
 import sys
 import tarfile
@@ -57,7 +56,7 @@ def cp_sat(problem, limit):
     return f"{status}, {watch.seconds['search']:.2f} s"
 
 
-def answers(folder, backend, hard_only, seeds):
+def answers(folder, backend, hard_only, seeds, rival):
     """Yields a record for each instance of answers.tsv."""
     for row in rows_of(folder / "answers.tsv"):
         n, expected = int(row["n"]), STATUS[row["answer"]]
@@ -75,7 +74,7 @@ def answers(folder, backend, hard_only, seeds):
             "ours": f"{'/'.join(sorted(statuses))} ({runs[0][0].engine})",
             "median_seconds": round(statistics.median(seconds for _, seconds in runs), 3),
             "max_seconds": round(max(seconds for _, seconds in runs), 3),
-            "cp_sat": cp_sat(problem, max(limit, OTHERS_LIMIT)) if n <= 100 else "",
+            "cp_sat": cp_sat(problem, max(limit, OTHERS_LIMIT)) if rival and n <= 100 else "",
             "ok": statuses == {"solved"} if targeted else expected is None or statuses <= {expected, "gave_up"},
         }
 
@@ -126,14 +125,18 @@ def completions(backend):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--backend", default="numpy")
+    parser.add_argument("--backend", default="auto")
     parser.add_argument("--seeds", type=int, default=5, help="for each instance that has a target")
     parser.add_argument("--hard-only", action="store_true", help="only the four solvable instances of n = 50 and 56")
+    parser.add_argument("--no-cp-sat", action="store_true", help="time only gpuqueens")
     parser.add_argument("--json", type=Path, help="write the record here")
     options = parser.parse_args()
     print(common.machine(), end="\n\n")
     ours(gpuqueens.Problem(12, blocked=[(row, row * 5 % 12) for row in range(12)]), options.backend, None)  # warms up
-    records = list(answers(options.folder, options.backend, options.hard_only, options.seeds))
+    records = []
+    for record in answers(options.folder, options.backend, options.hard_only, options.seeds, not options.no_cp_sat):
+        records.append(record)
+        common.save(options.json, {"instances": records})
     print_table(list(records[0]), [record.values() for record in records])
     checks = {"no wrong answer, and every target instance solved in time": all(record["ok"] for record in records)}
     if not options.hard_only:
@@ -142,8 +145,7 @@ def main():
         for share, ratio in completions(options.backend).items():
             checks[f"n = 1e6 with {share:.0%} preset: {ratio:.2f} x a plain solve"] = ratio <= 3
     print_table(["target", ""], [[name, verdict(met)] for name, met in checks.items()])
-    if options.json:
-        options.json.write_text(json.dumps({"instances": records, "checks": checks}, indent=1))
+    common.save(options.json, {"instances": records, "checks": checks})
     return not all(checks.values())
 
 

@@ -29,11 +29,10 @@ def main():
         report, usage = json.loads(process.stdout.read()), os.wait4(process.pid, 0)[2]
         records.append({name: report[name] for name in ("n", "backend", "count", "seconds")})
         records[-1] |= {"peak_host_mb": usage.ru_maxrss // 1024, "right": report["count"] == known}
+        common.save(options.json, records)
         if len(records) > 1 and report["seconds"] * 7 > options.seconds:  # the first also compiles
             break
     print_table(list(records[0]), [record.values() for record in records])
-    if options.json:
-        options.json.write_text(json.dumps(records, indent=1))
     return not all(record["right"] for record in records)
 
 

@@ -1,10 +1,11 @@
 """Everything that needs a GPU, in one command of under 8 minutes that installs nothing.
 
-It needs NumPy, click, psutil, pytest, CuPy and g++, and uses compute-sanitizer and OR-Tools if present.
+It needs NumPy, click, psutil, pytest, CuPy and g++, and uses compute-sanitizer and the native build if present.
 The record names the GPU and a hash of the kernel sources, so it shows which kernels were checked.
 """
 
 import argparse
+import contextlib
 import datetime
 import hashlib
 import json
@@ -21,8 +22,9 @@ import common
 
 from gpuqueens.backends.cuda import source
 
-TOTAL_SECONDS = 465
 KERNEL_TESTS = ["tests/test_kernels_descent.py", "tests/test_kernels_others.py"]
+TOTAL_SECONDS = 470
+_BROKEN = ("kernel_failed", "self_test_failed")  # any other problem means that there is no GPU to check
 
 
 def kernel_hash():
@@ -30,79 +32,97 @@ def kernel_hash():
 
 
 def steps(instances):
-    """(name, the most seconds it may take, command or why it is skipped). FILE is where a script writes JSON."""
+    """(name, the most seconds it may take, command or why it is skipped). FILE is where a script writes JSON.
+
+    The most telling come first, and none times the host alone.
+    """
     python, tests = sys.executable, [sys.executable, "-m", "pytest", "-q", "-x", "--device", "gpu", *KERNEL_TESTS]
     sanitizer = shutil.which("compute-sanitizer") or shutil.which("compute-sanitizer", path="/usr/local/cuda/bin")
     yield "doctor", 40, [*common.COMMAND, "doctor", "--json"]
-    yield "tests", 80, tests
-    yield (
-        "timing",
-        70,
-        [*common.COMMAND, "bench", "--backend", "cuda", "--json", *(f"1e{power}" for power in range(3, 10))],
-    )
+    yield "speed", 95, [python, "bench/compare.py", "--gpu-only", "--json", "FILE"]
+    yield "tests", 70, tests
+    yield "sweep", 70, [python, "bench/sweep.py", "--json", "FILE"]
+    sizes = [f"1e{power}" for power in range(3, 9)]
+    yield "timing", 30, [*common.COMMAND, "bench", "--backend", "cuda", "--json", *sizes]
+    some = "whole_searches or constrained_searches or sort_a_band or every_kind or counts_match or lists_match"
     for tool in ("memcheck", "racecheck"):
-        checked = [
-            *tests,
-            "--no-pool",
-            "-k",
-            "whole_searches or constrained_searches or verifier_finds or counts_match or lists_match",
-        ]
-        command = [sanitizer, "--tool", tool, "--error-exitcode", "9", *checked]
-        yield tool, 70, command if sanitizer else "compute-sanitizer was not found"
-    yield "compare", 130, [python, "bench/compare.py", "--largest", "1e7", "--repeats", "1", "--json", "FILE"]
-    yield "counts", 50, [python, "bench/counts.py", "--backend", "cuda", "--seconds", "12", "--json", "FILE"]
-    hard = [python, "bench/constrained.py", instances, "--backend", "cuda", "--hard-only", "--json", "FILE"]
-    yield "constrained", 90, hard if instances else "no --instances folder was given"
+        command = [sanitizer, "--tool", tool, "--error-exitcode", "9", *tests, "--no-pool", "-k", some]
+        yield tool, 55, command if sanitizer else "compute-sanitizer was not found"
+    yield "counts", 30, [python, "bench/counts.py", "--backend", "cuda", "--seconds", "10", "--json", "FILE"]
+    hard = [python, "bench/constrained.py", instances, "--backend", "cuda", "--hard-only", "--no-cp-sat"]
+    yield "constrained", 25, [*hard, "--json", "FILE"] if instances else "no --instances folder was given"
 
 
-def run(command, seconds):
+def run(command, seconds, partly):
+    """Calls partly(data) each second with what the step has written so far, and returns its record."""
     began = time.monotonic()
-    with tempfile.NamedTemporaryFile("r") as file, tempfile.TemporaryFile("w+") as log:
-        command = [file.name if word == "FILE" else word for word in command]
+    with tempfile.TemporaryDirectory() as folder, open(Path(folder, "log"), "w") as log:
+        file = Path(folder, "results.json")
+
+        def results():
+            return json.loads(file.read_text()) if file.exists() else None
+
+        command = [file if word == "FILE" else word for word in command]
         process = subprocess.Popen(command, cwd=common.ROOT, stdout=log, stderr=log, start_new_session=True)
         try:
-            outcome = "failed" if process.wait(seconds) else "passed"
-        except subprocess.TimeoutExpired:
-            outcome = "timed out"
+            while process.poll() is None and time.monotonic() - began < seconds:
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    process.wait(1)
+                partly(results())
+            outcome = {None: "timed out", 0: "passed"}.get(process.poll(), "failed")
         finally:
             if process.poll() is None:
                 os.killpg(process.pid, signal.SIGKILL)
-        log.seek(0)
-        output = log.read()
-        data = file.read() or next((line for line in output.splitlines() if line.startswith("{")), "null")
+                process.wait()
+        output, data = Path(log.name).read_text(errors="replace"), results()
     print(output[-3000:], flush=True)
-    record = {"outcome": outcome, "seconds": round(time.monotonic() - began, 1), "data": json.loads(data)}
-    return record if record["data"] else record | {"last_line": output.strip().rpartition("\n")[2]}
+    for line in output.splitlines():
+        with contextlib.suppress(ValueError):
+            data = data or (json.loads(line) if line.startswith("{") else None)
+    record = {"outcome": outcome, "seconds": round(time.monotonic() - began, 1), "data": data}
+    return record if data and outcome == "passed" else record | {"last_line": output.strip().rpartition("\n")[2]}
+
+
+def check(planned, output):
+    """Runs the steps, of which the first is doctor, and returns the exit code."""
+    done = {name: {"outcome": "not run"} for name, *_ in planned}
+    record = {"date": str(datetime.date.today()), "machine": common.machine(), "kernel_sha256": kernel_hash()}
+    record |= {"gpu": None, "passed": False, "steps": done}
+    for name, seconds, command in planned:
+        print(f"== {name}", flush=True)
+
+        def partly(data, name=name):
+            if data:
+                done[name] = {"outcome": "running", "data": data}
+                common.save(output, record)
+
+        done[name] = (
+            {"outcome": "skipped", "why": command} if isinstance(command, str) else run(command, seconds, partly)
+        )
+        if name == "doctor" and (report := done[name]["data"]):
+            if not report["gpus"] and report["problem"] not in _BROKEN:
+                print(f"no GPU to check, so no record is written: {report['cause']}")
+                return 4
+            record["gpu"] = report["gpus"][0]["name"] if report["gpus"] else None
+            report["kernel_cache"] = report["remedy"] = report["native"]["remedy"] = None  # paths of this machine
+        common.save(output, record)
+    record["passed"] = all(step["outcome"] in ("passed", "skipped") for step in done.values())
+    common.save(output, record)
+    for name, step in done.items():
+        print(f"{name:12}{step['outcome']} {step.get('why', '')}")
+    return 0 if record["passed"] else 1
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--output", type=Path, default=Path("gpu_record.json"))
     parser.add_argument("--instances", type=os.path.abspath, help="the folder that constrained.py takes")
-    parser.add_argument("--only", nargs="+", metavar="STEP", help="run just these steps, after doctor")
+    names = [name for name, *_ in steps(None)]
+    parser.add_argument("--only", nargs="+", choices=names, help="run just these after doctor, with all the time")
     options = parser.parse_args()
-    deadline, done = time.monotonic() + TOTAL_SECONDS, {}
-    record = {"date": str(datetime.date.today()), "machine": common.machine(), "kernel_sha256": kernel_hash()}
-    for name, seconds, command in steps(options.instances):
-        seconds = min(seconds, deadline - time.monotonic())
-        if options.only and name not in ("doctor", *options.only):
-            continue
-        print(f"== {name}", flush=True)
-        if isinstance(command, str) or seconds < 5:
-            done[name] = {"outcome": "skipped", "why": command if isinstance(command, str) else "out of time"}
-        else:
-            done[name] = run(command, seconds)
-        report = done["doctor"]["data"] or {"gpus": [], "cause": "doctor gave no report"}
-        if not report["gpus"]:
-            print(f"no GPU to check, so no record is written: {report['cause']}")
-            return 4
-        report["kernel_cache"] = None  # a path of this machine
-        options.output.write_text(
-            json.dumps(record | {"gpu": report["gpus"][0]["name"], "steps": done}, indent=1) + "\n"
-        )
-    for name, step in done.items():
-        print(f"{name:12}{step['outcome']} {step.get('why', '')}")
-    return any(step["outcome"] in ("failed", "timed out") for step in done.values())
+    planned = [step for step in steps(options.instances) if step[0] in ("doctor", *(options.only or names))]
+    stretch = TOTAL_SECONDS / sum(seconds for _, seconds, command in planned if not isinstance(command, str))
+    return check([(name, seconds * stretch, command) for name, seconds, command in planned], options.output)
 
 
 if __name__ == "__main__":

@@ -4,9 +4,8 @@ import common
 
 from gpuqueens.diagnostics.timing import seconds_of
 
-# Random accesses a queen, from model.py: two bits read in each of 3.1 probes, two more after each claim,
-# and the board's entry written; two atomics a claim, and three in the verifier.
-READS, ATOMICS = 9.2, 5.0
+# Scattered accesses a queen, from model.py. All fall in the L2 cache but the write to the board.
+READS, ATOMICS, WRITES = 5.2, 5.5, 1.0
 
 
 def card_rates():
@@ -37,13 +36,9 @@ def card_rates():
 
 
 def distances(rates, search_ns, stream_ns):
-    """Our nanoseconds a queen over what the card's rates alone would take. Under 1, locality is paying."""
+    """Our nanoseconds a queen over what the card's rates alone would take."""
+    accesses = READS / rates["random_reads_in_cache"] + ATOMICS / rates["random_atomics_in_cache"]
     return {
-        "search_over_uncached_accesses": search_ns
-        / 1e9
-        / (READS / rates["random_reads"] + ATOMICS / rates["random_atomics"]),
-        "search_over_cached_accesses": search_ns
-        / 1e9
-        / (READS / rates["random_reads_in_cache"] + ATOMICS / rates["random_atomics_in_cache"]),
+        "search_over_scattered_accesses": search_ns / 1e9 / (accesses + WRITES / rates["random_reads"]),
         "stream_over_host_copy": stream_ns / 1e9 / (4 / rates["host_copy_bytes"]),
     }

@@ -8,7 +8,12 @@ from pathlib import Path
 import common
 import numpy as np
 
-from gpuqueens.check.validity import valid_boards
+from gpuqueens.backends.choice import host_backend
+from gpuqueens.core.arrays import no_tick
+
+
+def valid_boards(boards):
+    return host_backend()[0].valid(boards, no_tick)
 
 
 def compiled(folder):

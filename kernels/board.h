@@ -146,8 +146,8 @@ struct Board {
 template <class B> INLINE bool attacked(const B& board, Queen queen) { return board.cost(queen.row, queen.column) > 2; }
 
 template <class B> INLINE bool share_diagonal(const B& board, Queen a, Queen b) {
-  return (board.sum(a.row, a.column) == board.sum(b.row, b.column)) |
-         (board.difference(a.row, a.column) == board.difference(b.row, b.column));
+  return board.sum(a.row, a.column) == board.sum(b.row, b.column) ||
+         board.difference(a.row, a.column) == board.difference(b.row, b.column);
 }
 
 // Change in conflicts if queens a and b trade columns.

@@ -41,13 +41,17 @@ def _mark_groups(
         device.launch("verify", "mark_lines", *grid, n=n, blocks=blocks, words=words, **arrays)
 
 
+def band_shift(n: int, room: int) -> int:
+    """A band has 2^shift rows and a bucket as many columns, whose lines take five bits each of `room` words."""
+    shift = max(1, min(32 * room // 5, n // _FEWEST_BUCKETS)).bit_length() - 1
+    return max(shift, ((n - 1) // _MOST_BUCKETS).bit_length())
+
+
 def _mark_bands(
     device: Device, tuning: Tuning, board: DeviceArray, fault: DeviceArray, words: int, room: int, tick: Tick
 ) -> None:
-    """A bucket is as wide as a band is high, so its lines take five bits for each of its columns."""
     (n,), threads = board.shape, tuning.team_threads
-    shift = max(1, min(32 * room // 5, n // _FEWEST_BUCKETS)).bit_length() - 1
-    shift = max(shift, ((n - 1) // _MOST_BUCKETS).bit_length())
+    shift = band_shift(n, room)
     height, buckets = 1 << shift, ((n - 1) >> shift) + 1
     share = -(-height * height // n)  # of a band's queens in one bucket, if they are spread evenly
     sizes, blocks = device.zeros((buckets, _MOST_BUCKETS)), -(-share // threads)

@@ -1,0 +1,104 @@
+"""Times the candidates for each value of the CUDA back end's Tuning, one value at a time.
+
+Copy the winners to gpuqueens/backends/cuda/tuning.py, and name the GPU there. Every candidate must give
+the default's answer, so this is also a test of the kernels at other launch sizes.
+"""
+
+import argparse
+import dataclasses
+import sys
+import zlib
+from pathlib import Path
+
+import common
+
+from gpuqueens.backends.cuda.backend import CudaBackend
+from gpuqueens.backends.cuda.startup import open_backend
+from gpuqueens.core.arrays import no_tick
+from gpuqueens.core.errors import OutOfMemoryError
+from gpuqueens.core.problem import Problem
+from gpuqueens.core.watch import Watch
+from gpuqueens.diagnostics.timing import seconds_of
+from gpuqueens.exact.counting import count_solutions
+from gpuqueens.search import stream
+from gpuqueens.search.job import Job
+from gpuqueens.search.winners import Search
+
+# For each value: the work that it bears on, and what to try beside the default.
+CANDIDATES = {
+    "slots_per_thread": (["huge"], [1, 4, 8]),
+    "team_threads": (["huge"], [64, 128]),
+    "mark_bytes": (["huge"], [4 << 20, 12 << 20, 48 << 20]),
+    "narrow": (["middling"], [1024, 16384, 65536]),
+    "rounds_per_report": (["middling", "huge"], [4, 8, 32]),
+    "blocks_per_multiprocessor": (["middling", "huge"], [2, 4, 8]),
+    "block_threads": (["small", "large"], [32, 128, 256, 1024]),
+    "shared_bytes": (["large"], [0, 48 << 10]),
+    "batch_queens": (["small", "large"], [1 << 24, 1 << 25, 1 << 27]),
+    "block_budget": (["classic"], [16, 256, 65536]),
+    "prefixes": (["count"], [1 << 17, 1 << 19, 1 << 23]),
+    "bursts": (["count"], [1 << 11, 1 << 13, 1 << 17]),
+}
+
+
+def boards(n, count, start="greedy"):
+    """Streams go to the host, as their target asks, and single boards stay on the device."""
+
+    def run(backend):
+        search, swaps = Search(Job(Problem(n), 1, start), backend, Watch(), on_host=count > 1), 0
+        for block in (stream.delivered if count > 1 else stream.searched)(search, [range(count)], count):
+            swaps = zlib.crc32(block.swaps, swaps)
+        return swaps
+
+    return run
+
+
+def workloads(tiny):
+    def counting(backend):
+        return count_solutions(Problem(7 if tiny else 17), False, backend, no_tick)
+
+    if tiny:
+        return dict.fromkeys(("huge", "middling", "small", "large", "classic"), boards(70, 2)) | {"count": counting}
+    return {
+        "huge": boards(10**9, 1),
+        "middling": boards(10**7, 1),
+        "small": boards(1000, 1 << 18),
+        "large": boards(10**5, 2640),
+        "classic": boards(200, 4096, "random"),
+        "count": counting,
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--json", type=Path, help="write the record here, after each result")
+    parser.add_argument("--tiny", action="store_true", help="only to try the script")
+    options = parser.parse_args()
+    default, works = open_backend(), workloads(options.tiny)
+    assert CANDIDATES.keys() == vars(default.tuning).keys(), "a value of Tuning has no candidates"
+    record, answers, found = common.Record(options.json, gpu=default.device.name), {}, {}
+
+    def best_seconds(work, **change):
+        backend = CudaBackend(default.device, dataclasses.replace(default.tuning, **change))
+
+        def run():
+            answer = works[work](backend)
+            assert answers.setdefault(work, answer) == answer, f"{change} changes the answer on '{work}'"
+
+        return min(seconds_of(run) for _ in range(2))
+
+    for name, (bearing, values) in CANDIDATES.items():
+        for work in bearing:
+            times = found.setdefault(name, {}).setdefault(work, {})
+            for value in (getattr(default.tuning, name), *values):
+                try:
+                    times[str(value)] = best_seconds(work, **{name: value})
+                except OutOfMemoryError as error:
+                    record.skip(f"{name} = {value} on '{work}'", error)
+                record.note(seconds=found)
+            listed = ", ".join(f"{value}: {seconds * 1e3:.1f} ms" for value, seconds in times.items())
+            print(f"{name} on '{work}' is best at {min(times, key=times.get, default=None)} ({listed})", flush=True)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
