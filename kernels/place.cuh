@@ -166,7 +166,7 @@ template <class B> INLINE State place(const B& board, Table table, State state, 
   if (state.phase != PLACING || still_placing(plan, state)) return state;
   state = after_placing(plan, state);
   if (state.phase == PLACED) {
-    ROLLED EACH(index, team, state.waiting) board.suspects[index] = leftover(board, table.slots(state.rounds), state, 0, index);
+    ROLLED EACH(index, team, state.waiting) board.suspects[index] = leftover(board, table.slots(state.rounds), state, index);
   }
   __syncthreads();
   return state;

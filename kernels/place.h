@@ -96,10 +96,10 @@ INLINE State after_placing(const Descent& plan, State state) {
   return state;
 }
 
-// Number `index` of the rows left: those in the slots, whose first is at `turn`, then those that never joined.
-template <class B> INLINE u32 leftover(const B& board, Slots slots, const State& state, u32 turn, u32 index) {
+// Number `index` of the rows left: those in the slots, then those that never joined.
+template <class B> INLINE u32 leftover(const B& board, Slots slots, const State& state, u32 index) {
   if (!board.plan.patience) return board.real_row(shuffled(state.waiting, board.key, index));
-  if (index < state.live) return slots.rows[wrapped(index + turn, state.live)];
+  if (index < state.live) return slots.rows[index];
   Scatter order = joining(board, state.rounds + 1, state.waiting - state.live);
   return board.real_row(joined(board.plan, state) + order(index - state.live));
 }

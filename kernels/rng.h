@@ -25,13 +25,16 @@ INLINE u32 below(u64 bits, u32 limit) { return (bits >> 32) * limit >> 32; }
 // A number below a limit of at most 2^16, for each x.
 INLINE u32 hash_below(u32 x, u32 salt, u32 limit) { return (mix32(x, salt) >> 16) * limit >> 16; }
 
+constexpr u32 SHUFFLE_STAGES = 16;
+
+INLINE u32 swapped_or_not(u32 size, u64 bits, u32 x) {
+  u32 partner = wrapped(below(bits, size) + size - x, size);
+  return mix32(greater(x, partner), u32(bits)) >> 31 ? partner : x;
+}
+
 // Element x of the permutation of range(size) that the key gives: slow, and even at any size.
 INLINE u32 shuffled(u32 size, u64 key, u32 x) {
-  ROLLED for (u32 stage = 0; stage < 16; ++stage) {
-    u64 bits = draw(key, stage, SHUFFLE);
-    u32 partner = wrapped(below(bits, size) + size - x, size);
-    x = mix32(greater(x, partner), u32(bits)) >> 31 ? partner : x;
-  }
+  ROLLED for (u32 stage = 0; stage < SHUFFLE_STAGES; ++stage) x = swapped_or_not(size, draw(key, stage, SHUFFLE), x);
   return x;
 }
 

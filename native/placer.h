@@ -1,8 +1,8 @@
 // The rounds of kernels/place.h on a CPU.
 //
-// The slots are cut into segments, one to a thread, and each phase is one loop over a segment. A probe
-// lists its claim, so that later phases pass over the slots that have none. The rows are not moved
-// when they turn, and the slots are copied only in a round that fills a word.
+// The slots are cut into segments, one to a thread, and each phase is one loop over a segment, a group
+// of lanes.h at a time. A probe lists its claim, so that later phases pass over the slots that have none.
+// Nine claims in ten win, so each takes its column and its square at once, and a loser gives them back.
 //
 // A SMALL board stays in the cache of one thread. A large one prefetches, heeds checkpoints, and may
 // have many threads, which share its bits. As the words ascend and the rows lie in a band, a segment
@@ -11,32 +11,37 @@
 #define GPUQUEENS_PLACER_H
 
 #include <algorithm>
+#include <array>
 #include <cstring>
+#include <numeric>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
-#include "avx2.h"
+#include "lanes_avx2.h"
 #include "machine.h"
-#include "place.h"
 #include "team.h"
 
 struct alignas(64) Segment {
-  u32 first = 0, end = 0;  // slots; its claims, and then its winners, are listed from `first` on
+  u32 first = 0, end = 0;  // slots; its claims are listed from `first` on
   u32 claims = 0, refilled = 0, filled = 0;
   u32 refilled_before = 0, filled_before = 0;
   std::vector<u32> outside, clashed;  // claims
+  std::vector<Queen> lost;
 };
 
-// Words of memory for the slots and their spares.
-inline u64 slot_memory(const Descent& plan) { return 6 * u64(plan.words + LANES); }
+// Words of memory for the slots, their spares, and a mask of winners for each group.
+inline u64 slot_room(const Descent& plan) { return (u64(plan.words) / LANES + 3) * LANES; }
+inline u64 slot_memory(const Descent& plan) { return 6 * slot_room(plan) + slot_room(plan) / LANES / 4 + 1; }
 
 template <class B, bool SMALL, bool VECTORS>
 class Placer {
  public:
   // There may be a thread for each of `segments`, if it then has `least_slots`.
   Placer(const B& board, u32* memory, Team& team, std::vector<Segment>& segments, u32 least_slots)
-      : board_(board), slots_(memory, board.plan.words + LANES), spare_(memory + slot_memory(board.plan) / 2, board.plan.words + LANES),
-        state_(first_state(board.plan)), team_(team), segments_(segments), least_slots_(greater(least_slots, LANES)) {}
+      : board_(board), slots_(memory, slot_room(board.plan)), spare_(memory + 3 * slot_room(board.plan), slot_room(board.plan)),
+        winners_(reinterpret_cast<u8*>(memory + 6 * slot_room(board.plan))), state_(first_state(board.plan)), team_(team),
+        segments_(segments), least_slots_(greater(least_slots, LANES)) {}
 
   // Places until that stops paying, and lists the rows left as the board's suspects.
   State place() {
@@ -46,21 +51,29 @@ class Placer {
     while (still_placing(plan, state_)) play_round();
     state_ = after_placing(plan, state_);
     if (state_.phase == STUCK) return state_;
-    for (u32 index = 0; index < state_.waiting; ++index) board_.suspects[index] = leftover(board_, slots_, state_, turn_, index);
+    if (plan.patience) {
+      for (u32 index = 0; index < state_.waiting; ++index) board_.suspects[index] = leftover(board_, slots_, state_, index);
+    } else {
+      shuffle_all_rows();
+    }
     return state_;
   }
 
   Slots slots() const { return slots_; }
 
  private:
-  static constexpr u32 AHEAD = 32;  // slots between a prefetch and its use
-  static constexpr u32 PIECE = 1 << 15;  // slots between two checkpoints
+  using Group = std::conditional_t<VECTORS, Vectors, Scalars>;
+
+  static constexpr u32 AHEAD = 64;  // slots between a prefetch and its use
+  static constexpr u32 PIECE = 1u << 10;  // slots whose fresh rows are shuffled at once
+  static constexpr u32 PIECES = 64;  // between two checkpoints
   static constexpr u32 MARGIN = 512;  // bits at the edge of a zone, so that no two zones share a cache line
+  static constexpr u32 CACHED_WORDS = 1u << 19;  // up to here, the window of diagonals stays in a core's own cache
 
   // They are listed in the room of the spare slots.
-  Claims claims_of(const Segment& segment) const {
-    return {spare_.rows + segment.first, spare_.columns + segment.first, spare_.firsts + segment.first};
-  }
+  Claims claims_of(const Segment& segment) const { return Claims{spare_.rows, spare_.columns, spare_.firsts} + segment.first; }
+
+  u32 parts() const { return SMALL ? 1 : parts_; }
 
   void cut() {
     parts_ = SMALL ? 1 : std::clamp(state_.live / least_slots_, 1u, u32(segments_.size()));
@@ -71,25 +84,33 @@ class Placer {
     }
   }
 
-  u32 parts() const { return SMALL ? 1 : parts_; }
-
   template <class Phase> void each(const Phase& phase) {
     if constexpr (SMALL) phase(segments_[0]);
     else team_.run(parts_, [&](u32 part, u32) { built_for<VECTORS>([&] { phase(segments_[part]); }); });
   }
 
   template <class Loop> void in_pieces(u32 first, u32 end, const Loop& loop) {
+    for (u32 pieces = 1; first < end; first += PIECE, ++pieces) {
+      if (!SMALL && pieces % PIECES == 0) team_.checkpoint();
+      loop(first, lesser(first + PIECE, end));
+    }
+  }
+
+  // Calls visit(first, count) for each group. A large board's whole groups get a loop of their own.
+  template <class Visit> void in_groups(u32 first, u32 end, const Visit& visit) {
     if constexpr (SMALL) {
-      loop(first, end);
+      for (; first < end; first += LANES) visit(first, lesser(LANES, end - first));
     } else {
-      for (; first < end; first += PIECE) team_.checkpoint(), loop(first, lesser(first + PIECE, end));
+      in_pieces(first, end, [&](u32 at, u32 stop) {
+        for (; at + LANES <= stop; at += LANES) visit(at, LANES);
+        if (at < stop) visit(at, stop - at);
+      });
     }
   }
 
   void play_round() {
-    Round round(board_, state_);
-    turn_ = wrapped(turn_ + round.turn, state_.live);
-    if (VECTORS) std::memmove(slots_.rows + state_.live, slots_.rows, sizeof(u32) * LANES);  // for a load across the end
+    const Round round(board_, state_);
+    std::memmove(slots_.rows + state_.live, slots_.rows, sizeof(u32) * LANES);  // for the group that turns past the end
     each([&](Segment& segment) { probe(segment, round); });
     each([&](Segment& segment) { claim(segment); });
     if (parts() > 1) each([&](Segment& segment) { claim_outside(segment); });
@@ -102,16 +123,14 @@ class Placer {
       segment.refilled_before = std::exchange(refilled, refilled + segment.refilled);
       segment.filled_before = std::exchange(filled, filled + segment.filled);
     }
-    if (refilled) {
-      Scatter order = joining(board_, state_.rounds + 1, refilled);
-      each([&](Segment& segment) { refill(segment, order); });
-    }
-    if (filled) each([&](Segment& segment) { close_up(segment); });
+    const Scatter order = joining(board_, state_.rounds + 1, refilled);
+    each([&](Segment& segment) { close(segment, round.turn, order, filled != 0); });
     state_ = after_round(state_, refilled, filled);
     if (filled) {
       std::swap(slots_, spare_);
-      turn_ = 0;
       cut();
+    } else {
+      std::swap(slots_.rows, spare_.rows);
     }
     if (!SMALL) team_.set_progress(1 - double(state_.waiting) / board_.plan.free);
   }
@@ -119,207 +138,255 @@ class Placer {
   void deal(const Segment& segment) {
     const B board = board_;
     const Descent& plan = board.plan;
-    u32 part = u32(&segment - segments_.data());
-    Share words(plan.taken_words, part, parts());
+    const u32 part = u32(&segment - segments_.data());
+    const Share words(plan.taken_words, part, parts()), rows(B::constrained ? plan.n : 0, part, parts());
     in_pieces(u32(words.first), u32(words.end), [&](u32 first, u32 end) {
       if (B::constrained) std::copy(plan.preset_taken + first, plan.preset_taken + end, board.taken + first);
       else std::fill(board.taken + first, board.taken + end, 0);
     });
-    Share rows(B::constrained ? plan.n : 0, part, parts());
-    for (u64 row = rows.first; row < rows.end; row += PIECE) {
+    for (u64 row = rows.first, step = u64(PIECE) * PIECES; row < rows.end; row += step) {
       team_.checkpoint();
-      std::copy_n(plan.preset_board + row, lesser<u64>(PIECE, rows.end - row), board.column + row);
+      std::copy_n(plan.preset_board + row, lesser(step, rows.end - row), board.column + row);
     }
-    Scatter order = joining(board, 0, plan.words);
+    const Scatter order = joining(board, 0, plan.words);
     in_pieces(segment.first, segment.end, [&](u32 first, u32 end) {
-      for (u32 slot = first; slot < end; ++slot) first_word(board, slots_, slot);
-      scatter(order, first, end - first, slots_.rows + first);
-      for (u32 slot = first; B::constrained && slot < end; ++slot) slots_.rows[slot] = board.real_row(slots_.rows[slot]);
+      Fresh fresh;
+      join(order, first, end - first, 0, fresh);
+      for (u32 slot = first; slot < end; ++slot) first_word(board, slots_, slot), slots_.rows[slot] = fresh[slot - first];
     });
   }
 
-  // The first loop has no branch, and so takes vectors.
-  static void scatter(Scatter order, u32 first, u32 count, u32* into) {
-    u32 largest = 0;
-    for (u32 at = 0; at < count; ++at) largest = greater(largest, into[at] = order.step(first + at));
-    if (largest < order.size) return;
-    for (u32 at = 0; at < count; ++at) into[at] = order.inside(into[at]);
+  // What `leftover` gives where nothing is placed, a stage at a time.
+  void shuffle_all_rows() {
+    const u32 size = state_.waiting;
+    u32* rows = board_.suspects;
+    std::iota(rows, rows + size, 0);
+    for (u32 stage = 0; stage < SHUFFLE_STAGES; ++stage) {
+      const u64 bits = draw(board_.key, stage, SHUFFLE);
+      for (u32 index = 0; index < size; ++index) rows[index] = swapped_or_not(size, bits, rows[index]);
+    }
+    for (u32 index = 0; index < size; ++index) rows[index] = board_.real_row(rows[index]);
   }
 
-  static void fetch(const B& board, u32 row, u32 column) {
-    __builtin_prefetch(board.taken + board.sum(row, column) / 32);
-    __builtin_prefetch(board.taken + board.difference(row, column) / 32);
+  using Fresh = std::array<u32, PIECE + LANES>;
+
+  // The rows that join at places `first` on. The inner loop has no branch, and so takes vectors.
+  void join(Scatter order, u32 first, u32 count, u32 joined, Fresh& rows) const {
+    for (u32 at = 0; at < count; at += LANES) {
+      std::array<u32, LANES> past;
+#pragma GCC unroll 1
+      for (u32 lane = 0; lane < LANES; ++lane) {
+        u32 place = order.step(first + at + lane);
+        past[lane] = place >= order.size;
+        rows[u64(at) + lane] = joined + place;
+      }
+      for (u32 mask = Group::nonzero(past.data(), lesser(LANES, count - at)); mask; mask &= mask - 1) {
+        u32& row = rows[at + lowest_bit(mask)];
+        row = joined + order.inside(row - joined);
+      }
+    }
+    for (u32 at = 0; B::constrained && at < count; ++at) rows[at] = board_.real_row(rows[at]);
+  }
+
+  // Fetches the diagonals that a phase will come to. Where the slots lie close together, the two leading
+  // edges of the window are new; where they do not, or the window outgrows the cache, each slot's are.
+  struct Scout {
+    const B& board;
+    u32 newest, oldest;  // rows
+    bool dense, cached;
+
+    void fetch(u32 sum_row, u32 difference_row, u32 column) const {
+      __builtin_prefetch(board.taken + board.sum(sum_row, column) / 32);
+      __builtin_prefetch(board.taken + board.difference(difference_row, column) / 32);
+    }
+
+    void ahead(const u32* rows, const u32* columns) const {
+      if (dense) fetch(newest, oldest, columns[0]);
+      for (u32 lane = 0; !cached && lane < LANES; ++lane) fetch(rows[lane], rows[lane], columns[lane]);
+    }
+  };
+
+  Scout scout(const B& board) const {
+    const u32 newest = joined(board.plan, state_) - 1;
+    const bool dense = state_.live > board.n / 64;
+    return {board, board.real_row(newest), board.real_row(newest - lesser(newest, 4 * state_.live)), dense, dense && state_.live <= CACHED_WORDS};
   }
 
   void probe(Segment& segment, Round round) {
     const B board = board_;
     const Slots slots = slots_;
     const Claims claims = claims_of(segment);
-    const u32 live = state_.live, turn = turn_;
-    u64 count = 0;
-    in_pieces(segment.first, segment.end, [&](u32 first, u32 end) {
-#ifdef __x86_64__
-      if constexpr (VECTORS && !B::constrained) {
-        for (u32 slot = first; slot < end; slot += LANES) {
-          if (!SMALL && slot + AHEAD + LANES <= live) {
-            const u32* rows = slots.rows + wrapped(slot + AHEAD + turn, live);
-            for (u32 lane = 0; lane < LANES; ++lane) fetch(board, rows[lane], slots.firsts[slot + AHEAD + lane]);
-          }
-          Claims next{claims.rows + count, claims.columns + count, claims.slots + count};
-          count += avx2::probe(board, round, slots, slots.rows + wrapped(slot + turn, live), slot, end - slot, next);
-        }
-        return;
-      }
-#endif
-      for (u32 slot = first; slot < end; ++slot) {
-        if (!SMALL && slot + AHEAD < live) fetch(board, slots.rows[wrapped(slot + AHEAD + turn, live)], slots.firsts[slot + AHEAD]);
-        u32 row = slots.rows[wrapped(slot + turn, live)], column = slots.firsts[slot];
-        u32 options = options_of(board, row, column, slots.columns[slot]);
-        claims.rows[count] = row;
-        claims.columns[count] = column + round.pick(row, options);
-        claims.slots[count] = slot;
-        count += options != 0;
-      }
+    const Scout scouting = scout(board);
+    const u32 live = state_.live, end = segment.end;
+    u8* winners = winners_;
+    u64 listed = 0;
+    in_groups(segment.first, end, [&](u32 slot, u32 count) {
+      if (!SMALL && slot + AHEAD + LANES <= end) scouting.ahead(slots.rows + wrapped(slot + AHEAD + round.turn, live), slots.firsts + slot + AHEAD);
+      u32 mask = Group::probe(board, round, slots, slots.rows + wrapped(slot + round.turn, live), slot, count, claims + listed);
+      winners[slot / LANES] = u8(mask);
+      listed += count_bits(mask);
     });
-    segment.claims = u32(count);
+    segment.claims = u32(listed);
   }
 
-  // Each of these two returns whether the bit was set before.
-  template <bool ATOMIC> static bool set(const B& board, typename B::Index at) {
+  // Returns non-zero if the bit was set before.
+  template <bool ATOMIC> static u32 set(const B& board, u64 at) {
     u32 *word = board.taken + at / 32, mask = mask_of(at);
-    if (ATOMIC) return __atomic_fetch_or(word, mask, __ATOMIC_RELAXED) & mask;
-    return std::exchange(*word, *word | mask) & mask;
+    return (ATOMIC ? __atomic_fetch_or(word, mask, __ATOMIC_RELAXED) : std::exchange(*word, *word | mask)) & mask;
   }
 
-  template <bool ATOMIC> static bool clashes(const B& board, u32 row, u32 column) {
-    bool first = set<ATOMIC>(board, board.sum(row, column)), second = set<ATOMIC>(board, board.difference(row, column));
-    return first || second;
+  // A loser's column stays on the board until its row is placed in earnest.
+  template <bool ATOMIC> static void take(const B& board, Segment& segment, Claims claims, u32 at) {
+    const u32 row = claims.rows[at], column = claims.columns[at];
+    board.column[row] = column;
+    if (__builtin_expect(set<ATOMIC>(board, board.sum(row, column)) | set<ATOMIC>(board, board.difference(row, column)), 0)) {
+      segment.clashed.push_back(at);
+    }
   }
 
   void clear(const B& board, u32 row, u32 column) const {
-    for (auto at : {board.sum(row, column), board.difference(row, column)}) {
+    for (u64 at : {board.sum(row, column), board.difference(row, column)}) {
       if (parts() > 1) __atomic_fetch_and(board.taken + at / 32, ~mask_of(at), __ATOMIC_RELAXED);
       else board.taken[at / 32] &= ~mask_of(at);
     }
   }
 
-  // Another thread may be clearing other bits of the word.
-  static u32 held(const B& board, typename B::Index at) {
-    return SMALL ? bit(board.taken, at) : __atomic_load_n(board.taken + at / 32, __ATOMIC_RELAXED) >> at % 32 & 1;
-  }
-
-  // A zone is the diagonals that cross the band's middle row between two columns.
   void claim(Segment& segment) {
     const B board = board_;
     const Claims claims = claims_of(segment);
-    const bool zoned = parts() > 1;
-    const u32 count = segment.claims;
-    i64 middle = 0, left = 0, right = 0;
-    if (zoned) {
-      middle = board.real_row(joined(board.plan, state_) - 1 - state_.live / 2);
-      left = i64(slots_.firsts[segment.first]) + MARGIN;
-      right = slots_.firsts[segment.end - 1];
-    }
+    const u32 end = segment.claims;
     segment.clashed.clear();
-    segment.outside.clear();
-    in_pieces(0, count, [&](u32 first, u32 end) {
+    if constexpr (SMALL) {
+      for (u32 at = 0; at < end; ++at) take<false>(board, segment, claims, at);
+    } else {
+      const Scout scouting = scout(board);
+      const bool zoned = parts() > 1;
+      const u32 left = slots_.firsts[segment.first], right = slots_.firsts[segment.end - 1];
+      const Zone zone{board.real_row(joined(board.plan, state_) - 1 - state_.live / 2), left + lesser(MARGIN, right - left), right};
+      segment.outside.clear();
+      in_groups(0, end, [&](u32 at, u32 count) {
+        if (at + AHEAD + LANES <= end) {
+          const Claims coming = claims + (at + AHEAD);
+          scouting.ahead(coming.rows, coming.columns);
+          for (u32 lane = 0; lane < LANES; ++lane) __builtin_prefetch(board.column + coming.rows[lane], 1);
+        }
+        if (u32 outside = zoned ? Group::outside(zone, claims + at, count) : 0) {
+          for (u32 lane = 0; lane < count; ++lane) {
+            if (outside >> lane & 1) segment.outside.push_back(at + lane);
+            else take<false>(board, segment, claims, at + lane);
+          }
+        } else {
+          for (u32 lane = 0; lane < count; ++lane) take<false>(board, segment, claims, at + lane);
+        }
+      });
+    }
+  }
+
+  // Calls visit(i) for each of `count` scattered queens, which queen(i) gives.
+  template <class Find, class Visit> void each_scattered(const B& board, u64 count, const Find& queen, const Visit& visit) {
+    const Scout scouting{board, 0, 0, false, false};
+    in_pieces(0, u32(count), [&](u32 first, u32 end) {
       for (u32 at = first; at < end; ++at) {
-        if (!SMALL && at + AHEAD < count) fetch(board, claims.rows[at + AHEAD], claims.columns[at + AHEAD]);
-        u32 row = claims.rows[at], column = claims.columns[at];
-        i64 reach = std::abs(row - middle);
-        if (zoned && (column - reach < left || column + reach >= right)) note(segment.outside, at);
-        else if (clashes<false>(board, row, column)) note(segment.clashed, at);
+        if (!SMALL && at + AHEAD / 4 < count) {
+          const Queen coming = queen(at + AHEAD / 4);
+          scouting.fetch(coming.row, coming.row, coming.column);
+        }
+        visit(at);
       }
     });
   }
 
-  __attribute__((noinline)) static void note(std::vector<u32>& list, u32 at) { list.push_back(at); }
-
-  template <class Visit> void visit(const Segment& segment, const std::vector<u32>& list, const Visit& visit) {
-    const B board = board_;
-    const Claims claims = claims_of(segment);
-    const u32 count = u32(list.size());
-    in_pieces(0, count, [&](u32 first, u32 end) {
-      for (u32 at = first; at < end; ++at) {
-        if (!SMALL && at + AHEAD < count) fetch(board, claims.rows[list[at + AHEAD]], claims.columns[list[at + AHEAD]]);
-        visit(board, list[at], claims.rows[list[at]], claims.columns[list[at]]);
-      }
-    });
+  static auto queens_of(Claims claims, const std::vector<u32>& list) {
+    return [claims, &list](u32 at) { return Queen{claims.rows[list[at]], claims.columns[list[at]]}; };
   }
 
   void claim_outside(Segment& segment) {
-    visit(segment, segment.outside, [&](const B& board, u32 at, u32 row, u32 column) {
-      if (clashes<true>(board, row, column)) note(segment.clashed, at);
-    });
+    const B board = board_;
+    const Claims claims = claims_of(segment);
+    const auto& list = segment.outside;
+    each_scattered(board, list.size(), queens_of(claims, list), [&](u32 at) { take<true>(board, segment, claims, list[at]); });
   }
 
-  void yield(const Segment& segment) {
-    visit(segment, segment.clashed, [&](const B& board, u32, u32 row, u32 column) { clear(board, row, column); });
+  template <class Find> void clear_all(u64 count, const Find& queen) {
+    const B board = board_;
+    each_scattered(board, count, queen, [&](u32 at) { clear(board, queen(at).row, queen(at).column); });
   }
 
+  void yield(const Segment& segment) { clear_all(segment.clashed.size(), queens_of(claims_of(segment), segment.clashed)); }
+
+  // While other threads read the bits, a loser's wait until `close`.
   void settle(Segment& segment) {
     const B board = board_;
     const Slots slots = slots_;
     const Claims claims = claims_of(segment);
-    const u32 count = segment.claims;
-    const bool unopposed = SMALL && segment.clashed.empty();
-    u32 won = 0;
-    u64 refilled = 0;
-    in_pieces(0, count, [&](u32 first, u32 end) {
-      for (u32 at = first; at < end; ++at) {
-        if (!SMALL && at + AHEAD < count) {
-          fetch(board, claims.rows[at + AHEAD], claims.columns[at + AHEAD]);
-          __builtin_prefetch(board.column + claims.rows[at + AHEAD], 1);
-        }
-        u32 row = claims.rows[at], column = claims.columns[at], slot = claims.slots[at];
-        if (!unopposed && !(held(board, board.sum(row, column)) & held(board, board.difference(row, column)))) {
-          clear(board, row, column);
-          continue;
-        }
-        board.column[row] = column;
-        u32 others = slots.columns[slot] ^= 1u << (column - slots.firsts[slot]);
-        claims.slots[refilled] = slot;
-        refilled += others != 0;
-        won += 1;
+    const Scout scouting = scout(board);
+    const u32 end = parts() == 1 && segment.clashed.empty() ? 0 : segment.claims;
+    u8* winners = winners_;
+    u32 won = segment.claims;
+    segment.lost.clear();
+    in_pieces(0, end, [&](u32 first, u32 stop) {
+      std::array<u32, PIECE + LANES> losers;
+      u32 lost = 0;
+      for (u32 at = first; at < stop; at += LANES) {
+        if (!SMALL && at + AHEAD + LANES <= end) scouting.ahead(claims.rows + at + AHEAD, claims.columns + at + AHEAD);
+        const u32 mask = Group::losers(board, claims + at, lesser(LANES, stop - at));
+        Group::list(losers.data() + lost, at, mask);
+        lost += count_bits(mask);
       }
+      for (u32 at = 0; at < lost; ++at) {
+        const u32 row = claims.rows[losers[at]], column = claims.columns[losers[at]], slot = claims.slots[losers[at]];
+        slots.columns[slot] ^= 1u << (column - slots.firsts[slot]);
+        winners[slot / LANES] ^= u8(1u << slot % LANES);
+        if (parts() > 1) segment.lost.push_back({row, column});
+        else clear(board, row, column);
+      }
+      won -= lost;
     });
-    segment.refilled = u32(refilled);
-    segment.filled = won - segment.refilled;
+    // From here on, the masks hold the winners whose word is not full.
+    u32 refilled = 0;
+    in_groups(segment.first, segment.end, [&](u32 slot, u32 count) {
+      refilled += count_bits(winners[slot / LANES] &= u8(Group::nonzero(slots.columns + slot, count)));
+    });
+    segment.refilled = refilled;
+    segment.filled = won - refilled;
   }
 
-  void refill(const Segment& segment, Scatter order) {
-    const B board = board_;
-    const Claims claims = claims_of(segment);
-    const u32 live = state_.live, turn = turn_, fresh = joined(board.plan, state_);
-    u32* rows = slots_.rows;
-    in_pieces(0, segment.refilled, [&](u32 first, u32 end) {
-      scatter(order, segment.refilled_before + first, end - first, claims.rows);
-      for (u32 at = first; at < end; ++at) rows[wrapped(claims.slots[at] + turn, live)] = board.real_row(fresh + claims.rows[at - first]);
-    });
-  }
-
-  void close_up(const Segment& segment) {
+  // Writes the rows in their turned order to the spare slots, and the words too if any goes.
+  void close(const Segment& segment, u32 turn, Scatter order, bool closing_up) {
+    if (!SMALL) clear_all(segment.lost.size(), [&](u32 at) { return segment.lost[at]; });
     const Slots from = slots_, to = spare_;
-    const u32 live = state_.live, turn = turn_;
-    // Every slot is copied, and a full one is then overwritten. The last ones would land in the next segment.
-    u32 last = segment.end;
-    while (last > segment.first && !from.columns[last - 1]) --last;
-    u64 at = segment.first - segment.filled_before;
-    in_pieces(segment.first, last, [&](u32 first, u32 end) {
-      for (u32 slot = first; slot < end; ++slot) {
-        u32 columns = from.columns[slot];
-        to.firsts[at] = from.firsts[slot];
-        to.columns[at] = columns;
-        to.rows[at] = from.rows[wrapped(slot + turn, live)];
-        at += columns != 0;
+    const u32 live = state_.live, base = joined(board_.plan, state_), limit = segment.end - segment.filled_before - segment.filled;
+    const u8* winners = winners_;
+    u32 refilled = segment.refilled_before, place = segment.first - segment.filled_before;
+    in_pieces(segment.first, segment.end, [&](u32 first, u32 end) {
+      u32 count = 0;
+      for (u32 slot = first; slot < end; slot += LANES) count += count_bits(winners[slot / LANES]);
+      Fresh fresh;
+      join(order, std::exchange(refilled, refilled + count), count, base, fresh);
+      const u32* next = fresh.data();
+      for (u32 slot = first; slot < end; slot += LANES) {
+        const u32 mask = winners[slot / LANES], lanes = lesser(LANES, end - slot);
+        std::array<u32, LANES> rows;
+        Group::refill(closing_up ? rows.data() : to.rows + slot, from.rows + wrapped(slot + turn, live), mask, next, lanes);
+        next += count_bits(mask);
+        if (!closing_up) continue;
+        const u32 kept = Group::nonzero(from.columns + slot, lanes);
+        auto pack = [&](auto group) {
+          group.pack(to.firsts + place, from.firsts + slot, kept);
+          group.pack(to.columns + place, from.columns + slot, kept);
+          group.pack(to.rows + place, rows.data(), kept);
+        };
+        if (SMALL || place + LANES <= limit) pack(Group());
+        else pack(Scalars());  // a vector would reach into the next segment
+        place += count_bits(kept);
       }
     });
   }
 
   const B board_;
   Slots slots_, spare_;
+  u8* winners_;
   State state_;
-  u32 turn_ = 0;  // slot s holds the row at s + turn_
   Team& team_;
   std::vector<Segment>& segments_;
   u32 least_slots_, parts_ = 1;

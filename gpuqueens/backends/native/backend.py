@@ -38,7 +38,7 @@ class NativeBackend(HostBackend):
         bytewise = plan.openings is not None or plan.classic or plan.n <= self.tuning.small_board
         # The board, the diagonals, two sets of slots, and lists of claims that many threads make longer.
         # The verifier needs less than these leave behind.
-        work = (36 if bytewise else 4) * plan.taken_words + (25 + min(8, self.tuning.threads // 2)) * plan.words
+        work = (36 if bytewise else 4) * plan.taken_words + (26 + min(8, self.tuning.threads // 2)) * plan.words
         return 4 * plan.n + work + 32 * plan.suspect_capacity + 128
 
     def best_batch(self, plan: Plan) -> int:
