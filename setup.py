@@ -16,7 +16,7 @@ native = Extension(
     include_dirs=["kernels", pybind11.get_include()],
     define_macros=[("SOURCE_HASH", sources["source_hash"]("."))],
     # No -march: the code chooses its vector instructions at run time.
-    extra_compile_args=["-std=c++17", "-O3", "-g", "-fvisibility=hidden", "-pthread", "-Wall", "-Wextra"],
+    extra_compile_args=["-std=c++17", "-O3", "-g0", "-fvisibility=hidden", "-pthread", "-Wall", "-Wextra"],
     extra_link_args=["-pthread"],
     language="c++",
     optional=True,

@@ -29,8 +29,8 @@ from gpuqueens.search.winners import Search
 def played(n):
     """Probes, claims, rounds and rows left."""
     placement = NumpyBackend().start(plans.descent(n), rng.restart_keys(1, *np.zeros((2, 1), int))).stage
-    claim, claims, probes = placement._claim, [], 0
-    placement._claim = lambda rows, columns: claims.append(len(rows)) or claim(rows, columns)
+    claim, claims, probes = placement.sums.claim, [], 0
+    placement.sums.claim = lambda index, pause: claims.append(len(index)) or claim(index, pause)
     while len(placement.boards):
         probes += placement.step()
     return probes / n, sum(claims) / n, placement.rounds, placement.waiting[0]

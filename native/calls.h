@@ -12,8 +12,7 @@ struct Tuning {
   u32 threads;
   u32 small_board;
   u32 segment_slots;
-  u32 byte_marks;
-  u32 bit_marks;
+  u32 unsorted_board;
   u32 sorted_rows;
 };
 

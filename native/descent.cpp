@@ -95,6 +95,6 @@ template <bool CONSTRAINED> auto* search_for(bool small) {
 }  // namespace
 
 void search_descent(const Descent& plan, const u64* keys, u32 count, u32* boards, State* states, const Tuning& tuning, const Report& report) {
-  bool small = plan.classic || plan.n <= tuning.small_board;
+  bool small = plan.classic || plan.n <= u64(tuning.small_board) * (count > 1 && count >= tuning.threads ? 4 : 1);
   (plan.free_rows ? search_for<true>(small) : search_for<false>(small))(plan, keys, count, boards, states, tuning, report);
 }

@@ -21,6 +21,12 @@ template <class T> class Buffer {
   std::unique_ptr<T, void (*)(void*)> memory_;
 };
 
+// GCC deletes a function that only prefetches, as having no effect. The empty statement is one.
+INLINE void prefetch(const void* address) {
+  __builtin_prefetch(address);
+  asm volatile("");
+}
+
 // Whether `tuned` takes its AVX2 build. It begins true where the processor has that; tests turn it off.
 extern std::atomic<bool> use_avx2;
 bool has_avx2();

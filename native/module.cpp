@@ -7,7 +7,7 @@
 
 #include <cstdint>
 #include <cstring>
-#include <string>
+#include <memory>
 
 #include "calls.h"
 #include "machine.h"
@@ -31,7 +31,7 @@ template <class T, class Element> void read(const Element* T::*member, T& into, 
 
 Tuning tuning_of(const py::dict& members) {
   Tuning result{};
-  READ(threads), READ(small_board), READ(segment_slots), READ(byte_marks), READ(bit_marks), READ(sorted_rows);
+  READ(threads), READ(small_board), READ(segment_slots), READ(unsorted_board), READ(sorted_rows);
   return result;
 }
 
@@ -55,17 +55,46 @@ Forest forest_of(const py::dict& members) {
   return result;
 }
 
+// The GIL, released for as long as this lives.
+class Unlocked {
+ public:
+  Unlocked() = default;
+  ~Unlocked() { lock(); }
+  Unlocked(const Unlocked&) = delete;
+  Unlocked& operator=(const Unlocked&) = delete;
+
+  template <class Action> void with_lock(const Action& action) {
+    lock();
+    auto unlock = [](Unlocked* self) { self->state_ = PyEval_SaveThread(); };
+    const std::unique_ptr<Unlocked, decltype(unlock)> guard(this, unlock);
+    action();
+  }
+
+ private:
+  // While it shuts down, Python before 3.14 ends a daemon thread that asks for the GIL by unwinding it,
+  // which would abort the process here. So the thread sleeps until the process ends.
+  void lock() {
+    try {
+      PyEval_RestoreThread(state_);
+    } catch (...) {
+      for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
+    }
+  }
+
+  PyThreadState* state_ = PyEval_SaveThread();
+};
+
 // Runs call(arguments..., tuning, report) without the GIL.
 template <class Call, class... Arguments>
 void unlocked(const py::dict& members, py::handle tick, Call call, const Arguments&... arguments) {
   const Tuning tuning = tuning_of(members);
-  const Report report = [tick](double fraction) {
-    const py::gil_scoped_acquire lock;
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-    tick(fraction);
-  };
-  const py::gil_scoped_release unlock;
-  call(arguments..., tuning, report);
+  Unlocked gil;
+  call(arguments..., tuning, [&](double fraction) {
+    gil.with_lock([&] {
+      if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+      tick(fraction);
+    });
+  });
 }
 
 // Returns the lines that the restarts leave, and their states as a line of words each.

@@ -2,7 +2,8 @@
 //
 // The slots are cut into segments, one to a thread, and each phase is one loop over a segment, a group
 // of lanes.h at a time. A probe lists its claim, so that later phases pass over the slots that have none.
-// Nine claims in ten win, so each takes its column and its square at once, and a loser gives them back.
+// Nine claims in ten win, so each takes its column and is written to the board at once. A loser gives the
+// column back, and its row is written again when it is placed.
 //
 // A SMALL board stays in the cache of one thread. A large one prefetches, heeds checkpoints, and may
 // have many threads, which share its bits. As the words ascend and the rows lie in a band, a segment
@@ -68,7 +69,7 @@ class Placer {
   static constexpr u32 PIECE = 1u << 10;  // slots whose fresh rows are shuffled at once
   static constexpr u32 PIECES = 64;  // between two checkpoints
   static constexpr u32 MARGIN = 512;  // bits at the edge of a zone, so that no two zones share a cache line
-  static constexpr u32 CACHED_WORDS = 1u << 19;  // up to here, the window of diagonals stays in a core's own cache
+  static constexpr u32 CACHED_SLOTS = 1u << 17;
 
   // They are listed in the room of the spare slots.
   Claims claims_of(const Segment& segment) const { return Claims{spare_.rows, spare_.columns, spare_.firsts} + segment.first; }
@@ -188,40 +189,28 @@ class Placer {
     for (u32 at = 0; B::constrained && at < count; ++at) rows[at] = board_.real_row(rows[at]);
   }
 
-  // Fetches the diagonals that a phase will come to. Where the slots lie close together, the two leading
-  // edges of the window are new; where they do not, or the window outgrows the cache, each slot's are.
-  struct Scout {
-    const B& board;
-    u32 newest, oldest;  // rows
-    bool dense, cached;
-
-    void fetch(u32 sum_row, u32 difference_row, u32 column) const {
-      __builtin_prefetch(board.taken + board.sum(sum_row, column) / 32);
-      __builtin_prefetch(board.taken + board.difference(difference_row, column) / 32);
-    }
-
-    void ahead(const u32* rows, const u32* columns) const {
-      if (dense) fetch(newest, oldest, columns[0]);
-      for (u32 lane = 0; !cached && lane < LANES; ++lane) fetch(rows[lane], rows[lane], columns[lane]);
-    }
-  };
-
-  Scout scout(const B& board) const {
-    const u32 newest = joined(board.plan, state_) - 1;
-    const bool dense = state_.live > board.n / 64;
-    return {board, board.real_row(newest), board.real_row(newest - lesser(newest, 4 * state_.live)), dense, dense && state_.live <= CACHED_WORDS};
+  static void fetch(const B& board, u32 row, u32 column) {
+    prefetch(board.taken + board.sum(row, column) / 32);
+    prefetch(board.taken + board.difference(row, column) / 32);
   }
+
+  static void fetch_group(const B& board, const u32* rows, const u32* columns) {
+    for (u32 lane = 0; lane < LANES; ++lane) fetch(board, rows[lane], columns[lane]);
+  }
+
+  // Whether the diagonals in use are too many, or too far apart, to be in a core's own cache.
+  bool far() const { return !SMALL && (state_.live > CACHED_SLOTS || state_.live < board_.n / 64); }
 
   void probe(Segment& segment, Round round) {
     const B board = board_;
     const Slots slots = slots_;
     const Claims claims = claims_of(segment);
-    const Scout scouting = scout(board);
+    const bool fetching = far();
     const u32 live = state_.live, end = segment.end;
     u8* winners = winners_;
     u64 listed = 0;
     in_groups(segment.first, end, [&](u32 slot, u32 count) {
-      if (!SMALL && slot + AHEAD + LANES <= end) scouting.ahead(slots.rows + wrapped(slot + AHEAD + round.turn, live), slots.firsts + slot + AHEAD);
+      if (fetching && slot + AHEAD + LANES <= end) fetch_group(board, slots.rows + wrapped(slot + AHEAD + round.turn, live), slots.firsts + slot + AHEAD);
       u32 mask = Group::probe(board, round, slots, slots.rows + wrapped(slot + round.turn, live), slot, count, claims + listed);
       winners[slot / LANES] = u8(mask);
       listed += count_bits(mask);
@@ -235,10 +224,9 @@ class Placer {
     return (ATOMIC ? __atomic_fetch_or(word, mask, __ATOMIC_RELAXED) : std::exchange(*word, *word | mask)) & mask;
   }
 
-  // A loser's column stays on the board until its row is placed in earnest.
   template <bool ATOMIC> static void take(const B& board, Segment& segment, Claims claims, u32 at) {
     const u32 row = claims.rows[at], column = claims.columns[at];
-    board.column[row] = column;
+    if (SMALL) board.column[row] = column;
     if (__builtin_expect(set<ATOMIC>(board, board.sum(row, column)) | set<ATOMIC>(board, board.difference(row, column)), 0)) {
       segment.clashed.push_back(at);
     }
@@ -259,17 +247,12 @@ class Placer {
     if constexpr (SMALL) {
       for (u32 at = 0; at < end; ++at) take<false>(board, segment, claims, at);
     } else {
-      const Scout scouting = scout(board);
-      const bool zoned = parts() > 1;
+      const bool zoned = parts() > 1, fetching = far();
       const u32 left = slots_.firsts[segment.first], right = slots_.firsts[segment.end - 1];
       const Zone zone{board.real_row(joined(board.plan, state_) - 1 - state_.live / 2), left + lesser(MARGIN, right - left), right};
       segment.outside.clear();
       in_groups(0, end, [&](u32 at, u32 count) {
-        if (at + AHEAD + LANES <= end) {
-          const Claims coming = claims + (at + AHEAD);
-          scouting.ahead(coming.rows, coming.columns);
-          for (u32 lane = 0; lane < LANES; ++lane) __builtin_prefetch(board.column + coming.rows[lane], 1);
-        }
+        if (fetching && at + AHEAD + LANES <= end) fetch_group(board, claims.rows + at + AHEAD, claims.columns + at + AHEAD);
         if (u32 outside = zoned ? Group::outside(zone, claims + at, count) : 0) {
           for (u32 lane = 0; lane < count; ++lane) {
             if (outside >> lane & 1) segment.outside.push_back(at + lane);
@@ -279,17 +262,22 @@ class Placer {
           for (u32 lane = 0; lane < count; ++lane) take<false>(board, segment, claims, at + lane);
         }
       });
+      in_pieces(0, end, [&](u32 first, u32 stop) {  // apart, or the board would crowd the diagonals out of the cache
+        for (u32 at = first; at < stop; ++at) {
+          if (at + AHEAD < end) prefetch(board.column + claims.rows[at + AHEAD]);
+          board.column[claims.rows[at]] = claims.columns[at];
+        }
+      });
     }
   }
 
   // Calls visit(i) for each of `count` scattered queens, which queen(i) gives.
   template <class Find, class Visit> void each_scattered(const B& board, u64 count, const Find& queen, const Visit& visit) {
-    const Scout scouting{board, 0, 0, false, false};
     in_pieces(0, u32(count), [&](u32 first, u32 end) {
       for (u32 at = first; at < end; ++at) {
         if (!SMALL && at + AHEAD / 4 < count) {
           const Queen coming = queen(at + AHEAD / 4);
-          scouting.fetch(coming.row, coming.row, coming.column);
+          fetch(board, coming.row, coming.column);
         }
         visit(at);
       }
@@ -319,7 +307,7 @@ class Placer {
     const B board = board_;
     const Slots slots = slots_;
     const Claims claims = claims_of(segment);
-    const Scout scouting = scout(board);
+    const bool fetching = far();
     const u32 end = parts() == 1 && segment.clashed.empty() ? 0 : segment.claims;
     u8* winners = winners_;
     u32 won = segment.claims;
@@ -328,7 +316,7 @@ class Placer {
       std::array<u32, PIECE + LANES> losers;
       u32 lost = 0;
       for (u32 at = first; at < stop; at += LANES) {
-        if (!SMALL && at + AHEAD + LANES <= end) scouting.ahead(claims.rows + at + AHEAD, claims.columns + at + AHEAD);
+        if (fetching && at + AHEAD + LANES <= end) fetch_group(board, claims.rows + at + AHEAD, claims.columns + at + AHEAD);
         const u32 mask = Group::losers(board, claims + at, lesser(LANES, stop - at));
         Group::list(losers.data() + lost, at, mask);
         lost += count_bits(mask);

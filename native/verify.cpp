@@ -1,7 +1,7 @@
 // The check that every board passes before it leaves. It shares no logic with the search.
 //
-// A small board marks its lines in bytes and a larger one in bits, a thread to a board. A board whose
-// marks outgrow the cache is sorted band by band, as kernels/verify.h describes, on all threads.
+// Marks are one bit a line. Small boards get a thread each. One whose marks outgrow the cache is sorted
+// band by band, as kernels/verify.h describes, on all threads.
 #include "verify.h"
 
 #include <algorithm>
@@ -54,18 +54,7 @@ u64 count_marks(const u64* marks, u64 first, u64 end) {
 }
 
 // n queens mark 3n lines only if no line is marked twice.
-bool valid_by_bytes(const Boards& boards, u64 board, u64* marks, Team& team) {
-  const u64 n = boards.n, words = 8 * words_for(n);
-  std::fill_n(marks, words, 0);
-  u8* bytes = reinterpret_cast<u8*>(marks);
-  bool inside = each_queen(boards, board, team, [=](u64 row, u64 column) {
-    Lines lines = lines_of(n, row, column);
-    bytes[lines.column] = bytes[lines.rising] = bytes[lines.falling] = 1;
-  });
-  return inside && count_marks(marks, 0, words) == 3 * n;
-}
-
-bool valid_by_bits(const Boards& boards, u64 board, u64* marks, Team& team) {
+bool is_valid(const Boards& boards, u64 board, u64* marks, Team& team) {
   const u64 n = boards.n;
   std::fill_n(marks, words_for(n), 0);
   bool inside = each_queen(boards, board, team, [=](u64 row, u64 column) { mark_bits(marks, n, row, column); });
@@ -73,18 +62,17 @@ bool valid_by_bits(const Boards& boards, u64 board, u64* marks, Team& team) {
 }
 
 void verify_apart(const Boards& boards, bool* valid, const Tuning& tuning, const Report& report) {
-  const bool by_bytes = boards.n <= tuning.byte_marks;
   const u64 group = greater<u64>((1 << 15) / boards.n, boards.count >> 30) + 1;
   const u32 tasks = u32((boards.count - 1) / group + 1);
   Team team(threads_for(lesser(tuning.threads, tasks), 2.0 * double(boards.count) * double(boards.n)), report);
   std::vector<std::optional<Buffer<u64>>> buffers(team.size());
   team.run(tasks, [&](u32 task, u32 member) {
     auto& buffer = buffers[member];
-    u64* marks = (buffer ? *buffer : buffer.emplace(words_for(boards.n) * (by_bytes ? 8 : 1))).get();
+    u64* marks = (buffer ? *buffer : buffer.emplace(words_for(boards.n))).get();
     team.set_progress(double(task) / tasks);
     tuned([&] {
       for (u64 board = task * group, end = lesser(board + group, boards.count); board < end; ++board) {
-        valid[board] = by_bytes ? valid_by_bytes(boards, board, marks, team) : valid_by_bits(boards, board, marks, team);
+        valid[board] = is_valid(boards, board, marks, team);
       }
     });
   });
@@ -93,7 +81,7 @@ void verify_apart(const Boards& boards, bool* valid, const Tuning& tuning, const
 class Bands {
  public:
   Bands(const Boards& boards, const Tuning& tuning, Team& team)
-      : boards_(boards), team_(team), shift_(bucket_shift(boards.n, tuning.sorted_rows)), buckets_(u32((boards.n - 1) >> shift_) + 1),
+      : boards_(boards), team_(team), shift_(bucket_shift(boards.n, tuning.sorted_rows, team.size())), buckets_(u32((boards.n - 1) >> shift_) + 1),
         height_(lesser<u64>(1ull << shift_, boards.n)), block_(u32(lesser<u64>(height_, BLOCK))), marks_(words_for(boards.n)),
         queens_(height_), starts_((height_ - 1) / block_ + 1), copies_(u64(team.size()) * block_) {}
 
@@ -113,7 +101,7 @@ class Bands {
       });
       if (!inside) return false;
       for (u32 odd = 0; odd < 2; ++odd) {
-        team_.run((runs + 1 - odd) / 2, [&](u32 task, u32) { tuned([&] { mark(Share(buckets_, 2 * task + odd, runs), top, end - 1, blocks); }); });
+        team_.run((runs + 1 - odd) / 2, [&](u32 task, u32) { tuned([&] { mark(Share(buckets_, 2 * task + odd, runs), blocks); }); });
       }
     }
     std::atomic<u64> marked{0};
@@ -123,10 +111,14 @@ class Bands {
 
  private:
   static constexpr u32 BLOCK = 1 << 15;  // rows sorted at a time, within the cache of one core
+  static constexpr u32 AHEAD = 24;  // queens between a prefetch and its use
+  static constexpr u32 CACHED = 1u << 24;  // up to this n, prefetching costs more than it saves
 
-  // A bucket is as wide as a band is high.
-  static u32 bucket_shift(u64 n, u32 rows) {
-    u32 shift = highest_bit(greater(rows, 64u));
+  // A bucket is as wide as a band is high. Each band sweeps all the marks, so once those outgrow every
+  // cache, bands are as high as leaves a few buckets for each thread, and their lines in the last cache.
+  static u32 bucket_shift(u64 n, u32 rows, u32 threads) {
+    u64 highest = n <= 128ull * rows ? rows : lesser<u64>(n / greater(16u, 4 * threads), 1u << 24);
+    u32 shift = highest_bit(u32(greater<u64>(highest, 64)));
     while ((n - 1) >> shift >= MOST_BUCKETS) ++shift;
     return shift;
   }
@@ -155,22 +147,21 @@ class Bands {
     return true;
   }
 
-  void mark(Share buckets, u64 top, u64 last, u32 blocks) {
+  void mark(Share buckets, u32 blocks) {
     const u64 n = boards_.n;
     u64* marks = marks_.get();
+    const u32 ahead = n > CACHED ? AHEAD : 0;
     for (u64 bucket = buckets.first; bucket < buckets.end; ++bucket) {
       team_.checkpoint();
-      // The lines that the next bucket adds are fetched meanwhile, in order.
-      const u64 next = lesser((bucket + 1) << shift_, n), width = lesser(height_, n - next);
-      const Lines ahead{next, lines_of(n, last, next).rising, lines_of(n, top, next).falling};
       for (u32 block = 0; block < blocks; ++block) {
-        Share share(width / 512, block, blocks);
-        for (u64 line = share.first; line < share.end; ++line) {
-          for (u64 first : {ahead.column, ahead.rising, ahead.falling}) __builtin_prefetch(marks + first / 64 + 8 * line, 1, 2);
-        }
         const Sorted* queens = queens_.get() + u64(block) * block_;
-        for (u32 at = starts_[block][bucket], end = starts_[block][bucket + 1]; at < end; ++at) {
-          mark_bits(marks, n, queens[at].row, queens[at].column);
+        const u32 first = starts_[block][bucket], end = starts_[block][bucket + 1];
+        for (u32 at = first; at < end + ahead; ++at) {
+          if (ahead && at < end) {
+            const Lines lines = lines_of(n, queens[at].row, queens[at].column);
+            for (u64 line : {lines.column, lines.rising, lines.falling}) prefetch(marks + line / 64);
+          }
+          if (at >= first + ahead) mark_bits(marks, n, queens[at - ahead].row, queens[at - ahead].column);
         }
       }
     }
@@ -192,7 +183,7 @@ class Bands {
 }  // namespace
 
 void verify_boards(const Boards& boards, bool* valid, const Tuning& tuning, const Report& report) {
-  if (boards.n <= tuning.bit_marks) return verify_apart(boards, valid, tuning, report);
+  if (boards.n <= tuning.unsorted_board) return verify_apart(boards, valid, tuning, report);
   Team team(u32(std::clamp<u64>(boards.n / tuning.segment_slots / 128, 1, lesser(tuning.threads, MOST_BUCKETS / 4))), report);
   Bands bands(boards, tuning, team);
   for (u64 board = 0; board < boards.count; ++board) valid[board] = bands.valid(board);

@@ -81,6 +81,12 @@ def test_a_large_completion(presets):
     assert (board[problem.queens[:, 0]] == problem.queens[:, 1]).all()
 
 
+def test_a_completion_that_leaves_hundreds_of_rows_to_repair():
+    n = 22_000
+    problem = Problem(n, queens=np.c_[np.arange(n), np.r_[1:n:2, 0:n:2]][::2])
+    assert gpuqueens.verify(solve(problem, max_restarts=3).board, problem).valid
+
+
 @pytest.mark.parametrize(
     ("problem", "reason"),
     [

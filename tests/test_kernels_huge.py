@@ -42,7 +42,7 @@ def test_a_round_and_the_repair_after_it(huge_cuda, n):
     for at in busy:
         work[at // 8] |= 1 << at % 8
     state[...] = (plans.PLACING, 0, live, live, 0, 0, 0, plans.UNKNOWN, 0, 0)
-    restarts.play_rounds(1, live)
+    backend.device.queue(restarts.wide_round(live))
     assert (state["waiting"], state["live"]) == (4, 4)
     assert [int(board[row]) for row, _ in winners] == [column for _, column in winners]
     assert all(taken(at) for pair in winners for at in diagonals(*pair))

@@ -21,7 +21,7 @@ from gpuqueens.method.plans import SOLVED, STUCK, UNKNOWN
 
 pytestmark = pytest.mark.usefixtures("native_code")
 
-AS_IF_HUGE = {"small_board": 0, "segment_slots": 1, "bit_marks": 0, "sorted_rows": 64}
+AS_IF_HUGE = {"small_board": 0, "segment_slots": 1, "unsorted_board": 0, "sorted_rows": 64}
 TUNINGS = [Tuning(1), Tuning(3), *(Tuning(threads, **AS_IF_HUGE) for threads in (1, 2, 5))]
 
 
@@ -107,7 +107,7 @@ def test_counts_and_lists_match_numpy(instructions):
         assert count_solutions(problem, False, backend, no_tick) == len(expected)
 
 
-MARKS = {"bytes": {}, "bits": {"byte_marks": 0}, "sorted": AS_IF_HUGE}
+MARKS = {"in order": {}, "sorted": AS_IF_HUGE}
 
 
 @pytest.mark.parametrize("threads", [1, 4])

@@ -128,6 +128,20 @@ def test_ctrl_c_stops_a_native_call():
     assert peak * 1024 < 4 * 3e8, "it should stop long before the board is full"
 
 
+def test_python_may_exit_while_a_daemon_thread_searches():
+    code = """if True:
+        import threading, time, gpuqueens
+        class Slow:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.3)
+        slow = Slow()
+        threading.Thread(target=gpuqueens.count, args=[22], kwargs={"backend": "native"}, daemon=True).start()
+        time.sleep(1.5)
+    """
+    done = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True, timeout=60)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
 def test_python_threads_may_search_at_once():
     boards = {}
 

@@ -126,7 +126,7 @@ NATIVE_FAULTS = {
     "claims outside a zone": (
         "thread",
         "test_threads_share_a_large_board",
-        ("if (zoned && (", "if (false && zoned && ("),
+        ("zoned = parts() > 1,", "zoned = false,"),
         "data race",
     ),
     "overrun of the marks": (

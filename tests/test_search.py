@@ -15,6 +15,7 @@ from gpuqueens.backends.numpy import place
 from gpuqueens.backends.numpy.backend import NumpyBackend
 from gpuqueens.backends.numpy.diagonals import Diagonals, Queens, swap_delta
 from gpuqueens.backends.numpy.repair import Repair
+from gpuqueens.check import validity
 from gpuqueens.check.validity import valid_boards
 from gpuqueens.method import plans, rng
 from gpuqueens.method.openings import Openings
@@ -76,7 +77,7 @@ def test_the_values_of_the_plans_pin_the_search_version():
         openings = Openings(gpuqueens.Problem(n, queens=[(0, 1)]))
         pinned += [values(plans.descent(n, start, openings)) for start in STARTS] + [values(plans.weighted(openings))]
     pinned.append([plans.MAX_WEIGHTED_ROWS, winners.DESCENT_RESTARTS, winners.PROVE_RESTARTS])
-    assert (plans.SEARCH_VERSION, hashlib.sha256(repr(pinned).encode()).hexdigest()[:16]) == (2, "87b159ad5fb4baac")
+    assert (plans.SEARCH_VERSION, hashlib.sha256(repr(pinned).encode()).hexdigest()[:16]) == (2, "ddc918cfe5f9efbf")
 
 
 def test_the_hash_is_splitmix64():
@@ -252,8 +253,15 @@ def test_the_validity_check_agrees_with_brute_force():
     boards = np.array(list(itertools.product(range(5), repeat=5)))
     assert valid_boards(boards).tolist() == [brute_force_conflicts(board) == 0 for board in boards]
     assert not valid_boards(np.array([[1, 3, 0, 6], [1, 3, -4, 2]])).any()
-    boards, expected = faulty_boards(70)
-    assert valid_boards(boards).tolist() == expected
+
+
+@pytest.mark.parametrize("unsorted", [0, 1000])
+def test_the_validity_check_finds_every_kind_of_fault(monkeypatch, unsorted):
+    monkeypatch.setattr(validity, "_UNSORTED", unsorted)
+    boards, expected = faulty_boards(300)
+    assert [valid_boards(board[None])[0] for board in boards] == expected
+    for wrap in (2**32, -(2**32)):
+        assert not valid_boards(boards[-1:].astype(np.int64) + wrap * (np.arange(300) == 7))[0]
 
 
 def test_a_stream_is_the_same_whatever_its_length():

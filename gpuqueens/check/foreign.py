@@ -13,16 +13,18 @@ def on_host(array: Any) -> Any:
     """A view of a DLPack array on the host, or a copy of one on a GPU. Anything else comes back as it is."""
     if isinstance(array, np.ndarray):
         return array
-    on_cuda, packs = hasattr(array, "__cuda_array_interface__"), hasattr(array, "__dlpack__")
-    if on_cuda and hasattr(array, "get"):
-        return array.get()
     try:
+        on_cuda, packs = hasattr(array, "__cuda_array_interface__"), hasattr(array, "__dlpack__")
+        if on_cuda and hasattr(array, "get"):
+            return array.get()
         if packs and array.__dlpack_device__()[0] in _ON_HOST:
             return array if hasattr(array, "__array__") else np.from_dlpack(array)
         if packs:
             return _fetched(array)
         return _cupy().asarray(array).get() if on_cuda else array
-    except (BufferError, TypeError, ValueError) as error:
+    except UnavailableError:
+        raise
+    except (BufferError, TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"this {type(array).__name__} cannot be read as an array: {error}") from error
 
 

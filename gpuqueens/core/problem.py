@@ -124,12 +124,17 @@ def _whole_numbers(name: str, values: ArrayLike, tail: tuple[int, ...], low: int
 
 
 def _sorted_set(values: Array) -> Array:
+    if len(values) < 2:
+        return values
     values = np.sort(values)  # np.unique imports numpy.ma, a sixth of start-up time
     return np.delete(values, np.flatnonzero(values[1:] == values[:-1]))
 
 
 def _squares(name: str, values: ArrayLike, n: int) -> Array:
-    squares = _whole_numbers(name, values, (2,), 0, n - 1).view(np.uint64)
+    squares = _whole_numbers(name, values, (2,), 0, n - 1)
+    if len(squares) < 2:
+        return squares
+    squares = squares.view(np.uint64)
     keys = _sorted_set(squares[:, 0] << np.uint64(32) | squares[:, 1])
     return np.stack([keys >> np.uint64(32), keys & np.uint64(2**32 - 1)], axis=1).view(np.int64)
 

@@ -79,7 +79,7 @@ def _examine_native() -> dict[str, Any]:
     try:
         report["instructions"] = compiled().instructions()
         backend = NativeBackend(Tuning(report["threads"]))
-        spread = NativeBackend(Tuning(3, small_board=0, segment_slots=8, bit_marks=0, sorted_rows=64))
+        spread = NativeBackend(Tuning(3, small_board=0, segment_slots=8, unsorted_board=0, sorted_rows=64))
         report["checks"] = _outcomes(backend, spread, ("one thread", "many threads"), 300_000)
         _require_passes("the native code", report["checks"], f"use --backend numpy, and {_REPORT}")
     except NoBackendError as error:

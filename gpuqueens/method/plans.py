@@ -3,6 +3,7 @@
 A change to any of them changes the boards that a seed gives: raise SEARCH_VERSION with it.
 """
 
+import functools
 from dataclasses import dataclass
 
 from gpuqueens.method.openings import Openings
@@ -78,6 +79,15 @@ def weighted(openings: Openings) -> Weighted:
 
 
 def descent(n: int, start: str = "greedy", openings: Openings | None = None) -> Descent:
+    return _plain_descent(n, start) if openings is None else _descent(n, start, openings)
+
+
+@functools.lru_cache(16)  # so that what a back end makes of a plan serves the next call too
+def _plain_descent(n: int, start: str) -> Descent:
+    return _descent(n, start, None)
+
+
+def _descent(n: int, start: str, openings: Openings | None) -> Descent:
     free = n if openings is None else len(openings.rows)
     if start == "random":
         return Descent(n, openings, free, patience=0, most_left=free, partners=free, idle_steps=1, classic=True)
@@ -85,5 +95,6 @@ def descent(n: int, start: str = "greedy", openings: Openings | None = None) -> 
     patience = 8 if word_count(n) > 1 else 0
     if openings is None:  # under a hundred rows are left at any n, and one partner in a hundred helps
         return Descent(n, None, n, patience, most_left=min(n, 256), partners=min(n, 32), idle_steps=min(n, 256))
-    most_left = min(free, max(512, free // 32))
+    # Where the weighted search can follow, it is the better use of time. Else take on what the steps allow.
+    most_left = min(free, 512 if free <= MAX_WEIGHTED_ROWS else 1 << 15)
     return Descent(n, openings, free, patience, most_left, partners=min(free, 256), idle_steps=min(free, 1024))

@@ -11,13 +11,17 @@ JOIN, SHUFFLE, TURN, ORIGIN, PICK, TIE = range(6)
 
 _GOLDEN = 0x9E3779B97F4A7C15
 _SHUFFLE_STAGES = 16
+# Arrays of no dimension, which NumPy takes in faster than scalars: most calls here are on a few elements.
+_MIX_FIRST, _MIX_SECOND, _27, _30, _31 = (
+    np.array(x, U64) for x in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB, 27, 30, 31)
+)
 
 
 def mix64(x: Array) -> Array:
     """SplitMix64's finaliser, a bijection of uint64."""
-    x = (x ^ x >> U64(30)) * U64(0xBF58476D1CE4E5B9)
-    x = (x ^ x >> U64(27)) * U64(0x94D049BB133111EB)
-    mixed: Array = x ^ x >> U64(31)
+    x = (x ^ x >> _30) * _MIX_FIRST
+    x = (x ^ x >> _27) * _MIX_SECOND
+    mixed: Array = x ^ x >> _31
     return mixed
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from gpuqueens.backends.protocol import Backend
 from gpuqueens.core import memory
-from gpuqueens.core.arrays import Array, Tick
+from gpuqueens.core.arrays import Array, Tick, pieces
 from gpuqueens.core.errors import OutOfMemoryError, UnavailableError
 from gpuqueens.core.problem import is_plain, obeys
 from gpuqueens.core.watch import Stop, Watch
@@ -135,7 +135,7 @@ class Search:
                 width = int(max(1, min(spare // len(pending), end - restart)))
                 group, lost = self._fitting(plan, len(pending)), []
                 with self.watch.phase("search") as tick:
-                    for places in np.split(pending, range(group, len(pending), group)):
+                    for places in (pending[part] for part in pieces(len(pending), group)):
                         block, won = self._batch(plan, block, places, np.arange(restart, restart + width), tick)
                         lost.append(places[~won])
                 pending, restart, wave = np.concatenate(lost), restart + width, wave + 1

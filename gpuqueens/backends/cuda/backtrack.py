@@ -40,7 +40,7 @@ def count_leaves(device: Device, tuning: Tuning, roots: Prefixes, tick: Tick) ->
     )
     total = 0
     while True:
-        launch()
+        device.queue([launch])
         taken, found, busy = map(int, device.download(totals))
         total += found
         if taken >= len(prefixes) and not busy:

@@ -1,11 +1,10 @@
 """Launches `kernels/descent.cu`: a batch of restarts that place and then repair."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from gpuqueens.backends.cuda.device import Device, DeviceArray
+from gpuqueens.backends.cuda.device import Device, DeviceArray, Launch
 from gpuqueens.backends.cuda.layout import layout, module_of
 from gpuqueens.backends.cuda.tuning import Tuning
 from gpuqueens.backends.protocol import Report
@@ -45,22 +44,8 @@ class DescentRestarts:
         self._begun = False
 
     def advance(self) -> Report:
-        plan, tuning = self._plan, self._tuning
-        if self.in_block:
-            budgets = {"round_budget": tuning.block_budget, "step_budget": self._step_budget()}
-            self._bind_blocks(
-                "search_in_block", self._threads(), self.batch["work_bytes"], resume=self._begun, **budgets
-            )()
-        else:
-            if not self._begun:
-                self._bind_team("deal_boards", self._blocks(plan.taken_words))()
-            if self._live > tuning.narrow:
-                self.play_rounds(tuning.rounds_per_report, self._live)
-            else:
-                self._bind_blocks("finish_placing", self._threads(), budget=tuning.block_budget)()
-                self._bind_team("count_diagonals", self._blocks(1 if self._module == "large" else plan.n))()
-                threads = min(256, tuning.block_threads or _whole_warps(plan.partners))
-                self._bind_blocks("repair_boards", threads, budget=self._step_budget())()
+        plan = self._plan
+        self._device.queue(self._in_block() if self.in_block else self._spread())
         self._begun = True
         states = self.states()
         placing = (states["phase"] == PLACING) & (states["idle"] < np.minimum(plan.patience, states["live"]))
@@ -71,15 +56,33 @@ class DescentRestarts:
     def states(self) -> Array:
         return self._device.download(self.batch["states"]).view(self._state_type).ravel()
 
-    def play_rounds(self, rounds: int, slots: int) -> None:
+    def wide_round(self, slots: int) -> list[Launch]:
         blocks = self._tuning.round_blocks(slots)
         threads = blocks * self._tuning.team_threads
         phases = [self._bind_team(f"{phase}_round", blocks) for phase in ("probe", "claim", "yield", "settle")]
         tallying = self._tuning.block_threads or min(1024, _whole_warps(-(-threads // 1024)))
-        phases += [self._bind_blocks("tally_round", tallying, threads=threads), self._bind_team("close_round", blocks)]
-        for _ in range(rounds):
-            for launch in phases:
-                launch()
+        return [
+            *phases,
+            self._bind_blocks("tally_round", tallying, threads=threads),
+            self._bind_team("close_round", blocks),
+        ]
+
+    def _in_block(self) -> list[Launch]:
+        values = {"resume": self._begun, "round_budget": self._tuning.block_budget, "step_budget": self._step_budget()}
+        return [self._bind_blocks("search_in_block", self._threads(), self.batch["work_bytes"], **values)]
+
+    def _spread(self) -> list[Launch]:
+        plan, tuning = self._plan, self._tuning
+        deal = [] if self._begun else [self._bind_team("deal_boards", self._blocks(plan.taken_words))]
+        if self._live > tuning.narrow:
+            return deal + self.wide_round(self._live) * tuning.rounds_per_report
+        repairing = min(256, tuning.block_threads or _whole_warps(plan.partners))
+        return [
+            *deal,
+            self._bind_blocks("finish_placing", self._threads(), budget=tuning.block_budget),
+            self._bind_team("count_diagonals", self._blocks(1 if self._module == "large" else plan.n)),
+            self._bind_blocks("repair_boards", repairing, budget=self._step_budget()),
+        ]
 
     def collect(self, into: DeviceArray | None, count: int, slots: Array, places: Array) -> DeviceArray:
         device, n = self._device, self._plan.n
@@ -100,11 +103,11 @@ class DescentRestarts:
     def _blocks(self, items: int) -> int:
         return self._tuning.team_blocks(self._device, self._count, items)
 
-    def _bind_team(self, name: str, blocks: int) -> Callable[[], None]:
+    def _bind_team(self, name: str, blocks: int) -> Launch:
         grid = self._count * blocks, self._tuning.team_threads
         return self._device.bind(self._module, name, *grid, batch=self.batch, blocks=blocks)
 
-    def _bind_blocks(self, name: str, size: int, shared: int = 0, **values: int) -> Callable[[], None]:
+    def _bind_blocks(self, name: str, size: int, shared: int = 0, **values: int) -> Launch:
         """A block of `size` threads for each board."""
         return self._device.bind(self._module, name, self._count, size, shared, batch=self.batch, **values)
 

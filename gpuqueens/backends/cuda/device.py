@@ -2,7 +2,7 @@
 
 import contextlib
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -16,6 +16,7 @@ from gpuqueens.core.arrays import Array, Tick, no_tick
 from gpuqueens.core.errors import UnavailableError
 
 DeviceArray = Any
+Launch = Callable[[], None]
 
 _OUT_OF_MEMORY = 2
 _ADVICE = {
@@ -40,6 +41,7 @@ class Device:
             attributes = cupy.cuda.Device(index).attributes
             self.name: str = cupy.cuda.runtime.getDeviceProperties(index)["name"].decode()
         self.multiprocessors: int = attributes["MultiProcessorCount"]
+        self.multiprocessor_threads: int = attributes["MaxThreadsPerMultiProcessor"]
         self.l2_bytes: int = attributes["L2CacheSize"]
         most = max(attributes["MaxSharedMemoryPerBlockOptin"], attributes["MaxSharedMemoryPerBlock"])
         self.shared_bytes: int = most - _STATIC_SHARED
@@ -162,10 +164,8 @@ class Device:
             self._modules[module] = compiled, Abi(source(module))
         return self._modules[module][1]
 
-    def bind(
-        self, module: str, name: str, grid: int, block: int, shared: int = 0, /, **values: Any
-    ) -> Callable[[], None]:
-        """Checks a launch once, and returns a function that queues it."""
+    def bind(self, module: str, name: str, grid: int, block: int, shared: int = 0, /, **values: Any) -> Launch:
+        """Checks a launch once, for `queue` to make any number of times."""
         abi = self.load(module)
         if not (0 < grid < 2**31 and 0 < block <= abi.most_threads[name] and block % 32 == 0):
             raise ValueError(f"{name} cannot run as {grid} blocks of {block} threads")
@@ -178,13 +178,16 @@ class Device:
             self._kernels[module, name] = kernel
         kernel = self._kernels[module, name]
 
-        def launch(
-            arrays: object = values,
-        ) -> None:  # holds the arrays, of which `arguments` has only addresses
-            with self._current():
-                kernel((grid,), (block,), arguments, shared_mem=shared)
+        def launch(arrays: object = values) -> None:  # holds the arrays, of which `arguments` has only addresses
+            kernel((grid,), (block,), arguments, shared_mem=shared)
 
         return launch
 
+    def queue(self, launches: Iterable[Launch]) -> None:
+        """Choosing the GPU costs about as much as a launch, so it is done once for all."""
+        with self._current():
+            for launch in launches:
+                launch()
+
     def launch(self, module: str, name: str, grid: int, block: int, shared: int = 0, /, **values: Any) -> None:
-        self.bind(module, name, grid, block, shared, **values)()
+        self.queue([self.bind(module, name, grid, block, shared, **values)])

@@ -27,7 +27,8 @@ class Tuning:
 
     def team_blocks(self, device: Device, boards: int, items: int) -> int:
         """Blocks for each board: a thread an item, unless that is more than the GPU holds at once."""
-        resident = device.multiprocessors * self.blocks_per_multiprocessor
+        each = min(self.blocks_per_multiprocessor, device.multiprocessor_threads // self.team_threads)
+        resident = device.multiprocessors * each
         return max(1, min(-(-items // self.team_threads), resident // boards))
 
     def round_blocks(self, slots: int) -> int:

@@ -6,13 +6,15 @@ from gpuqueens.core.arrays import Array, Tick
 
 _MOST_BUCKETS, _SORTED_ROWS = 256, 8  # as in the kernels
 _FEWEST_BUCKETS = 32  # so that a band's sorted queens take half a byte for each queen of the board
+_LEAST_ROOM = 1 << 22  # words; sorting a board with fewer marks costs more launches than it saves
 _QUEENS_PER_WAIT = 1 << 29  # marked between two waits for the GPU
 
 
 def valid_on_device(device: Device, tuning: Tuning, boards: DeviceArray, tick: Tick) -> Array:
     count, n = boards.shape
     words, faults = -(-5 * n // 32), device.zeros(count)
-    room = (tuning.mark_bytes or max(16 << 20, device.l2_bytes // 2)) // 4
+    cache = (tuning.mark_bytes or device.l2_bytes // 2) // 4
+    room = cache if tuning.mark_bytes else max(cache, _LEAST_ROOM)
     # One block is quick on a small board, and on larger ones if there is one for each multiprocessor.
     if 4 * words <= tuning.shared_limit(device) and (n <= 1 << 16 or 2 * count >= device.multiprocessors):
         threads = tuning.block_threads or min(1024, -(-n // 256) * 32)
@@ -20,7 +22,7 @@ def valid_on_device(device: Device, tuning: Tuning, boards: DeviceArray, tick: T
             "verify", "mark_in_block", count, threads, 4 * words, boards=boards, n=n, words=words, faults=faults
         )
     elif words <= room:
-        _mark_groups(device, tuning, boards, faults, words, min(count, room // words))
+        _mark_groups(device, tuning, boards, faults, words, max(1, min(count, cache // words)))
     else:
         for number in range(count):
             _mark_bands(device, tuning, boards[number], faults[number : number + 1], words, room, tick)

@@ -47,7 +47,7 @@ class NativeBackend(HostBackend):
             return 16 * threads
         if plan.classic:
             return threads * max(1, 16 * queens // (plan.n * (plan.n + 100)))
-        if plan.n <= self.tuning.small_board:
+        if plan.n <= 4 * self.tuning.small_board:
             return threads * max(1, queens // (plan.n + 32))
         return max(1, threads * queens // plan.n)
 

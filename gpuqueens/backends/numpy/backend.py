@@ -34,7 +34,7 @@ class NumpyBackend(HostBackend):
             return max(1, min(512, (1 << 24) // self.restart_bytes(plan)))
         if plan.classic:
             return max(1, min(8192, (1 << 23) // plan.free**2))
-        return max(1, min(8192, (1 << 21) // plan.n))
+        return max(1, min(8192, (1 << 22) // plan.n))
 
     def spare_batch(self, plan: Plan, wave: int) -> int:
         """Grows from 1, until the fixed cost of a NumPy call no longer counts."""

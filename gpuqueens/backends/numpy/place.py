@@ -49,59 +49,63 @@ class Placement:
         plan, boards, live = self._plan, self.boards, self.live
         bits = rng.draw(self._keys[boards], self.rounds, rng.TURN)
         self.rows = _turned(self.rows, live, np.where(self._idle, 1, rng.below(bits, live)))
-        slots, rows, picks = self._probe(_spread(bits.astype(np.uint32), live))
-        columns = self.firsts.take(slots) + picks
-        if (alone := self._claim(rows, columns)) is not None:
-            slots, rows, columns, picks = slots[alone], rows[alone], columns[alone], picks[alone]
-        self._pause()
+        won = np.empty(len(self.rows), bool)
+        claims = self._probe(_spread(bits.astype(np.uint32), live), won)
+        lines = zip(*(diagonals_of(plan.n, self._size, rows, columns) for _, rows, columns in claims), strict=True)
+        for taken, parts in zip((self.sums, self.differences), lines, strict=True):
+            taken.claim(np.concatenate(parts), self._pause)
+        for claim in claims:
+            self._pause()
+            self._settle(*claim, won)
 
-        ends = np.cumsum(live)
-        placed = _counts(slots, ends)
-        self._write(boards, placed, rows, columns)
-        self.columns[slots] = others = self.columns.take(slots) ^ _ONE << picks
-        self._pause()
-        refills = slots if others.all() else slots[others != 0]
-        refilled = _counts(refills, ends)
+        ends, remaining = np.cumsum(live), self.columns != 0
+        refills, fills = np.flatnonzero(won & remaining), np.flatnonzero(~remaining)
+        refilled, filled = _counts(refills, ends), _counts(fills, ends)
         self.rounds += 1
-        self.rows[refills] = self._joining(boards, plan.free - self.waiting[boards] + live, refilled, self.rounds)
-        if len(refills) < len(slots):
-            self._keep(self.columns != 0)
-        self.waiting[boards] -= placed
-        self.live = live - (placed - refilled)
-        self._idle = (self._idle + 1) * (placed == 0)
+        if len(refills):
+            self.rows[refills] = self._joining(boards, plan.free - self.waiting[boards] + live, refilled, self.rounds)
+        if len(fills):
+            self._keep(remaining)
+        self.waiting[boards] -= refilled + filled
+        self.live = live - filled
+        self._idle = (self._idle + 1) * (refilled + filled == 0)
 
-    def _probe(self, salts: Array) -> tuple[Array, Array, Array]:
-        """The slots that have an option, their rows, and the column that each picks within its word."""
-        plan, found = self._plan, []
+    def _probe(self, salts: Array, claiming: Array) -> list[tuple[Array, Array, Array]]:
+        """The slots that have an option, their rows and their picks, a piece at a time.
+
+        Most will win, so each takes its column at once, and `claiming` is set for it.
+        """
+        plan, claims = self._plan, []
         for part in pieces(len(self.rows)):
             self._pause()
-            rows, firsts = self.rows[part], self.firsts[part]
+            rows, firsts, own = self.rows[part], self.firsts[part], self._own(self.rows[part])
             sums, differences = diagonals_of(plan.n, self._size, rows, firsts)
             options = self.sums.bits_from(sums)
             options |= self.differences.bits_from(differences)
             np.invert(options, out=options)
             options &= self.columns[part]
             if plan.openings is not None and len(plan.openings.blocked):
-                options &= ~plan.openings.blocked_bits(self._own(rows), firsts)
-            slots = np.flatnonzero(options != 0)
-            rows, salt = rows.take(slots), salts if len(salts) == 1 else salts[part].take(slots)
-            picks = _pick(options.take(slots), rng.hash_below(self._own(rows), salt, plan.word_width))
-            found.append((slots + part.start, rows, picks))
-        slots, rows, picks = found[0] if len(found) == 1 else map(np.concatenate, zip(*found, strict=True))
-        return slots, rows, picks
+                options &= ~plan.openings.blocked_bits(own, firsts)
+            slots = np.flatnonzero(np.not_equal(options, 0, out=claiming[part]))
+            picks = _pick(options, rng.hash_below(own, salts if len(salts) == 1 else salts[part], plan.word_width))
+            options &= _ONE << picks
+            self.columns[part] ^= options
+            picks += firsts
+            claims.append((slots + part.start, rows.take(slots, mode="wrap"), picks.take(slots, mode="wrap")))
+        return claims
 
-    def _claim(self, rows: Array, columns: Array) -> Array | None:
-        """Takes the diagonals of the claims that are alone on both, and returns which those are. None for all."""
+    def _settle(self, slots: Array, rows: Array, columns: Array, won: Array) -> None:
+        """Those who do not hold both diagonals give back what they took. Their rows will be written again."""
+        self._write(rows, columns)
         sums, differences = diagonals_of(self._plan.n, self._size, rows, columns)
-        sum_clashes = self.sums.claim(sums, self._pause)
-        difference_clashes = self.differences.claim(differences, self._pause)
-        if not len(sum_clashes) + len(difference_clashes):
-            return None
-        self.sums.release(sums.take(difference_clashes))
-        self.differences.release(differences.take(sum_clashes))
-        alone = np.ones(len(rows), bool)
-        alone[sum_clashes] = alone[difference_clashes] = False
-        return np.flatnonzero(alone)
+        has_sum, has_difference = self.sums.holds(sums), self.differences.holds(differences)
+        lost = np.flatnonzero((has_sum & has_difference) == 0)
+        if len(lost):
+            self.sums.release(sums.take(lost), has_sum.take(lost))
+            self.differences.release(differences.take(lost), has_difference.take(lost))
+            slots = slots.take(lost)
+            self.columns[slots] ^= _ONE << (columns.take(lost) - self.firsts.take(slots)).astype(np.uint32)
+            won[slots] = False
 
     def _joining(self, boards: Array, joined: Array, counts: Array, round: int) -> Array:
         """The next `counts` rows of each board, shuffled."""
@@ -123,12 +127,16 @@ class Placement:
             rows = rows - rows // (2 * self._plan.n) * (2 * self._plan.n)  # NumPy divides faster than it takes %
         return rows.astype(np.uint32, copy=False)
 
-    def _write(self, boards: Array, counts: Array, rows: Array, columns: Array) -> None:
-        self._board[rows - _spread(boards * self._plan.n, counts)] = columns
+    def _write(self, rows: Array, columns: Array) -> None:
+        if len(self._keys) > 1:
+            rows = rows - rows // (2 * self._plan.n) * self._plan.n
+        self._board[rows.astype(np.intp)] = columns
 
     def _keep(self, slots: Array) -> None:
         kept = np.flatnonzero(slots)
-        self.firsts, self.columns, self.rows = self.firsts.take(kept), self.columns.take(kept), self.rows.take(kept)
+        self.firsts, self.columns, self.rows = (
+            values.take(kept, mode="wrap") for values in (self.firsts, self.columns, self.rows)
+        )
 
     def _pause(self) -> None:
         if len(self.rows) > _LONG_ROUND:
@@ -151,7 +159,7 @@ class Placement:
             rows[seated] = self.rows[slots]
             rows[~seated] = self._joining(boards, plan.free - waiting + live, waiting - live, self.rounds + 1)
         free = np.flatnonzero(np.unpackbits(self.columns[slots].astype("<u4").view(np.uint8), bitorder="little"))
-        self._write(boards, waiting, rows, self.firsts[slots].take(free >> 5) + (free & 31))
+        self._write(rows, self.firsts[slots].take(free >> 5) + (free & 31))
         self.leftovers[owners, places] = self._own(rows)
         self._keep(np.repeat(~ending, self.live))
         self.boards, self.live, self._idle = self.boards[~ending], self.live[~ending], self._idle[~ending]

@@ -29,22 +29,29 @@ class Taken:
         bits |= high
         return bits
 
-    def claim(self, index: Array, pause: Callable[[], None]) -> Array:
-        """Takes the free diagonals that `index` holds once, and returns the positions of the others."""
-        ordered = np.sort(index)  # finds the repeats, and makes the writes a sweep
-        twins = np.flatnonzero(ordered[1:] == ordered[:-1])
-        alone = np.ones(len(index), bool)
-        alone[twins] = alone[twins + 1] = False
+    def holds(self, index: Array) -> Array:
+        """1 where the diagonal is taken, else 0."""
+        word, shift = _places(index)
+        bits: Array = self._words.take(word, mode="wrap")
+        bits >>= shift
+        bits &= _ONE
+        return bits
+
+    def claim(self, index: Array, pause: Callable[[], None]) -> None:
+        """Takes the free diagonals that `index` holds only once. It sorts `index`, which finds the repeats."""
+        index.sort()
+        alone = np.ones(len(index) + 1, bool)
+        np.not_equal(index[1:], index[:-1], out=alone[1:-1])
+        alone = alone[1:] & alone[:-1]
         for part in pieces(len(index)):
             pause()
-            word, shift = _places(ordered[part])
+            word, shift = _places(index[part])
             np.add.at(self._words, word, np.left_shift(alone[part], shift, out=shift))
-        return _positions(ordered.take(twins), index, pause) if len(twins) else twins
 
-    def release(self, index: Array) -> None:
-        """Frees those of these diagonals that are taken. A taken one must be there only once."""
+    def release(self, index: Array, held: Array) -> None:
+        """Frees those of these diagonals where `held` is 1."""
         word, shift = _places(index)
-        np.subtract.at(self._words, word, self._words.take(word) & _ONE << shift)
+        np.subtract.at(self._words, word, held << shift)
 
     def counts(self, first: int = 0, end: int | None = None) -> Array:
         """A byte for each diagonal from `first`, a multiple of 8, up to `end`."""
@@ -54,21 +61,3 @@ class Taken:
 
 def _places(index: Array) -> tuple[Array, Array]:
     return (index >> _FIVE).astype(np.intp, copy=False), index.astype(np.uint32, copy=False) & _LOW
-
-
-def _positions(few: Array, index: Array, pause: Callable[[], None]) -> Array:
-    """Where `index` holds one of a few sorted values, which a table of their low bits picks out."""
-    found = []
-    for part in pieces(len(index), max(1 << 17, len(index) // 16)):
-        pause()
-        values = index[part]
-        near = few[np.searchsorted(few, values.min()) : np.searchsorted(few, values.max(), "right")]
-        if not len(near):
-            continue
-        low = (1 << (32 * len(near)).bit_length()) - 1
-        table = np.zeros(low + 1, bool)
-        table[near & low] = True
-        maybe = np.flatnonzero(table.take(values & low, mode="wrap"))
-        values = values.take(maybe)
-        found.append(part.start + maybe[near.take(np.searchsorted(near, values), mode="clip") == values])
-    return np.concatenate(found)

@@ -174,6 +174,7 @@ class Device:
     def __init__(self, index):
         self.attributes = {
             "MultiProcessorCount": MACHINE["multiprocessors"],
+            "MaxThreadsPerMultiProcessor": 2048,
             "L2CacheSize": 50 << 20,
             "MaxSharedMemoryPerBlock": 48 << 10,
             "MaxSharedMemoryPerBlockOptin": MACHINE["shared"],
