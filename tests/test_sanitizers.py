@@ -38,17 +38,24 @@ def test_the_code_is_clean(mode, tests):
 
 BLOCK = f"{DESCENT}::test_every_step_matches_numpy[greedy-128-2-block]"
 WIDE = f"{DESCENT}::test_many_warps_a_board[bits-wide]"
+WARPS = f"{DESCENT}::test_many_warps_a_board[bits-block]"
 VERIFIER = f"{OTHERS}::test_the_device_verifier_finds_every_kind_of_fault"
 FAULTS = {
     "missing barrier": (
         "thread",
         BLOCK,
-        ("play.claim();\n    __syncthreads();", "play.claim();"),
+        ("play.probe();\n    __syncthreads();", "play.probe();"),
         "data race",
+    ),
+    "missing barrier between atomics": (  # no data race, so only the shuffled order of threads can show it
+        "plain",
+        WARPS,
+        ("play.claim();\n    __syncthreads();", "play.claim();"),
+        "AssertionError|Segmentation fault",
     ),
     "plain write for an atomic": (
         "thread",
-        BLOCK,
+        WARPS,
         ("atomicAnd(board.taken + sum / 32, ~mask_of(sum));", "board.taken[sum / 32] &= ~mask_of(sum);"),
         "data race",
     ),

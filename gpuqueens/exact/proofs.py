@@ -1,4 +1,4 @@
-"""Reasons why a constrained board has no solution. They run on the host, so both back ends agree."""
+"""Reasons why a constrained board has no solution. They run on the host, so all back ends agree."""
 
 import math
 
