@@ -53,7 +53,7 @@ struct Restart {
   INLINE int queens(u32 line) const { return int(lines[line] & 0xFFFF); }
   INLINE int load(u32 line, int own) const { return int(lines[line] >> 16) * (queens(line) - own); }
   INLINE int load(Square s, int own) const { return load(s.column, own) + load(s.sum, own) + load(s.difference, own); }
-  INLINE bool attacked(Square s) const { return (queens(s.column) | queens(s.sum) | queens(s.difference)) > 1; }
+  INLINE bool attacked(Square s) const { return ((lines[s.column] | lines[s.sum] | lines[s.difference]) & 0xFFFF) > 1; }
 
   INLINE u32 first_square(u32 row) const {
     return plan.starts[row] + below(draw(key, row, PICK), plan.starts[row + 1] - plan.starts[row]);
