@@ -125,7 +125,7 @@ def completions(backend):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--backend", default="auto")
+    parser.add_argument("--backend", default="numpy")
     parser.add_argument("--seeds", type=int, default=5, help="for each instance that has a target")
     parser.add_argument("--hard-only", action="store_true", help="only the four solvable instances of n = 50 and 56")
     parser.add_argument("--no-cp-sat", action="store_true", help="time only gpuqueens")
