@@ -7,7 +7,7 @@ import numpy as np
 
 from gpuqueens.core.arrays import Array, ranks
 from gpuqueens.core.problem import Problem
-from gpuqueens.method.words import open_words
+from gpuqueens.method.words import diagonal_words, open_words
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,9 +71,9 @@ class Openings:
 
     @cached_property
     def taken_bits(self) -> Array:
-        """`taken` as uint32 words, with room for all that a probe of the last diagonal reads."""
+        """`taken` as uint32 words."""
         bits = np.packbits(self.taken.ravel(), bitorder="little")
-        return np.pad(bits, (0, 4 * (self.n // 8 + 2) - len(bits))).view("<u4")
+        return np.pad(bits, (0, 4 * diagonal_words(self.n) - len(bits))).view("<u4")
 
     @cached_property
     def squares(self) -> Squares:

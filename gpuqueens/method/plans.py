@@ -7,7 +7,7 @@ import functools
 from dataclasses import dataclass
 
 from gpuqueens.method.openings import Openings
-from gpuqueens.method.words import word_count
+from gpuqueens.method.words import diagonal_words, word_count
 
 SEARCH_VERSION = 2
 MAX_RANDOM_START = 5000  # the classic method scores about n^3 / 14 swaps
@@ -44,8 +44,7 @@ class Descent:
 
     @property
     def taken_words(self) -> int:
-        """32-bit words that hold a bit for each diagonal, and all that a probe of the last one reads."""
-        return self.n // 8 + 2
+        return diagonal_words(self.n)
 
     @property
     def suspect_capacity(self) -> int:

@@ -12,6 +12,11 @@ def word_count(n: int) -> int:
     return -(-n // 32)
 
 
+def diagonal_words(n: int) -> int:
+    """32-bit words that hold a bit for each diagonal, and all that a probe of the last one reads."""
+    return n // 8 + 2
+
+
 def all_words(n: int) -> tuple[Array, Array]:
     """The first column of each word, and its columns as bits."""
     narrow, wide_words = divmod(n, word_count(n))

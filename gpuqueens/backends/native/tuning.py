@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Tuning:
-    """The sizes were measured on an AMD EPYC with 512 KB of L2 cache a core."""
+    """The sizes suit two cores of an AMD EPYC, with 512 KB of L2 cache each. No larger machine was tried."""
 
     threads: int
     small_board: int = 1 << 18  # up to this n a board has one thread; in a batch, up to four times this
