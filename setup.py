@@ -4,7 +4,7 @@ import runpy
 
 import pybind11
 from pybind11.setup_helpers import ParallelCompile
-from setuptools import Extension, setup
+from setuptools import Extension, find_packages, setup
 
 sources = runpy.run_path("gpuqueens/backends/native/sources.py")
 files = sources["files"](".")
@@ -23,4 +23,4 @@ native = Extension(
 )
 
 ParallelCompile(max=4).install()
-setup(ext_modules=[native])
+setup(packages=[*find_packages(include=["gpuqueens*"]), "gpuqueens.kernels"], ext_modules=[native])

@@ -21,8 +21,8 @@ from common import print_table, verdict
 import gpuqueens
 from gpuqueens.core.watch import Stop, Watch
 from gpuqueens.diagnostics.timing import seconds_of
-from gpuqueens.exact.prove import settle
-from gpuqueens.method.openings import Openings
+from gpuqueens.exact.cp_sat import settle
+from gpuqueens.method.free_space import FreeSpace
 
 STATUS = {"solvable": "solved", "impossible": "impossible", "unknown": None}
 OTHERS_LIMIT = 20  # seconds for an instance with no target
@@ -48,7 +48,7 @@ def cp_sat(problem, limit):
     watch = Watch(limit)
     try:
         with watch.phase("search") as tick:
-            board = settle(Openings(problem), 1, tick, workers=1)
+            board = settle(FreeSpace(problem), 1, tick, workers=1)
         assert gpuqueens.verify(board, problem).valid
         status = "solved"
     except Stop as stop:

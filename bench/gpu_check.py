@@ -22,7 +22,7 @@ import common
 
 from gpuqueens.backends.cuda import source
 
-KERNEL_TESTS = ["tests/test_kernels_descent.py", "tests/test_kernels_others.py"]
+KERNEL_TESTS = ["tests/backends/test_kernels_descent.py", "tests/backends/test_kernels_others.py"]
 TOTAL_SECONDS = 470
 _BROKEN = ("kernel_failed", "self_test_failed")  # any other problem means that there is no GPU to check
 

@@ -15,7 +15,7 @@ def check_on_host(board):
     """The device has verified it. This would also see a faulty verifier, or a faulty copy."""
     backend, n = host_backend()[0], len(board)
     assert int(board.sum(dtype=np.uint64)) == n * (n - 1) // 2, "the columns on the host are not each used once"
-    assert backend.name == "numpy" or backend.valid(board[None], no_tick)[0], "the host finds an attack"
+    assert backend.name == "numpy" or backend.verifier.valid(board[None], no_tick)[0], "the host finds an attack"
 
 
 def huge_board(n, on_device, repeats):

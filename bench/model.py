@@ -28,7 +28,7 @@ from gpuqueens.search.winners import Search
 
 def played(n):
     """Probes, claims, rounds and rows left."""
-    placement = NumpyBackend().start(plans.descent(n), rng.restart_keys(1, *np.zeros((2, 1), int))).stage
+    placement = NumpyBackend().searcher.start(plans.descent(n), rng.restart_keys(1, *np.zeros((2, 1), int))).stage
     claim, claims, probes = placement.sums.claim, [], 0
     placement.sums.claim = lambda index, pause: claims.append(len(index)) or claim(index, pause)
     while len(placement.boards):

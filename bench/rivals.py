@@ -13,7 +13,7 @@ from gpuqueens.core.arrays import no_tick
 
 
 def valid_boards(boards):
-    return host_backend()[0].valid(boards, no_tick)
+    return host_backend()[0].verifier.valid(boards, no_tick)
 
 
 def compiled(folder):

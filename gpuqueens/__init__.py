@@ -21,7 +21,7 @@ _HOMES = {
     "Problem": "core.problem",
     "count": "exact.counting",
     "verify": "api",
-    "Verdict": "check.checking",
+    "Verdict": "check.verdict",
     "load": "formats.store",
     "save": "formats.store",
     "load_problem": "formats.problems",
@@ -48,7 +48,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from gpuqueens.api import BoardStream, solve, solve_many, verify
-    from gpuqueens.check.checking import Verdict
+    from gpuqueens.check.verdict import Verdict
     from gpuqueens.core.errors import Error, InputError, UnavailableError
     from gpuqueens.core.problem import Problem
     from gpuqueens.exact.counting import count

@@ -5,7 +5,7 @@ from typing import Any, Self
 from numpy.typing import ArrayLike
 
 from gpuqueens.backends.choice import host_backend
-from gpuqueens.check.checking import Verdict, judge
+from gpuqueens.check.verdict import Verdict, judge
 from gpuqueens.core.arrays import Boards
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.problem import Problem
@@ -152,4 +152,4 @@ def verify(board: ArrayLike, problem: Problem | None = None, *, threads: int | N
     >>> verify([0, 1, 2, 3]).conflicts
     6
     """
-    return judge(board, problem, host_backend(threads)[0].valid_host_boards)
+    return judge(board, problem, host_backend(threads)[0].verifier.valid_host_boards)

@@ -9,7 +9,7 @@ struct SHARED_WITH_HOST Descent {
   u32 free;
   u32 words;
   u32 word_width;
-  u32 patience;
+  u32 idle_rounds;
   u32 most_left;
   u32 classic;
   u32 partners;
@@ -17,7 +17,7 @@ struct SHARED_WITH_HOST Descent {
   u32 step_budget;
   u32 suspect_capacity;
   u32 taken_words;
-  // See gpuqueens/method/openings.py. Null on a plain board.
+  // See gpuqueens/method/free_space.py. Null on a plain board.
   const u32* preset_board;
   const u32* preset_taken;
   const u32* free_rows;

@@ -55,7 +55,7 @@ INLINE void copy_words(u8* to, const u8* from, u32 bytes) {
 // A restart that outlasts its budget parks its shared memory in batch.work, and resumes from there.
 KERNEL(1024, 1) search_in_block(const Batch batch, u32 resume, u32 round_budget, u32 step_budget) {
   DYNAMIC_SHARED(shared);
-  SHARED(Bulletin, bulletin);
+  SHARED(SharedStep, common);
   Team team(1);
   Work<u32> work(batch, team.board, shared);
   u8* parked = batch.work + team.board * batch.work_bytes;
@@ -69,8 +69,8 @@ KERNEL(1024, 1) search_in_block(const Batch batch, u32 resume, u32 round_budget,
   if (state.phase == PLACED) begin_counts(work.board, work.board.counts, team);
   bool going = state.phase == PLACING;
   if (state.phase == PLACED || state.phase == REPAIRING) {
-    state = repair(work.board, work.table.slots(state.rounds), state, step_budget, bulletin);
-    going = bulletin.going;
+    state = repair(work.board, work.table.slots(state.rounds), state, step_budget, common);
+    going = common.going;
   }
   if (threadIdx.x == 0) batch.states[team.board] = state;
   if (going) copy_words(parked, shared, batch.work_bytes);
@@ -170,11 +170,11 @@ KERNEL(256, 4) count_diagonals(const Batch batch, u32 blocks) {
 }
 
 KERNEL(256, 1) repair_boards(const Batch batch, u32 budget) {
-  SHARED(Bulletin, bulletin);
+  SHARED(SharedStep, common);
   State state = batch.states[blockIdx.x];
   if (state.phase != PLACED && state.phase != REPAIRING) return;
   Work<u64> work = global_work(batch, blockIdx.x);
-  state = repair(work.board, work.table.slots(state.rounds), state, budget, bulletin);
+  state = repair(work.board, work.table.slots(state.rounds), state, budget, common);
   if (threadIdx.x == 0) batch.states[blockIdx.x] = state;
 }
 

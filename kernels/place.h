@@ -27,7 +27,7 @@ INLINE State first_state(const Descent& plan) { return {PLACING, 0, plan.free, p
 
 // A round with no gain turns the rows by one, so after `live` of them every pairing has been tried.
 INLINE bool still_placing(const Descent& plan, const State& state) {
-  return state.phase == PLACING && state.idle < lesser(plan.patience, state.live);
+  return state.phase == PLACING && state.idle < lesser(plan.idle_rounds, state.live);
 }
 
 // The rows that have had a slot are the first so many free ones.
@@ -98,7 +98,7 @@ INLINE State after_placing(const Descent& plan, State state) {
 
 // Number `index` of the rows left: those in the slots, then those that never joined.
 template <class B> INLINE u32 leftover(const B& board, Slots slots, const State& state, u32 index) {
-  if (!board.plan.patience) return board.real_row(shuffled(state.waiting, board.key, index));
+  if (!board.plan.idle_rounds) return board.real_row(shuffled(state.waiting, board.key, index));
   if (index < state.live) return slots.rows[index];
   Scatter order = joining(board, state.rounds + 1, state.waiting - state.live);
   return board.real_row(joined(board.plan, state) + order(index - state.live));

@@ -8,31 +8,31 @@
 #include "place.h"
 #include "repair.h"
 
-struct Bulletin {  // what thread 0 and the others tell each other
+struct SharedStep {  // what thread 0 and the others tell each other
   u64 ranks[32];
   Step step;
   u32 going;
   u32 attacked;  // rows that the classic method has listed
 };
 
-template <class B> INLINE u64 best_swap(const B& board, Bulletin& bulletin) {
-  Step step = bulletin.step;
+template <class B> INLINE u64 best_swap(const B& board, SharedStep& common) {
+  Step step = common.step;
   if (!board.plan.classic) return best_partner(board, step.row, step.origin, threadIdx.x, blockDim.x);
   ROLLED for (u32 index = threadIdx.x; index < board.plan.free; index += blockDim.x) {
     u32 row = board.real_row(index);
-    if (attacked(board, board.queen(row))) board.suspects[atomicAdd(&bulletin.attacked, 1u)] = row;  // in any order: the ranks decide
+    if (attacked(board, board.queen(row))) board.suspects[atomicAdd(&common.attacked, 1u)] = row;  // in any order: the ranks decide
   }
   __syncthreads();
   u64 best = NO_SWAP;
-  ROLLED for (u32 at = 0; at < bulletin.attacked; ++at) {
+  ROLLED for (u32 at = 0; at < common.attacked; ++at) {
     best = lesser(best, best_partner(board, board.suspects[at], step.origin, threadIdx.x, blockDim.x));
   }
   return best;
 }
 
 // Up to `budget` steps, of which seating the rows left over is one. Thread 0 returns the new state.
-// It ends in a barrier, after which bulletin.going says whether the restart has more to do.
-template <class B> INLINE State repair(const B& board, Slots slots, State state, u32 budget, Bulletin& bulletin) {
+// It ends in a barrier, after which common.going says whether the restart has more to do.
+template <class B> INLINE State repair(const B& board, Slots slots, State state, u32 budget, SharedStep& common) {
   if (state.phase == PLACED) {
     __syncthreads();  // the histograms are whole, and every thread has read the state
     if (threadIdx.x == 0) state = seat_leftovers(board, slots, state);
@@ -40,18 +40,18 @@ template <class B> INLINE State repair(const B& board, Slots slots, State state,
   }
   for (;; --budget) {
     if (threadIdx.x == 0) {
-      bulletin.going = state.phase == REPAIRING;
-      if (bulletin.going && budget) bulletin.step = begin_step(board, state);
-      bulletin.attacked = 0;
+      common.going = state.phase == REPAIRING;
+      if (common.going && budget) common.step = begin_step(board, state);
+      common.attacked = 0;
     }
     __syncthreads();
-    if (!bulletin.going || !budget) return state;
-    u64 rank = warp_min(best_swap(board, bulletin));
-    if (lane() == 0) bulletin.ranks[threadIdx.x / 32] = rank;
+    if (!common.going || !budget) return state;
+    u64 rank = warp_min(best_swap(board, common));
+    if (lane() == 0) common.ranks[threadIdx.x / 32] = rank;
     __syncthreads();
     if (threadIdx.x < 32) {
-      if (blockDim.x > 32) rank = warp_min(threadIdx.x < blockDim.x / 32 ? bulletin.ranks[threadIdx.x] : NO_SWAP);
-      if (threadIdx.x == 0) finish_step(board, state, bulletin.step.origin, rank);
+      if (blockDim.x > 32) rank = warp_min(threadIdx.x < blockDim.x / 32 ? common.ranks[threadIdx.x] : NO_SWAP);
+      if (threadIdx.x == 0) finish_step(board, state, common.step.origin, rank);
     }
   }
 }

@@ -7,7 +7,7 @@
 #include "rng.h"
 
 struct SHARED_WITH_HOST Weighted {
-  // See Squares in gpuqueens/method/openings.py.
+  // See UsableSquares in gpuqueens/method/free_space.py.
   const u32* starts;
   const u32* squares;  // four words each: its three lines and its row
   u32 line_count;

@@ -17,8 +17,8 @@ struct Tuning {
 };
 
 // Restart i has keys[i]. It runs to its end, and leaves states[i] and line i of `boards` or `choices`.
-void search_descent(const Descent& plan, const u64* keys, u32 count, u32* boards, State* states, const Tuning& tuning, const Report& report);
-void search_weighted(const Weighted& plan, const u64* keys, u32 count, u32* choices, WeightedState* states, const Tuning& tuning, const Report& report);
+void search_descent(const Descent& plan, const u64* keys, u32 count, u32* boards, State* states, const Tuning& tuning, const Tick& tick);
+void search_weighted(const Weighted& plan, const u64* keys, u32 count, u32* choices, WeightedState* states, const Tuning& tuning, const Tick& tick);
 
 // An array of boards as NumPy may hold it: of any integer type, with any strides.
 struct Boards {
@@ -28,12 +28,12 @@ struct Boards {
   void (*convert)(const u8* from, i64 stride, u32 count, u32* into);  // null for a run of aligned u32
 };
 
-void verify_boards(const Boards& boards, bool* valid, const Tuning& tuning, const Report& report);
+void verify_boards(const Boards& boards, bool* valid, const Tuning& tuning, const Tick& tick);
 
 // The leaves below each prefix, unweighted.
-void count_leaves(const Forest& forest, u64* leaves, const Tuning& tuning, const Report& report);
+void count_leaves(const Forest& forest, u64* leaves, const Tuning& tuning, const Tick& tick);
 
 // Writes the leaves below prefix i from line firsts[i] of `tails` on.
-void list_leaves(const Forest& forest, const u64* firsts, u8* tails, const Tuning& tuning, const Report& report);
+void list_leaves(const Forest& forest, const u64* firsts, u8* tails, const Tuning& tuning, const Tick& tick);
 
 #endif

@@ -43,10 +43,10 @@ u64 leaves_below(Node node, const u32* allowed, u32 rows, Team& team) {
   });
 }
 
-template <class Work> void each_prefix(const Forest& forest, const Tuning& tuning, const Report& report, const Work& work) {
+template <class Work> void each_prefix(const Forest& forest, const Tuning& tuning, const Tick& tick, const Work& work) {
   const u32 rows = forest.rows - forest.depth, group = rows > SHALLOW - 2 ? 1 : 64;
   const u32 tasks = (forest.count + group - 1) / group;
-  Team team(greater(1u, lesser(tuning.threads, tasks)), report);
+  Team team(greater(1u, lesser(tuning.threads, tasks)), tick);
   team.run(tasks, [&](u32 task, u32) {
     team.set_progress(double(task) / tasks);
     for (u32 prefix = task * group; prefix < lesser((task + 1) * group, forest.count); ++prefix) work(prefix, team);
@@ -55,16 +55,16 @@ template <class Work> void each_prefix(const Forest& forest, const Tuning& tunin
 
 }  // namespace
 
-void count_leaves(const Forest& forest, u64* leaves, const Tuning& tuning, const Report& report) {
-  each_prefix(forest, tuning, report, [&](u32 prefix, Team& team) {
+void count_leaves(const Forest& forest, u64* leaves, const Tuning& tuning, const Tick& tick) {
+  each_prefix(forest, tuning, tick, [&](u32 prefix, Team& team) {
     u32 tree = 0;
     Node node = prefix_node(forest, prefix, tree);
     leaves[prefix] = leaves_below(node, forest.allowed + 32 * u64(tree) + forest.depth, forest.rows - forest.depth, team);
   });
 }
 
-void list_leaves(const Forest& forest, const u64* firsts, u8* tails, const Tuning& tuning, const Report& report) {
-  each_prefix(forest, tuning, report, [&](u32 prefix, Team&) {
+void list_leaves(const Forest& forest, const u64* firsts, u8* tails, const Tuning& tuning, const Tick& tick) {
+  each_prefix(forest, tuning, tick, [&](u32 prefix, Team&) {
     std::array<Node, 32> stack;
     walk_leaves(forest, prefix, stack.data(), 1, tails + firsts[prefix] * (forest.rows - forest.depth));
   });

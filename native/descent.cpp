@@ -61,10 +61,10 @@ State run_restart(const Descent& plan, u64 key, u32* column, Workspace<Counts>& 
 }
 
 template <bool CONSTRAINED, bool VECTORS>
-void search_small(const Descent& plan, const u64* keys, u32 count, u32* boards, State* states, const Tuning& tuning, const Report& report) {
+void search_small(const Descent& plan, const u64* keys, u32 count, u32* boards, State* states, const Tuning& tuning, const Tick& tick) {
   double each = plan.classic ? double(plan.n) * (plan.n + 100) : 20.0 * (plan.n + 20);  // nanoseconds, roughly
   u32 group = u32(greater(1.0, 5e4 / each)), tasks = (count - 1) / group + 1;
-  Team team(threads_for(lesser(tuning.threads, tasks), each * count), report);
+  Team team(threads_for(lesser(tuning.threads, tasks), each * count), tick);
   std::vector<std::optional<Workspace<ByteCounts>>> works(team.size());
   team.run(tasks, [&](u32 task, u32 member) {
     auto& work = works[member] ? *works[member] : works[member].emplace(plan, 1);
@@ -79,8 +79,8 @@ void search_small(const Descent& plan, const u64* keys, u32 count, u32* boards, 
 
 // A constrained board may leave many rows to repair, too many for a list of crowded diagonals.
 template <bool CONSTRAINED, bool VECTORS>
-void search_large(const Descent& plan, const u64* keys, u32 count, u32* boards, State* states, const Tuning& tuning, const Report& report) {
-  Team team(std::clamp(plan.words / tuning.segment_slots, 1u, tuning.threads), report);
+void search_large(const Descent& plan, const u64* keys, u32 count, u32* boards, State* states, const Tuning& tuning, const Tick& tick) {
+  Team team(std::clamp(plan.words / tuning.segment_slots, 1u, tuning.threads), tick);
   Workspace<std::conditional_t<CONSTRAINED, ByteCounts, BitCounts>> work(plan, team.size());
   for (u64 at = 0; at < count; ++at) {
     states[at] = run_restart<false, CONSTRAINED, VECTORS>(plan, keys[at], boards + at * plan.n, work, team, tuning);
@@ -94,7 +94,7 @@ template <bool CONSTRAINED> auto* search_for(bool small) {
 
 }  // namespace
 
-void search_descent(const Descent& plan, const u64* keys, u32 count, u32* boards, State* states, const Tuning& tuning, const Report& report) {
+void search_descent(const Descent& plan, const u64* keys, u32 count, u32* boards, State* states, const Tuning& tuning, const Tick& tick) {
   bool small = plan.classic || plan.n <= u64(tuning.small_board) * (count > 1 && count >= tuning.threads ? 4 : 1);
-  (plan.free_rows ? search_for<true>(small) : search_for<false>(small))(plan, keys, count, boards, states, tuning, report);
+  (plan.free_rows ? search_for<true>(small) : search_for<false>(small))(plan, keys, count, boards, states, tuning, tick);
 }

@@ -1,43 +1,16 @@
-// Python's view of the native calls. gpuqueens/backends/native/ is the only caller.
-//
-// A struct comes as a dict of its members. Its arrays must have the very type asked for, so that none is
-// copied, and the dict keeps them alive. The GIL is released for the work, and taken to report progress.
-#include <pybind11/numpy.h>
-#include <pybind11/pybind11.h>
-
+// The extension module, and Python's view of the search and the verifier.
 #include <cstdint>
 #include <cstring>
-#include <memory>
 
-#include "calls.h"
+#include "bind_count.h"
+#include "binding.h"
 #include "machine.h"
-
-namespace py = pybind11;
 
 namespace {
 
-template <class T> using Array = py::array_t<T, py::array::c_style>;
-
-template <class T> void read(u32 T::*member, T& into, py::handle value) { into.*member = value.cast<u32>(); }
-template <class T> void read(u64 T::*member, T& into, py::handle value) { into.*member = value.cast<u64>(); }
-
-template <class T, class Element> void read(const Element* T::*member, T& into, py::handle value) {
-  if (value.is_none()) return;
-  if (!Array<Element>::check_(value)) throw py::type_error("an array is not contiguous, or has the wrong type");
-  into.*member = py::reinterpret_borrow<Array<Element>>(value).data();
-}
-
-#define READ(name) read(&decltype(result)::name, result, members[#name])
-
-Tuning tuning_of(const py::dict& members) {
-  Tuning result{};
-  READ(threads), READ(small_board), READ(segment_slots), READ(unsorted_board), READ(sorted_rows);
-  return result;
-}
-
 Descent descent_of(const py::dict& members) {
   Descent result{};
-  READ(n), READ(free), READ(words), READ(word_width), READ(patience), READ(most_left), READ(classic), READ(partners);
+  READ(n), READ(free), READ(words), READ(word_width), READ(idle_rounds), READ(most_left), READ(classic), READ(partners);
   READ(idle_steps), READ(step_budget), READ(suspect_capacity), READ(taken_words);
   READ(preset_board), READ(preset_taken), READ(free_rows), READ(word_firsts), READ(word_columns), READ(blocked), READ(blocked_count);
   return result;
@@ -49,57 +22,9 @@ Weighted weighted_of(const py::dict& members) {
   return result;
 }
 
-Forest forest_of(const py::dict& members) {
-  Forest result{};
-  READ(allowed), READ(weights), READ(prefixes), READ(count), READ(depth), READ(rows);
-  return result;
-}
-
-// The GIL, released for as long as this lives.
-class Unlocked {
- public:
-  Unlocked() = default;
-  ~Unlocked() { lock(); }
-  Unlocked(const Unlocked&) = delete;
-  Unlocked& operator=(const Unlocked&) = delete;
-
-  template <class Action> void with_lock(const Action& action) {
-    lock();
-    auto unlock = [](Unlocked* self) { self->state_ = PyEval_SaveThread(); };
-    const std::unique_ptr<Unlocked, decltype(unlock)> guard(this, unlock);
-    action();
-  }
-
- private:
-  // While it shuts down, Python before 3.14 ends a daemon thread that asks for the GIL by unwinding it,
-  // which would abort the process here. So the thread sleeps until the process ends.
-  void lock() {
-    try {
-      PyEval_RestoreThread(state_);
-    } catch (...) {
-      for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
-    }
-  }
-
-  PyThreadState* state_ = PyEval_SaveThread();
-};
-
-// Runs call(arguments..., tuning, report) without the GIL.
-template <class Call, class... Arguments>
-void unlocked(const py::dict& members, py::handle tick, Call call, const Arguments&... arguments) {
-  const Tuning tuning = tuning_of(members);
-  Unlocked gil;
-  call(arguments..., tuning, [&](double fraction) {
-    gil.with_lock([&] {
-      if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-      tick(fraction);
-    });
-  });
-}
-
 // Returns the lines that the restarts leave, and their states as a line of words each.
 template <class Plan, class Outcome>
-py::tuple search(void (*call)(const Plan&, const u64*, u32, u32*, Outcome*, const Tuning&, const Report&), const Plan& plan, u32 width,
+py::tuple search(void (*call)(const Plan&, const u64*, u32, u32*, Outcome*, const Tuning&, const Tick&), const Plan& plan, u32 width,
                  const Array<u64>& keys, const py::dict& tuning, py::handle tick) {
   Array<u32> lines({keys.size(), py::ssize_t(width)}), states({keys.size(), py::ssize_t(sizeof(Outcome) / 4)});
   if (keys.size() > 0) {
@@ -157,17 +82,5 @@ PYBIND11_MODULE(_compiled, module) {
     return search(search_weighted, plan, plan.free, keys, tuning, tick);
   });
 
-  module.def("count_leaves", [](const py::dict& members, const py::dict& tuning, py::handle tick) {
-    const Forest forest = forest_of(members);
-    Array<u64> leaves(py::ssize_t{forest.count});
-    unlocked(tuning, tick, count_leaves, forest, leaves.mutable_data());
-    return leaves;
-  });
-
-  module.def("list_leaves", [](const py::dict& members, const Array<u64>& firsts, py::ssize_t total, const py::dict& tuning, py::handle tick) {
-    const Forest forest = forest_of(members);
-    Array<u8> tails({total, py::ssize_t{forest.rows - forest.depth}});
-    unlocked(tuning, tick, list_leaves, forest, firsts.data(), tails.mutable_data());
-    return tails;
-  });
+  bind_count(module);
 }

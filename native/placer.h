@@ -52,7 +52,7 @@ class Placer {
     while (still_placing(plan, state_)) play_round();
     state_ = after_placing(plan, state_);
     if (state_.phase == STUCK) return state_;
-    if (plan.patience) {
+    if (plan.idle_rounds) {
       for (u32 index = 0; index < state_.waiting; ++index) board_.suspects[index] = leftover(board_, slots_, state_, index);
     } else {
       shuffle_all_rows();

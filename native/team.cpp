@@ -14,7 +14,7 @@ struct Stopped : std::exception {};
 
 }  // namespace
 
-Team::Team(u32 threads, Report report) : report_(std::move(report)), next_report_(Clock::now() + REPORT_PERIOD) {
+Team::Team(u32 threads, Tick tick) : tick_(std::move(tick)), next_tick_(Clock::now() + REPORT_PERIOD) {
   helpers_.reserve(threads);
   for (u32 member = 1; member < threads; ++member) {
     try {
@@ -33,9 +33,9 @@ Team::~Team() {
 
 void Team::checkpoint() {
   if (stopping_.load(std::memory_order_relaxed)) throw Stopped();
-  if (std::this_thread::get_id() != leader_ || Clock::now() < next_report_) return;
-  report_(progress_.load(std::memory_order_relaxed));
-  next_report_ = Clock::now() + REPORT_PERIOD;
+  if (std::this_thread::get_id() != leader_ || Clock::now() < next_tick_) return;
+  tick_(progress_.load(std::memory_order_relaxed));
+  next_tick_ = Clock::now() + REPORT_PERIOD;
 }
 
 // The first failure stops all threads, and is kept for the caller.

@@ -17,12 +17,12 @@
 
 #include "base.h"
 
-using Report = std::function<void(double fraction)>;
+using Tick = std::function<void(double fraction)>;
 
 class Team {
  public:
   // Takes fewer threads if the system grants no more.
-  Team(u32 threads, Report report);
+  Team(u32 threads, Tick tick);
   ~Team();
   Team(const Team&) = delete;
   Team& operator=(const Team&) = delete;
@@ -52,9 +52,9 @@ class Team {
   template <class Ready> bool wait(const Ready& ready);
   template <class Action> void guarded(const Action& action);
 
-  Report report_;
+  Tick tick_;
   std::thread::id leader_ = std::this_thread::get_id();
-  Clock::time_point next_report_;
+  Clock::time_point next_tick_;
   std::atomic<double> progress_{0};
 
   const void* work_ = nullptr;

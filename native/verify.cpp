@@ -61,10 +61,10 @@ bool is_valid(const Boards& boards, u64 board, u64* marks, Team& team) {
   return inside && count_marks(marks, 0, words_for(n)) == 3 * n;
 }
 
-void verify_apart(const Boards& boards, bool* valid, const Tuning& tuning, const Report& report) {
+void verify_apart(const Boards& boards, bool* valid, const Tuning& tuning, const Tick& tick) {
   const u64 group = greater<u64>((1 << 15) / boards.n, boards.count >> 30) + 1;
   const u32 tasks = u32((boards.count - 1) / group + 1);
-  Team team(threads_for(lesser(tuning.threads, tasks), 2.0 * double(boards.count) * double(boards.n)), report);
+  Team team(threads_for(lesser(tuning.threads, tasks), 2.0 * double(boards.count) * double(boards.n)), tick);
   std::vector<std::optional<Buffer<u64>>> buffers(team.size());
   team.run(tasks, [&](u32 task, u32 member) {
     auto& buffer = buffers[member];
@@ -182,9 +182,9 @@ class Bands {
 
 }  // namespace
 
-void verify_boards(const Boards& boards, bool* valid, const Tuning& tuning, const Report& report) {
-  if (boards.n <= tuning.unsorted_board) return verify_apart(boards, valid, tuning, report);
-  Team team(u32(std::clamp<u64>(boards.n / tuning.segment_slots / 128, 1, lesser(tuning.threads, MOST_BUCKETS / 4))), report);
+void verify_boards(const Boards& boards, bool* valid, const Tuning& tuning, const Tick& tick) {
+  if (boards.n <= tuning.unsorted_board) return verify_apart(boards, valid, tuning, tick);
+  Team team(u32(std::clamp<u64>(boards.n / tuning.segment_slots / 128, 1, lesser(tuning.threads, MOST_BUCKETS / 4))), tick);
   Bands bands(boards, tuning, team);
   for (u64 board = 0; board < boards.count; ++board) valid[board] = bands.valid(board);
 }

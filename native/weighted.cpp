@@ -52,8 +52,8 @@ WeightedState run_restart(const Restart& restart, int* loads, Team& team) {
 
 }  // namespace
 
-void search_weighted(const Weighted& plan, const u64* keys, u32 count, u32* choices, WeightedState* states, const Tuning& tuning, const Report& report) {
-  Team team(lesser(tuning.threads, count), report);
+void search_weighted(const Weighted& plan, const u64* keys, u32 count, u32* choices, WeightedState* states, const Tuning& tuning, const Tick& tick) {
+  Team team(lesser(tuning.threads, count), tick);
   team.run(count, [&](u32 at, u32) {
     Buffer<u32> lines(plan.line_count), choice(plan.free);  // its own, so that no two threads write one cache line
     Buffer<int> loads(plan.line_count);

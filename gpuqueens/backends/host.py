@@ -1,18 +1,17 @@
 """What the back ends that work on the host have in common."""
 
+import contextlib
+from collections.abc import Iterator
+
 import numpy as np
 
 from gpuqueens.core import memory
 from gpuqueens.core.arrays import Array, Boards, Tick
-from gpuqueens.method.openings import Openings
-from gpuqueens.method.plans import Plan
+from gpuqueens.method.free_space import FreeSpace
 
 
-class HostBackend:
+class HostMemory:
     on_host = True
-
-    def prepare(self, plan: Plan) -> None:
-        """There is nothing to compile."""
 
     def free_bytes(self) -> int:
         return memory.host_free_bytes()
@@ -22,6 +21,18 @@ class HostBackend:
 
     def from_host(self, boards: Boards) -> Boards:
         return boards
+
+    @contextlib.contextmanager
+    def peak(self) -> Iterator[list[int]]:
+        import tracemalloc
+
+        peak: list[int] = []
+        tracemalloc.start()
+        try:
+            yield peak
+            peak.append(tracemalloc.get_traced_memory()[1])
+        finally:
+            tracemalloc.stop()
 
 
 def collect_boards(boards: Array, into: Array | None, count: int, slots: Array, places: Array) -> Array:
@@ -35,11 +46,11 @@ def collect_boards(boards: Array, into: Array | None, count: int, slots: Array, 
 
 
 def collect_queens(
-    openings: Openings, choices: Array, into: Array | None, count: int, slots: Array, places: Array
+    space: FreeSpace, choices: Array, into: Array | None, count: int, slots: Array, places: Array
 ) -> Array:
     """For restarts that each hold a usable square for every free row."""
     if into is None:
-        into = np.empty((count, openings.n), np.uint32)
-    into[places] = openings.board
-    into[places[:, None], openings.rows] = openings.columns[openings.squares.lines[0][choices[slots]]]
+        into = np.empty((count, space.n), np.uint32)
+    into[places] = space.board
+    into[places[:, None], space.rows] = space.columns[space.squares.lines[0][choices[slots]]]
     return into

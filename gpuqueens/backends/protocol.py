@@ -1,6 +1,6 @@
-"""What the search asks of a back end. NumPy, native and CUDA each answer it, with equal results."""
+"""What is asked of a back end. NumPy, native and CUDA each answer it, with equal results."""
 
-from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -8,14 +8,14 @@ from gpuqueens.core.arrays import Array, Boards, Tick
 from gpuqueens.method.plans import Plan
 
 if TYPE_CHECKING:
-    from gpuqueens.method.tree import Prefixes
+    from gpuqueens.backends.counter import Counter
 
-Held = Any
+BackendBoards = Any
 """A (count, n) uint32 array of boards, in the back end's own memory."""
 
 
 @dataclass(frozen=True)
-class Report:
+class RestartStates:
     """Where each restart of a batch stands."""
 
     phase: Array
@@ -27,16 +27,30 @@ class Report:
 class Restarts(Protocol):
     """A batch of restarts in progress."""
 
-    def advance(self) -> Report:
+    def advance(self) -> RestartStates:
         """Works for a fraction of a second, or for longer while it calls the batch's tick as often."""
 
-    def collect(self, into: Held | None, count: int, slots: Array, places: Array) -> Held:
+    def collect(self, into: BackendBoards | None, count: int, slots: Array, places: Array) -> BackendBoards:
         """Puts the boards of restarts `slots` on lines `places` of `into`, or of a new array of `count`."""
 
 
-class Backend(Protocol):
-    name: str
-    on_host: bool  # whether it works in the host's memory
+class Memory(Protocol):
+    """Where a back end keeps its boards."""
+
+    on_host: bool
+
+    def free_bytes(self) -> int: ...
+
+    def to_host(self, boards: BackendBoards, tick: Tick) -> Boards: ...
+
+    def from_host(self, boards: Boards) -> BackendBoards: ...
+
+    def peak(self) -> AbstractContextManager[list[int]]:
+        """After the block, the list holds the most bytes that were in use during it."""
+
+
+class Searcher(Protocol):
+    queens_per_second: float  # very roughly; it only sizes benchmarks
 
     @property
     def overlaps(self) -> bool:
@@ -45,32 +59,42 @@ class Backend(Protocol):
     def prepare(self, plan: Plan) -> None:
         """Compiles what the plan needs."""
 
-    def free_bytes(self) -> int: ...
-
     def restart_bytes(self, plan: Plan) -> int:
         """Memory that one restart takes, its board and the verification of it included."""
 
     def best_batch(self, plan: Plan) -> int:
         """Restarts at once beyond which a larger batch is no faster."""
 
-    def spare_batch(self, plan: Plan, wave: int) -> int:
-        """Restarts worth running at once when only a few boards are wanted, after `wave` failed batches."""
+    def spare_batch(self, plan: Plan, failed_batches: int) -> int:
+        """Restarts worth running at once when only a few boards are wanted, after `failed_batches` failed batches."""
 
     def start(self, plan: Plan, keys: Array, tick: Tick) -> Restarts:
         """A restart for each key."""
 
-    def valid(self, boards: Held, tick: Tick) -> Array:
+
+class Verifier(Protocol):
+    gpu_pays_from: float  # queens that it checks in about the time that CUDA takes to start
+
+    def valid(self, boards: BackendBoards, tick: Tick) -> Array:
         """Which boards are solutions, by code that the search does not use."""
 
     def valid_host_boards(self, boards: Array, tick: Tick) -> Array:
         """The same for boards on the host, of any integer type."""
 
-    def to_host(self, boards: Held, tick: Tick) -> Boards: ...
 
-    def from_host(self, boards: Boards) -> Held: ...
+class Backend(Protocol):
+    """A part is imported when it is first used, since start-up is most of the time of a small job."""
 
-    def count(self, roots: "Prefixes", tick: Tick) -> int:
-        """The weighted number of leaves of a forest."""
+    name: str  # for reports; only `choice.py` goes by it
 
-    def complete(self, roots: "Prefixes", tick: Tick) -> Iterator[Boards]:
-        """Every leaf of one tree whose root has a path, as boards in lexicographic order."""
+    @property
+    def memory(self) -> Memory: ...
+
+    @property
+    def searcher(self) -> Searcher: ...
+
+    @property
+    def verifier(self) -> Verifier: ...
+
+    @property
+    def counter(self) -> "Counter": ...

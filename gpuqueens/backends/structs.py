@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 Struct = dict[str, Any]
 Value = TypeVar("Value")
 
-_DESCENT_NUMBERS = ["n", "free", "words", "word_width", "patience", "most_left", "classic", "partners"]
+_DESCENT_NUMBERS = ["n", "free", "words", "word_width", "idle_rounds", "most_left", "classic", "partners"]
 _DESCENT_NUMBERS += ["idle_steps", "step_budget", "suspect_capacity", "taken_words"]
 _DESCENT_ARRAYS = ("preset_board", "preset_taken", "free_rows", "word_firsts", "word_columns", "blocked")
 
@@ -50,15 +50,15 @@ def forest_struct(prefixes: "Prefixes") -> Struct:
 
 
 def _descent(plan: Descent) -> Struct:
-    struct, openings = {name: getattr(plan, name) for name in _DESCENT_NUMBERS}, plan.openings
-    if openings is None:
+    struct, space = {name: getattr(plan, name) for name in _DESCENT_NUMBERS}, plan.space
+    if space is None:
         return struct | dict.fromkeys(_DESCENT_ARRAYS) | {"blocked_count": 0}
-    arrays = (openings.board, openings.taken_bits, openings.rows, *openings.words, openings.blocked)
-    return struct | dict(zip(_DESCENT_ARRAYS, arrays, strict=True)) | {"blocked_count": len(openings.blocked)}
+    arrays = (space.board, space.taken_bits, space.rows, *space.words, space.blocked)
+    return struct | dict(zip(_DESCENT_ARRAYS, arrays, strict=True)) | {"blocked_count": len(space.blocked)}
 
 
 def _weighted(plan: Weighted) -> Struct:
-    squares = plan.openings.squares
+    squares = plan.space.squares
     rows = np.repeat(np.arange(plan.free), np.diff(squares.starts))
     return {
         "starts": _words(squares.starts),

@@ -1,11 +1,14 @@
 """The check that every board passes before it leaves. It shares no code with the search."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpuqueens.core.arrays import Array, Tick, no_tick, pieces
+
+Validity = Callable[[Array, Tick], NDArray[np.bool_]]
+"""Which lines of a (count, n) array pass. It may be memory-mapped, and of any integer type."""
 
 _CHUNK = 1 << 15  # queens at a time, so that temporaries stay in cache
 _UNSORTED = 1 << 25  # the marks of a larger board outgrow the cache

@@ -18,7 +18,7 @@ from gpuqueens.core.problem import Problem
 from gpuqueens.core.watch import Stop, Watch
 from gpuqueens.exact.counting import count_solutions, countable, list_solutions
 from gpuqueens.formats.writing import BoardWriter
-from gpuqueens.runs.run import MAX_COUNT
+from gpuqueens.runs.run import MAX_BOARDS
 
 
 @click.command("count")
@@ -86,7 +86,7 @@ def command(
 def _print_solutions(
     problem: Problem, up_to_symmetry: bool, backend: Backend, report: JsonObject | None, tick: Tick
 ) -> int:
-    writer = BoardWriter(None, problem.n, format="list", count=MAX_COUNT)
+    writer = BoardWriter(None, problem.n, format="list", count=MAX_BOARDS)
     for boards in list_solutions(problem, up_to_symmetry, backend, tick):
         if report is None:
             writer.write(boards)

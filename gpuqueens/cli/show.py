@@ -8,15 +8,15 @@ from typing import Any
 import click
 import numpy as np
 
+from gpuqueens.check.constraints import held_to
 from gpuqueens.check.validity import valid_boards
 from gpuqueens.cli.constraints import problem_options, read_problem
 from gpuqueens.cli.progress import Progress
 from gpuqueens.cli.reading import read_boards, reading_options
 from gpuqueens.cli.verify import describe
 from gpuqueens.core.errors import InputError
-from gpuqueens.formats.breaches import held_to
 from gpuqueens.formats.files import AtomicFile
-from gpuqueens.formats.model import Reading, Squares
+from gpuqueens.formats.model import LooseQueens, Reading
 from gpuqueens.formats.report import check
 from gpuqueens.picture import png, svg, terminal
 from gpuqueens.picture.drawing import draw
@@ -74,6 +74,6 @@ def _pick(reading: Reading, number: int | None) -> Reading:
     board = reading.board(index)
     note = f"this is board {first if number is None else number} of {first} to {last}; --board picks another"
     one = dataclasses.replace(reading, count=1, labels=None, rivals=(), notes=(*reading.notes, note))
-    if isinstance(board, Squares):
+    if isinstance(board, LooseQueens):
         return dataclasses.replace(one, columns=reading.columns[:0], loose=board, regular=np.zeros(1, bool))
     return dataclasses.replace(one, columns=board[None], loose=None, regular=None)

@@ -23,7 +23,7 @@ from gpuqueens.core.arguments import whole
 from gpuqueens.core.errors import InputError, UnavailableError
 from gpuqueens.core.watch import Stop
 from gpuqueens.formats.writing import FORMATS, BoardWriter, choose_format
-from gpuqueens.runs.run import MAX_COUNT, Run, make_job
+from gpuqueens.runs.run import MAX_BOARDS, Run, make_job
 from gpuqueens.search.job import STARTS, Job
 
 MOST_ON_TERMINAL = 10_000  # queens in a board that is printed there
@@ -99,7 +99,7 @@ def command(**given: Any) -> int:
 def _check_combination(options: Options) -> None:
     thread_count(options.threads)
     if options.count is not None:
-        whole("--count", options.count, 1, MAX_COUNT)
+        whole("--count", options.count, 1, MAX_BOARDS)
     on_cluster = options.workers is not None or options.scheduler is not None
     for wrong, message in (
         (options.workers and options.scheduler, "give --workers or --scheduler, not both"),

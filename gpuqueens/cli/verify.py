@@ -10,15 +10,17 @@ import click
 
 from gpuqueens.backends.choice import choose_backend, host_backend
 from gpuqueens.check.conflicts import KINDS, Attack
+from gpuqueens.check.constraints import count_broken, held_to
+from gpuqueens.check.validity import Validity
 from gpuqueens.cli.constraints import problem_options, read_problem
 from gpuqueens.cli.options import backend_options, json_option
 from gpuqueens.cli.progress import Progress
 from gpuqueens.cli.reading import read_boards, reading_options
 from gpuqueens.core.arrays import Array, Tick
-from gpuqueens.core.problem import Problem, count_breaches
-from gpuqueens.formats.breaches import held_to, name_breaches
-from gpuqueens.formats.model import Reading, Squares
-from gpuqueens.formats.report import Fault, Report, Validity, check
+from gpuqueens.core.problem import Problem
+from gpuqueens.formats.broken import name_broken
+from gpuqueens.formats.model import LooseQueens, Reading
+from gpuqueens.formats.report import Fault, FileVerdict, check
 
 _NAMED = 100  # bad boards; --json names them all
 _WORTH_A_GPU = {"numpy": 1 << 25, "native": 1 << 28}  # queens checked in about the time that CUDA takes to start
@@ -61,14 +63,14 @@ def command(
 def _validity(backend: str, device: int | None, threads: int | None) -> Validity:
     """`auto` starts CUDA only for input large enough to repay that, and falls back if it does not fit."""
     if backend != "auto" or device is not None:
-        return choose_backend(backend, device, threads)[0].valid_host_boards
+        return choose_backend(backend, device, threads)[0].verifier.valid_host_boards
     host = host_backend(threads)[0]
 
     def validity(boards: Array, tick: Tick) -> Array:
         if boards.size >= _WORTH_A_GPU[host.name]:
             with contextlib.suppress(MemoryError):
-                return choose_backend(backend, device, threads)[0].valid_host_boards(boards, tick)
-        return host.valid_host_boards(boards, tick)
+                return choose_backend(backend, device, threads)[0].verifier.valid_host_boards(boards, tick)
+        return host.verifier.valid_host_boards(boards, tick)
 
     return validity
 
@@ -85,32 +87,32 @@ def _verify_folder(path: str, validity: Validity, as_json: bool, stated: dict[st
     return 0 if found.valid else 1
 
 
-def _breaches(reading: Reading, fault: Fault, problem: Problem) -> tuple[int, list[str]]:
+def _broken(reading: Reading, fault: Fault, problem: Problem) -> tuple[int, list[str]]:
     """How many constraints a board breaks, and the first few. A board with empty rows has worse faults."""
     board = reading.board(fault.index)
-    if isinstance(board, Squares):
+    if isinstance(board, LooseQueens):
         return 0, []
-    return count_breaches(problem, board), list(name_breaches(problem, board, reading))
+    return count_broken(problem, board), list(name_broken(problem, board, reading))
 
 
 def _count(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
 
 
-def describe(report: Report, problem: Problem) -> Iterator[str]:
+def describe(report: FileVerdict, problem: Problem) -> Iterator[str]:
     """The verdict on the first line, and then the reasons, in the file's own numbering."""
     reading = report.reading
     if report.valid:
         yield f"valid: no conflicts ({reading})"
     elif reading.count == 1:
-        broken, named = _breaches(reading, report.faults[0], problem)
+        broken, named = _broken(reading, report.faults[0], problem)
         yield f"invalid: {_summary(report.faults[0], broken)} ({reading})"
         yield from (f"  {line}" for line in (*_reasons(reading, report.faults[0]), *named))
     else:
         yield f"invalid: {len(report.bad)} of {reading.count} boards ({reading})"
         numbers = reading.numbers(report.bad[:_NAMED])
         for number, fault in zip(numbers, report.faults, strict=False):
-            broken, named = _breaches(reading, fault, problem)
+            broken, named = _broken(reading, fault, problem)
             first = [*(_attack(reading, attack) for attack in fault.verdict.attacks), *named][:1]
             yield "; ".join([f"  board {number}: {_summary(fault, broken)}", *first])
         if rest := numbers[len(report.faults) :]:
@@ -153,7 +155,7 @@ def _attack(reading: Reading, attack: Attack) -> str:
     return f"{queens} share {'a' if attack.kind == 'diagonal' else 'an'} {attack.kind}"
 
 
-def to_json(report: Report, problem: Problem) -> dict[str, Any]:
+def to_json(report: FileVerdict, problem: Problem) -> dict[str, Any]:
     """The same keys for one board and for many. docs/formats.md lists them."""
     reading = report.reading
 
@@ -185,7 +187,7 @@ def to_json(report: Report, problem: Problem) -> dict[str, Any]:
                 "conflicts": fault.verdict.conflicts,
                 "by_kind": fault.verdict.by_kind,
                 "attacks": attacks(fault),
-                "breaches": _breaches(reading, fault, problem)[0],
+                "breaches": _broken(reading, fault, problem)[0],
             }
             for number, fault in zip(numbers, report.faults, strict=False)
         ],

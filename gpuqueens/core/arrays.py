@@ -30,3 +30,12 @@ def ranks(counts: Array, firsts: Array | int = 0) -> Array:
     index: Array = np.repeat(firsts - np.cumsum(counts) + counts, counts)
     index += np.arange(len(index))
     return index
+
+
+def first_where(values: Array, test: Callable[[Array], Array]) -> int:
+    """The flat index of the first value that passes, found without a mask of them all."""
+    step = 1 << 16
+    for start in range(0, values.size, step):
+        if (hits := np.flatnonzero(test(values.flat[start : start + step]))).size:
+            return start + int(hits[0])
+    raise ValueError("no value passes")

@@ -1,4 +1,4 @@
-"""A board with constraints, and the check of a board against them."""
+"""A board with constraints."""
 
 from dataclasses import dataclass
 
@@ -8,8 +8,6 @@ from numpy.typing import ArrayLike
 from gpuqueens.core.arguments import board_size
 from gpuqueens.core.arrays import Array
 from gpuqueens.core.errors import InputError
-
-_CHUNK = 1 << 18
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -67,44 +65,6 @@ def is_plain(problem: Problem) -> bool:
 
 def as_problem(n: int | Problem) -> Problem:
     return n if isinstance(n, Problem) else Problem(n)
-
-
-def breaches(problem: Problem, boards: Array) -> dict[str, Array]:
-    """For each kind of constraint and each of the (count, n) boards, which ones it breaks: (count, k) masks.
-
-    This is the verifier's view of a problem, and shares no code with the search.
-    """
-    n = problem.n
-    found = {
-        "queens": boards[:, problem.queens[:, 0]] != problem.queens[:, 1],
-        "blocked": boards[:, problem.blocked[:, 0]] == problem.blocked[:, 1],
-    }
-    for name, sign in (("excluded_sums", 1), ("excluded_differences", -1)):
-        excluded = getattr(problem, name)
-        found[name] = np.zeros((len(boards), len(excluded)), bool)
-        for top in range(0, n if len(excluded) else 0, _CHUNK):
-            columns = boards[:, top : top + _CHUNK].astype(np.int64)
-            diagonals = np.arange(top, top + columns.shape[1]) + sign * columns
-            places = np.searchsorted(excluded, diagonals).clip(max=len(excluded) - 1)
-            board, row = np.nonzero(excluded[places] == diagonals)
-            found[name][board, places[board, row]] = True
-    return found
-
-
-def count_breaches(problem: Problem, board: Array) -> int:
-    return sum(int(broken.sum()) for broken in breaches(problem, board[None]).values())
-
-
-def obeys(problem: Problem, boards: Array) -> Array:
-    """Which of the (count, n) boards keep every constraint."""
-    kept = np.ones(len(boards), bool)
-    if is_plain(problem):
-        return kept
-    group = max(1, _CHUNK // (problem.n + len(problem.blocked)))
-    for first in range(0, len(boards), group):
-        for broken in breaches(problem, boards[first : first + group]).values():
-            kept[first : first + group] &= ~broken.any(axis=1)
-    return kept
 
 
 def _whole_numbers(name: str, values: ArrayLike, tail: tuple[int, ...], low: int, high: int) -> Array:

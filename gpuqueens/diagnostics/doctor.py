@@ -70,7 +70,7 @@ def _require_passes(who: str, outcomes: dict[str, str], remedy: str) -> None:
 
 
 def _largest_n(backend: Backend) -> int:
-    return memory.largest_n(lambda n: backend.restart_bytes(plans.descent(n)), backend.free_bytes())
+    return memory.largest_n(lambda n: backend.searcher.restart_bytes(plans.descent(n)), backend.memory.free_bytes())
 
 
 def _examine_native() -> dict[str, Any]:
@@ -95,7 +95,7 @@ def _examine_gpu(backend: CudaBackend) -> dict[str, Any]:
     return {
         "index": device.index,
         "name": device.name,
-        "free_bytes": backend.free_bytes() if working else None,
+        "free_bytes": backend.memory.free_bytes() if working else None,
         "largest_n": _largest_n(backend) if working else None,
         "checks": outcomes,
     }
@@ -149,7 +149,7 @@ def _verdicts(n: int, backend: Backend) -> object:
     """On a solution, and on boards that are wrong only in their columns, one kind of diagonal, or their edge."""
     solution, rows = _boards(Problem(n), NumpyBackend())[0], np.arange(n)
     boards = np.array([solution, np.zeros(n), rows, rows[::-1], solution + 1], np.uint32)
-    return backend.valid_host_boards(boards, no_tick).tolist()
+    return backend.verifier.valid_host_boards(boards, no_tick).tolist()
 
 
 def _count(n: int, backend: Backend) -> int:

@@ -29,7 +29,7 @@ def seconds_of(work: Callable[[], object]) -> float:
 
 def compile_seconds(backend: str, device: int | None = None) -> float:
     """The time to start a back end and compile its search, or load it from the cache. Call it first."""
-    return seconds_of(lambda: choose_backend(backend, device)[0].prepare(plans.descent(8)))
+    return seconds_of(lambda: choose_backend(backend, device)[0].searcher.prepare(plans.descent(8)))
 
 
 def stream_seconds(n: int, count: int, backend: str, seed: int = 1, **where: Any) -> float:

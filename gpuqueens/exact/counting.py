@@ -6,11 +6,12 @@ import numpy as np
 
 from gpuqueens.backends.choice import choose_backend
 from gpuqueens.backends.protocol import Backend
+from gpuqueens.check.constraints import obeys
 from gpuqueens.check.validity import valid_boards
 from gpuqueens.core.arguments import seconds
 from gpuqueens.core.arrays import Array, Boards, Tick
 from gpuqueens.core.errors import InputError, UnavailableError
-from gpuqueens.core.problem import Problem, as_problem, is_plain, obeys
+from gpuqueens.core.problem import Problem, as_problem, is_plain
 from gpuqueens.core.watch import Stop, Watch
 from gpuqueens.method import tree
 
@@ -49,15 +50,15 @@ def count(
 
 def countable(n: int | Problem, up_to_symmetry: bool) -> Problem:
     problem = as_problem(n)
-    if problem.n > tree.MAX_COUNT:
-        raise InputError(f"solutions can be counted up to n = {tree.MAX_COUNT}, not {problem.n}")
+    if problem.n > tree.MAX_COUNTED_N:
+        raise InputError(f"solutions can be counted up to n = {tree.MAX_COUNTED_N}, not {problem.n}")
     if up_to_symmetry and not is_plain(problem):
         raise InputError("counting up to symmetry is for plain boards: constraints break the symmetry")
     return problem
 
 
 def count_solutions(problem: Problem, up_to_symmetry: bool, backend: Backend, tick: Tick) -> int:
-    total = backend.count(tree.roots(tree.fewest_trees(_usable(problem))), tick)
+    total = backend.counter.count(tree.roots(tree.fewest_trees(_usable(problem))), tick)
     if not up_to_symmetry or problem.n == 1:
         return total
     # Burnside's lemma. No solution is its own mirror image, so only the turns have fixed points.
@@ -66,7 +67,7 @@ def count_solutions(problem: Problem, up_to_symmetry: bool, backend: Backend, ti
 
 def list_solutions(problem: Problem, up_to_symmetry: bool, backend: Backend, tick: Tick) -> Iterator[Boards]:
     """Every solution, verified, in lexicographic order. Up to symmetry, the first of each class."""
-    for boards in backend.complete(tree.roots(tree.single_tree(_usable(problem)), with_paths=True), tick):
+    for boards in backend.counter.complete(tree.roots(tree.single_tree(_usable(problem)), with_paths=True), tick):
         if not (valid_boards(boards) & obeys(problem, boards)).all():
             raise UnavailableError(f"a board failed verification: the {backend.name} back end is faulty")
         yield boards[_first_of_class(boards)] if up_to_symmetry else boards

@@ -8,19 +8,19 @@ visits far fewer nodes than counting row by row does.
 import numpy as np
 
 from gpuqueens.core.arrays import Array, Tick
-from gpuqueens.method.openings import Openings
+from gpuqueens.method.free_space import FreeSpace
 
 MAX_FREE_ROWS = 64  # a mask is one word
 _CELLS = 1 << 14  # masks expanded at a time
 _ONE = np.uint64(1)
 
 
-def has_solution(openings: Openings, budget: int, tick: Tick) -> bool | None:
+def has_solution(space: FreeSpace, budget: int, tick: Tick) -> bool | None:
     """None if `budget` masks were not enough to tell."""
-    size = len(openings.rows)
+    size = len(space.rows)
     bits = _ONE << np.arange(size, dtype=np.uint64)
-    spared = _spared(openings, bits)
-    masks = (openings.is_usable(openings.rows[:, None], openings.columns) * bits).sum(axis=1, dtype=np.uint64)
+    spared = _spared(space, bits)
+    masks = (space.is_usable(space.rows[:, None], space.columns) * bits).sum(axis=1, dtype=np.uint64)
     stack = [(0, masks[:, None], np.zeros(1, np.uint64))]  # depth, masks (rows, nodes), rows filled
     while stack:
         depth, masks, filled = stack.pop()
@@ -45,9 +45,9 @@ def has_solution(openings: Openings, budget: int, tick: Tick) -> bool | None:
     return False
 
 
-def _spared(openings: Openings, bits: Array) -> Array:
+def _spared(space: FreeSpace, bits: Array) -> Array:
     """(rows, squares): what a queen on each square leaves open in each row. Her own row keeps her square."""
-    rows, columns, size = openings.rows.astype(np.int64), openings.columns.astype(np.int64), len(bits)
+    rows, columns, size = space.rows.astype(np.int64), space.columns.astype(np.int64), len(bits)
     hit = np.broadcast_to(bits, (size, size, size)).copy()
     for sign in (1, -1):
         targets = columns + sign * (rows[:, None] - rows)[:, :, None]

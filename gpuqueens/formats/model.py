@@ -6,14 +6,14 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from gpuqueens.core.arrays import Array
+from gpuqueens.core.arrays import Array, first_where
 from gpuqueens.core.errors import InputError
 
 Where = Callable[[int], str]
 """Says where a file's i-th value stands, such as "line 3, number 2"."""
 
 
-class Squares(NamedTuple):
+class LooseQueens(NamedTuple):
     """Queens as three 0-based int64 arrays, sorted by board, row and column."""
 
     boards: Array
@@ -42,7 +42,7 @@ class Reading:
     count: int
     base: int  # the number that the file gives its first row, column and board
     columns: Array
-    loose: Squares | None = None
+    loose: LooseQueens | None = None
     regular: Array | None = None
     many: bool = False  # a file of many boards, even if it holds just one
     notation: Literal["numbers", "chess", "fen"] = "numbers"
@@ -57,14 +57,14 @@ class Reading:
     def queens(self) -> int:
         return self.columns.size + (0 if self.loose is None else len(self.loose.rows))
 
-    def board(self, index: int) -> Array | Squares:
+    def board(self, index: int) -> Array | LooseQueens:
         """One board: `column[row]` if it has one queen in every row."""
         if self.loose is None or self.regular is None:
             return np.asarray(self.columns[index])
         if self.regular[index]:
             return np.asarray(self.columns[np.count_nonzero(self.regular[:index])])
         low, high = np.searchsorted(self.loose.boards, [index, index + 1])
-        return Squares(np.zeros(high - low, np.int64), self.loose.rows[low:high], self.loose.columns[low:high])
+        return LooseQueens(np.zeros(high - low, np.int64), self.loose.rows[low:high], self.loose.columns[low:high])
 
     def numbers(self, indices: Array) -> list[int]:
         """What the file calls these boards."""
@@ -89,15 +89,6 @@ def extent(values: Array) -> tuple[int, int]:
     parts = (flat[start : start + step] for start in range(0, flat.size, step))
     lows, highs = zip(*((int(part.min()), int(part.max())) for part in parts), strict=True)
     return min(lows), max(highs)
-
-
-def first_where(values: Array, test: Callable[[Array], Array]) -> int:
-    """The flat index of the first value that passes, found without a mask of them all."""
-    step = 1 << 16
-    for start in range(0, values.size, step):
-        if (hits := np.flatnonzero(test(values.flat[start : start + step]))).size:
-            return start + int(hits[0])
-    raise ValueError("no value passes")
 
 
 def from_columns(values: Array, form: str, base: int | None, usual_base: int, where: Where) -> Reading:
@@ -135,7 +126,7 @@ def from_squares(
     regular = np.bincount(boards, minlength=count) == n
     regular[boards[1:][(boards[1:] == boards[:-1]) & (rows[1:] == rows[:-1])]] = False
     kept = regular[boards]
-    loose = Squares(boards[~kept], rows[~kept], columns[~kept])
+    loose = LooseQueens(boards[~kept], rows[~kept], columns[~kept])
     table = columns[kept].astype(np.uint32).reshape(-1, n)
     return Reading(form, n, count, base, table, loose, regular, many=count > 1)
 

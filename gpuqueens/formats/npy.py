@@ -8,9 +8,9 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from gpuqueens.core.arrays import MAX_N, Array
+from gpuqueens.core.arrays import MAX_N, Array, first_where
 from gpuqueens.core.errors import InputError
-from gpuqueens.formats.model import Reading, Request, first_where
+from gpuqueens.formats.model import Reading, Request
 from gpuqueens.formats.tables import Table, read_table
 
 MAGIC = b"\x93NUMPY"

@@ -1,21 +1,16 @@
 """Checks every board that was read from a file."""
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gpuqueens.check.checking import Verdict
 from gpuqueens.check.conflicts import EXAMPLES, KINDS, batch_totals, board_conflicts, loose_conflicts
-from gpuqueens.check.validity import valid_boards
+from gpuqueens.check.validity import Validity, valid_boards
+from gpuqueens.check.verdict import Verdict
 from gpuqueens.core.arrays import Array, Tick, no_tick
 from gpuqueens.core.errors import InputError
-from gpuqueens.formats.model import Reading, Squares
-
-Validity = Callable[[Array, Tick], NDArray[np.bool_]]
-"""Which lines of a (count, n) array pass. It may be memory-mapped, and of any integer type."""
+from gpuqueens.formats.model import LooseQueens, Reading
 
 _EXPLAINED = 10  # bad boards
 _BATCH = 1 << 15  # queens
@@ -32,7 +27,7 @@ class Fault:
 
 
 @dataclass(frozen=True, eq=False)
-class Report:
+class FileVerdict:
     reading: Reading
     bad: Array  # the indices of all bad boards
     by_kind: dict[str, int]  # attacking pairs, over all boards
@@ -48,7 +43,7 @@ class Report:
         return sum(self.by_kind.values())
 
 
-def check(reading: Reading, validity: Validity = valid_boards, tick: Tick = no_tick) -> Report:
+def check(reading: Reading, validity: Validity = valid_boards, tick: Tick = no_tick) -> FileVerdict:
     """Lets `validity` judge the boards with one queen a row, and explains the ones that fail."""
     n, columns = reading.n, reading.columns
     failed = np.flatnonzero(~validity(columns, tick)) if len(columns) else np.empty(0, np.int64)
@@ -71,12 +66,12 @@ def check(reading: Reading, validity: Validity = valid_boards, tick: Tick = no_t
         else:
             totals.update(batch_totals(columns[rest[first : first + group]]))
     # A board may have failed for a constraint alone, which is no reason to doubt the reading.
-    return Report(reading, bad, dict(totals), faults, doubts(reading, None if bad.size else True))
+    return FileVerdict(reading, bad, dict(totals), faults, doubts(reading, None if bad.size else True))
 
 
 def _fault(reading: Reading, index: int, tick: Tick) -> Fault:
     board, n = reading.board(index), reading.n
-    if isinstance(board, Squares):
+    if isinstance(board, LooseQueens):
         by_kind, attacks = loose_conflicts(*board, n)
         queens = len(board.rows)
         empty = np.setdiff1d(np.arange(min(n, queens + EXAMPLES)), board.rows)[:EXAMPLES].tolist()

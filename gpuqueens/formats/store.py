@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gpuqueens.check.checking import as_boards
+from gpuqueens.check.verdict import as_boards
 from gpuqueens.core.arrays import Boards
 from gpuqueens.core.errors import InputError
 from gpuqueens.formats.reading import read_file

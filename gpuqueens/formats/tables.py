@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpuqueens.core.arrays import Array
+from gpuqueens.core.arrays import Array, first_where
 from gpuqueens.core.errors import InputError
 from gpuqueens.formats.limits import MAX_GRID
 from gpuqueens.formats.model import (
@@ -16,7 +16,6 @@ from gpuqueens.formats.model import (
     Rival,
     Where,
     extent,
-    first_where,
     from_columns,
     from_squares,
 )

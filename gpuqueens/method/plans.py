@@ -6,7 +6,7 @@ A change to any of them changes the boards that a seed gives: raise SEARCH_VERSI
 import functools
 from dataclasses import dataclass
 
-from gpuqueens.method.openings import Openings
+from gpuqueens.method.free_space import FreeSpace
 from gpuqueens.method.words import diagonal_words, word_count
 
 SEARCH_VERSION = 2
@@ -23,9 +23,9 @@ class Descent:
     """Place queens in rounds, then swap columns while that lowers the conflicts."""
 
     n: int
-    openings: Openings | None  # None on a plain board
+    space: FreeSpace | None  # None on a plain board
     free: int  # rows to place
-    patience: int  # rounds in a row that place nothing, before the rest is left to repair; 0 for no placing
+    idle_rounds: int  # rounds in a row that place nothing, before the rest is left to repair; 0 for no placing
     most_left: int  # rows that the repair will take on; with more, the restart is stuck
     partners: int  # rows that a step scores an attacked row against
     idle_steps: int  # steps in a row with no gain, after which the restart is stuck
@@ -35,7 +35,7 @@ class Descent:
     @property
     def words(self) -> int:
         """Those with a free column."""
-        return word_count(self.n) if self.openings is None else len(self.openings.words[0])
+        return word_count(self.n) if self.space is None else len(self.space.words[0])
 
     @property
     def word_width(self) -> int:
@@ -55,30 +55,30 @@ class Descent:
 class Weighted:
     """Move one attacked queen at a time to a usable square, and weigh the lines that stay crowded."""
 
-    openings: Openings
+    space: FreeSpace
     step_budget: int
     decay_period: int = 10  # local minima between two decays of the weights
     rows_per_step: int = 32  # `kernels/weighted.h` has room for no more
 
     @property
     def n(self) -> int:
-        return self.openings.n
+        return self.space.n
 
     @property
     def free(self) -> int:
-        return len(self.openings.rows)
+        return len(self.space.rows)
 
 
 Plan = Descent | Weighted
 
 
-def weighted(openings: Openings) -> Weighted:
+def weighted(space: FreeSpace) -> Weighted:
     # Short restarts succeed about as often per step as long ones, and the winner waits less for the others.
-    return Weighted(openings, step_budget=5000 + 8 * len(openings.rows))
+    return Weighted(space, step_budget=5000 + 8 * len(space.rows))
 
 
-def descent(n: int, start: str = "greedy", openings: Openings | None = None) -> Descent:
-    return _plain_descent(n, start) if openings is None else _descent(n, start, openings)
+def descent(n: int, start: str = "greedy", space: FreeSpace | None = None) -> Descent:
+    return _plain_descent(n, start) if space is None else _descent(n, start, space)
 
 
 @functools.lru_cache(16)  # so that what a back end makes of a plan serves the next call too
@@ -86,14 +86,14 @@ def _plain_descent(n: int, start: str) -> Descent:
     return _descent(n, start, None)
 
 
-def _descent(n: int, start: str, openings: Openings | None) -> Descent:
-    free = n if openings is None else len(openings.rows)
+def _descent(n: int, start: str, space: FreeSpace | None) -> Descent:
+    free = n if space is None else len(space.rows)
     if start == "random":
-        return Descent(n, openings, free, patience=0, most_left=free, partners=free, idle_steps=1, classic=True)
+        return Descent(n, space, free, idle_rounds=0, most_left=free, partners=free, idle_steps=1, classic=True)
     # On a board of one word, the rows would be placed strictly in order, which favours a few solutions.
-    patience = 8 if word_count(n) > 1 else 0
-    if openings is None:  # under a hundred rows are left at any n, and one partner in a hundred helps
-        return Descent(n, None, n, patience, most_left=min(n, 256), partners=min(n, 32), idle_steps=min(n, 256))
+    idle_rounds = 8 if word_count(n) > 1 else 0
+    if space is None:  # under a hundred rows are left at any n, and one partner in a hundred helps
+        return Descent(n, None, n, idle_rounds, most_left=min(n, 256), partners=min(n, 32), idle_steps=min(n, 256))
     # Where the weighted search can follow, it is the better use of time. Else take on what the steps allow.
     most_left = min(free, 512 if free <= MAX_WEIGHTED_ROWS else 1 << 15)
-    return Descent(n, openings, free, patience, most_left, partners=min(free, 256), idle_steps=min(free, 1024))
+    return Descent(n, space, free, idle_rounds, most_left, partners=min(free, 256), idle_steps=min(free, 1024))

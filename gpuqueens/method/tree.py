@@ -8,7 +8,7 @@ import numpy as np
 
 from gpuqueens.core.arrays import Array, Boards, Tick
 
-MAX_COUNT = 32  # a row is one 32-bit mask
+MAX_COUNTED_N = 32  # a row is one 32-bit mask
 _ONE = np.uint32(1)
 _CHUNK = 1 << 15  # nodes expanded at a time
 _SMALL_SUBTREE = 11  # rows; splitting further would cost NumPy more than it saves the threads

@@ -4,7 +4,7 @@ import base64
 
 from numpy.typing import ArrayLike
 
-from gpuqueens.check.checking import as_boards
+from gpuqueens.check.verdict import as_boards
 from gpuqueens.core.problem import Problem
 from gpuqueens.picture import png, svg, terminal
 from gpuqueens.picture.drawing import draw

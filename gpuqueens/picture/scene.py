@@ -9,7 +9,7 @@ import numpy as np
 from gpuqueens.check.conflicts import KINDS, lines_of
 from gpuqueens.core.arrays import Array, Tick, no_tick
 from gpuqueens.core.problem import Problem
-from gpuqueens.formats.model import Reading, Squares
+from gpuqueens.formats.model import LooseQueens, Reading
 
 MAX_CHEQUERED = 300
 _CHUNK = 1 << 16
@@ -29,7 +29,7 @@ class Chequers(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    board: Array | Squares
+    board: Array | LooseQueens
     reading: Reading  # for its size and its names of rows and columns
     problem: Problem  # of the same size
     verdict: str = ""  # a density map cannot show attacks, so it says this instead
@@ -45,7 +45,7 @@ class Scene:
 
     def chequers(self) -> Chequers:
         n = self.n
-        if isinstance(self.board, Squares):
+        if isinstance(self.board, LooseQueens):
             _, rows, columns = self.board
         else:
             rows, columns = np.arange(n), self.board.astype(np.int64)
@@ -76,7 +76,7 @@ class Scene:
         """The queens in each cell of a square grid of at most `most` cells a side, in bounded memory."""
         n = self.n
         side = max(1, min(most, int((n / 2) ** 0.5)))  # two queens a cell, or the map is only noise
-        if isinstance(self.board, Squares):
+        if isinstance(self.board, LooseQueens):
             cells = self.board.rows * side // n * side + self.board.columns * side // n
             return np.bincount(cells, minlength=side * side).reshape(side, side)
         counts = np.zeros((side, side), np.int64)

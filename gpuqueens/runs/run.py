@@ -17,7 +17,7 @@ from gpuqueens.search.distinct import ENDLESS, Distinct
 from gpuqueens.search.job import STARTS, Block, Blocks, Job
 from gpuqueens.search.winners import Search
 
-MAX_COUNT = 2**60
+MAX_BOARDS = 2**60
 
 
 def make_job(
@@ -31,7 +31,7 @@ def make_job(
             f"use the greedy start for n = {problem.n}"
         )
     if prove:
-        from gpuqueens.exact.prove import require_solver
+        from gpuqueens.exact.cp_sat import require_solver
 
         require_solver()
     return Job(
@@ -60,7 +60,7 @@ class Run:
         client: Any = None,
         progress: Progress | None = None,
     ) -> None:
-        self.job, self.count = job, whole("count", count, 1, MAX_COUNT)
+        self.job, self.count = job, whole("count", count, 1, MAX_BOARDS)
         self._progress = progress
         self.watch = Watch(seconds("time_limit", time_limit), progress and self._show_progress)
         self.distinct = Distinct() if distinct else None

@@ -22,7 +22,7 @@ class Distinct:
         return len(self._seen)
 
     @property
-    def patience(self) -> int:
+    def most_repeats(self) -> int:
         """Repeats in a row after which there is very likely nothing new to find."""
         return max(20_000, 100 * len(self._seen))
 
@@ -32,13 +32,13 @@ class Distinct:
     def filter(self, blocks: Blocks) -> Blocks:
         with contextlib.closing(blocks):
             for block in blocks:
-                new, patience = [], self.patience
+                new, most_repeats = [], self.most_repeats
                 for place, key in enumerate(_keys(block.boards)):
                     if key not in self._seen:
                         self._seen.add(key)
                         new.append(place)
-                        self._repeats, patience = 0, self.patience
-                    elif (repeats := self._repeats + 1) < patience:
+                        self._repeats, most_repeats = 0, self.most_repeats
+                    elif (repeats := self._repeats + 1) < most_repeats:
                         self._repeats = repeats
                     else:
                         yield block[np.array(new, int)]

@@ -3,7 +3,7 @@
 from collections.abc import Generator
 from dataclasses import dataclass
 
-from gpuqueens.backends.protocol import Held
+from gpuqueens.backends.protocol import BackendBoards
 from gpuqueens.core.arrays import Array
 from gpuqueens.core.problem import Problem
 
@@ -25,7 +25,7 @@ class Block:
     """Verified boards with consecutive numbers, or what a filter left of them."""
 
     numbers: Array
-    boards: Held
+    boards: BackendBoards
     restarts: Array  # the number of each board's winning restart
     swaps: Array  # and the swaps or moves that it made
     engine: str = "search"

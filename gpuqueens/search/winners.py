@@ -10,10 +10,11 @@ from dataclasses import replace
 import numpy as np
 
 from gpuqueens.backends.protocol import Backend
+from gpuqueens.check.constraints import obeys
 from gpuqueens.core import memory
 from gpuqueens.core.arrays import Array, Tick, pieces
 from gpuqueens.core.errors import OutOfMemoryError, UnavailableError
-from gpuqueens.core.problem import is_plain, obeys
+from gpuqueens.core.problem import is_plain
 from gpuqueens.core.watch import Stop, Watch
 from gpuqueens.method import plans, rng
 from gpuqueens.method.plans import SOLVED, STUCK, UNKNOWN, Plan
@@ -24,7 +25,7 @@ DESCENT_RESTARTS = 4  # then the weighted search
 DEEP_PROOF_RESTARTS = 64  # then a longer exhaustive search is tried, once
 PROVE_RESTARTS = 256  # then CP-SAT, if it is asked for
 
-_OPENINGS_BYTES = 25  # a queen, while a problem's free rows and columns are listed
+_FREE_SPACE_BYTES = 25  # a queen, while a problem's free rows and columns are listed
 _BOARDS_IN_FLIGHT = 4  # blocks that a stream holds at once: being searched, copied and written
 
 
@@ -41,16 +42,16 @@ class Search:
         if self._plain and n in (2, 3):
             raise Stop("impossible", f"every placement of {n} queens has two that attack", "exhaustive")
         self._require_memory(on_host)
-        self._proofs = self._weighted = openings = None
+        self._proofs = self._weighted = space = None
         if not self._plain:
-            from gpuqueens.exact.proofs import Proofs
+            from gpuqueens.exact.inspection import Proofs
 
             with watch.phase("search") as tick:
                 self._proofs = Proofs(job.problem, tick)
-            openings = self._proofs.openings
-            if len(openings.rows) <= plans.MAX_WEIGHTED_ROWS:
-                self._weighted = plans.weighted(openings)
-        self._descent = plans.descent(n, job.start, openings)
+            space = self._proofs.space
+            if len(space.rows) <= plans.MAX_WEIGHTED_ROWS:
+                self._weighted = plans.weighted(space)
+        self._descent = plans.descent(n, job.start, space)
         self._ceiling = job.batch or 2**31  # restarts at once; lowered when memory runs out
         self._last_batch = 1
         self._rooms: dict[Plan, int] = {}
@@ -62,7 +63,11 @@ class Search:
 
     def may_overlap(self, count: int) -> bool:
         """Whether `count` boards make several blocks, and memory holds the few that are then in flight."""
-        return self.backend.overlaps and self._fitting(self._descent, count) < count and self._room(self._descent) > 0
+        return (
+            self.backend.searcher.overlaps
+            and self._fitting(self._descent, count) < count
+            and self._room(self._descent) > 0
+        )
 
     def find(self, first: int, count: int) -> tuple[Block, Stop | None]:
         """Up to `count` boards from number `first` on, in the back end's memory.
@@ -87,34 +92,38 @@ class Search:
 
     def to_host(self, block: Block) -> Block:
         with self.watch.phase("copy", limited=False) as tick:
-            return replace(block, boards=self.backend.to_host(block.boards, tick))
+            return replace(block, boards=self.backend.memory.to_host(block.boards, tick))
 
     def _require_memory(self, on_host: bool) -> None:
         backend, n = self.backend, self.job.problem.n
-        extra = 0 if self._plain else _OPENINGS_BYTES
+        extra = 0 if self._plain else _FREE_SPACE_BYTES
 
         def searching(n: int) -> int:
-            return backend.restart_bytes(plans.descent(n)) + extra * n
+            return backend.searcher.restart_bytes(plans.descent(n)) + extra * n
 
-        if backend.on_host:
-            memory.require(n, searching, backend.free_bytes, "host")
+        if backend.memory.on_host:
+            memory.require(n, searching, backend.memory.free_bytes, "host")
         else:
-            memory.require(n, searching, backend.free_bytes, "GPU")
+            memory.require(n, searching, backend.memory.free_bytes, "GPU")
             memory.require(n, lambda n: (4 * on_host + extra) * n, memory.host_free_bytes, "host")
 
     def _fitting(self, plan: Plan, count: int) -> int:
         """As many of `count` restarts as are worth running at once and fit memory."""
-        count = min(count, self._ceiling, self.backend.best_batch(plan))
+        count = min(count, self._ceiling, self.backend.searcher.best_batch(plan))
         if count == 1 or count * self._bytes_each(plan) <= memory.SURELY_FREE:
             return count
         return max(1, min(count, self._room(plan)))
 
     def _bytes_each(self, plan: Plan) -> int:
-        return self.backend.restart_bytes(plan) + (4 * plan.n * _BOARDS_IN_FLIGHT if plan is self._descent else 0)
+        return self.backend.searcher.restart_bytes(plan) + (
+            4 * plan.n * _BOARDS_IN_FLIGHT if plan is self._descent else 0
+        )
 
     def _room(self, plan: Plan) -> int:
         if plan not in self._rooms:
-            self._rooms[plan] = min(self.backend.free_bytes(), memory.host_free_bytes()) // self._bytes_each(plan)
+            self._rooms[plan] = min(self.backend.memory.free_bytes(), memory.host_free_bytes()) // self._bytes_each(
+                plan
+            )
         return self._rooms[plan]
 
     @property
@@ -123,22 +132,22 @@ class Search:
 
     def _find(self, first: int, count: int) -> tuple[Block, Stop | None]:
         block = Block(np.arange(first, first + count), None, *np.zeros((2, count), np.int64))
-        pending, restart, wave, ending = np.arange(count), 0, 0, None
+        pending, restart, failed_batches, ending = np.arange(count), 0, 0, None
         try:
             while len(pending):
                 plan, end = self._stage(restart)
                 if plan is self._weighted and restart == DESCENT_RESTARTS:
-                    wave = 0
+                    failed_batches = 0
                 with self.watch.phase("compile"):
-                    self.backend.prepare(plan)
-                spare = self._fitting(plan, self.backend.spare_batch(plan, wave))
+                    self.backend.searcher.prepare(plan)
+                spare = self._fitting(plan, self.backend.searcher.spare_batch(plan, failed_batches))
                 width = int(max(1, min(spare // len(pending), end - restart)))
                 group, lost = self._fitting(plan, len(pending)), []
                 with self.watch.phase("search") as tick:
                     for places in (pending[part] for part in pieces(len(pending), group)):
                         block, won = self._batch(plan, block, places, np.arange(restart, restart + width), tick)
                         lost.append(places[~won])
-                pending, restart, wave = np.concatenate(lost), restart + width, wave + 1
+                pending, restart, failed_batches = np.concatenate(lost), restart + width, failed_batches + 1
                 self.watch.restarts = restart - 1
             self.watch.restarts, self.watch.fewest = 0, None
         except Stop as stop:
@@ -171,7 +180,7 @@ class Search:
         keys = rng.restart_keys(self.job.seed, block.numbers[places, None], restarts)
         self._last_batch = keys.size
         tick(0.0)
-        batch = self.backend.start(plan, keys.ravel(), tick)
+        batch = self.backend.searcher.start(plan, keys.ravel(), tick)
         while True:
             report = batch.advance()
             # A board is settled when its lowest restart that is not stuck is solved, or all are stuck.
@@ -193,22 +202,22 @@ class Search:
         return block, won
 
     def _prove(self, number: int) -> Block:
-        from gpuqueens.exact.prove import settle
+        from gpuqueens.exact.cp_sat import settle
 
         assert self._weighted is not None
         with self.watch.phase("search") as tick:
-            board = settle(self._weighted.openings, self.job.seed + number, tick)
+            board = settle(self._weighted.space, self.job.seed + number, tick)
         restarts, swaps = np.array([[self.watch.restarts], [0]])
-        block = Block(np.array([number]), self.backend.from_host(board[None]), restarts, swaps, "cp-sat")
+        block = Block(np.array([number]), self.backend.memory.from_host(board[None]), restarts, swaps, "cp-sat")
         self.watch.restarts, self.watch.fewest = 0, None
         self._verify(block, limited=False)
         return block
 
     def _verify(self, block: Block, limited: bool) -> None:
         with self.watch.phase("verify", limited) as tick:
-            sound = self.backend.valid(block.boards, tick)
+            sound = self.backend.verifier.valid(block.boards, tick)
             if not self._plain:
-                sound &= obeys(self.job.problem, self.backend.to_host(block.boards, tick))
+                sound &= obeys(self.job.problem, self.backend.memory.to_host(block.boards, tick))
         if not sound.all():
             raise UnavailableError(
                 f"board {block.numbers[sound.argmin()]} of seed {self.job.seed} failed verification and was "

@@ -7,7 +7,7 @@ import numpy as np
 from gpuqueens.backends.cuda.device import Device, DeviceArray, Launch
 from gpuqueens.backends.cuda.layout import layout, module_of
 from gpuqueens.backends.cuda.tuning import Tuning
-from gpuqueens.backends.protocol import Report
+from gpuqueens.backends.protocol import RestartStates
 from gpuqueens.backends.structs import Struct
 from gpuqueens.core.arrays import Array
 from gpuqueens.method.plans import PLACING, Descent
@@ -29,7 +29,7 @@ class DescentRestarts:
         self._module = module_of(plan)
         self._state_type = device.load(self._module).dtype("State")
         self.in_block = fits_block(device, tuning, plan)
-        self._live = plan.words if plan.patience else 0  # slots in the widest round to come
+        self._live = plan.words if plan.idle_rounds else 0  # slots in the widest round to come
         members = layout_on(device, tuning, plan)
         words = (len(keys), self._state_type.itemsize // 4)
         self.batch: dict[str, Any] = {
@@ -43,15 +43,15 @@ class DescentRestarts:
         }
         self._begun = False
 
-    def advance(self) -> Report:
+    def advance(self) -> RestartStates:
         plan = self._plan
         self._device.queue(self._in_block() if self.in_block else self._spread())
         self._begun = True
         states = self.states()
-        placing = (states["phase"] == PLACING) & (states["idle"] < np.minimum(plan.patience, states["live"]))
+        placing = (states["phase"] == PLACING) & (states["idle"] < np.minimum(plan.idle_rounds, states["live"]))
         self._live = int((states["live"] * placing).max())
         placed = 1 - float((states["waiting"] * placing).mean()) / plan.free
-        return Report(states["phase"], states["swaps"], states["conflicts"], placed)
+        return RestartStates(states["phase"], states["swaps"], states["conflicts"], placed)
 
     def states(self) -> Array:
         return self._device.download(self.batch["states"]).view(self._state_type).ravel()

@@ -7,7 +7,7 @@ _BYTE_COUNTS = 1 << 13  # up to this n, a byte for each diagonal costs a multipr
 
 def module_of(plan: Descent) -> str:
     """The build of the kernels, which differ in their histograms and in knowing constraints."""
-    if plan.openings is not None:
+    if plan.space is not None:
         return "constrained"
     return "small" if plan.classic or plan.n <= _BYTE_COUNTS else "large"
 

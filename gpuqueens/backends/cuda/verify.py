@@ -1,13 +1,38 @@
 """Launches `kernels/verify.cu`: which boards on the device are solutions."""
 
+import math
+
+import numpy as np
+
 from gpuqueens.backends.cuda.device import Device, DeviceArray
 from gpuqueens.backends.cuda.tuning import Tuning
-from gpuqueens.core.arrays import Array, Tick
+from gpuqueens.core.arrays import Array, Tick, no_tick
 
 _MOST_BUCKETS, _SORTED_ROWS = 256, 8  # as in the kernels
 _FEWEST_BUCKETS = 32  # so that a band's sorted queens take half a byte for each queen of the board
 _LEAST_ROOM = 1 << 22  # words; sorting a board with fewer marks costs more launches than it saves
 _QUEENS_PER_WAIT = 1 << 29  # marked between two waits for the GPU
+
+
+class CudaVerifier:
+    gpu_pays_from = math.inf
+
+    def __init__(self, device: Device, tuning: Tuning) -> None:
+        self.device, self.tuning = device, tuning
+
+    def valid(self, boards: DeviceArray, tick: Tick) -> Array:
+        return valid_on_device(self.device, self.tuning, boards, tick)
+
+    def valid_host_boards(self, boards: Array, tick: Tick = no_tick) -> Array:
+        count, n = boards.shape
+        group = max(1, self.tuning.batch_queens // n)
+        valid = np.empty(count, bool)
+        for first in range(0, count, group):
+            part = boards[first : first + group]
+            valid[first : first + group] = self.valid(self.device.upload(part, np.uint32, tick), tick)
+            if part.dtype != np.uint32:  # the conversion may have wrapped a value onto the board
+                valid[first : first + group] &= (part.min(axis=1) >= 0) & (part.max(axis=1) < n)
+        return valid
 
 
 def valid_on_device(device: Device, tuning: Tuning, boards: DeviceArray, tick: Tick) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 
 from gpuqueens.backends.cuda.device import Device, DeviceArray
 from gpuqueens.backends.cuda.tuning import Tuning
-from gpuqueens.backends.protocol import Report
+from gpuqueens.backends.protocol import RestartStates
 from gpuqueens.backends.structs import Struct, plan_struct
 from gpuqueens.core.arrays import Array
 from gpuqueens.method.plans import Weighted
@@ -16,8 +16,8 @@ _MOST_SHARED = 16 << 10  # a larger block of one warp would leave a multiprocess
 
 def upload_tables(device: Device, plan: Weighted) -> Struct:
     """The plan's struct, and what turns a restart's squares into a board."""
-    openings = plan.openings
-    tables = {"preset": openings.board, "free_rows": openings.rows, "free_columns": openings.columns}
+    space = plan.space
+    tables = {"preset": space.board, "free_rows": space.rows, "free_columns": space.columns}
     return device.upload_struct(tables) | {"plan": device.upload_struct(plan_struct(plan))}
 
 
@@ -26,7 +26,7 @@ class WeightedRestarts:
         self._device, self._tuning, self._plan, self._tables = device, tuning, plan, tables
         self._count, self._begun = len(keys), False
         self._state_type = device.load("weighted").dtype("WeightedState")
-        squares = plan.openings.squares
+        squares = plan.space.squares
         words, per_row = squares.line_count + plan.free, squares.per_row
         self._shared = 4 * words if 4 * words <= min(_MOST_SHARED, tuning.shared_limit(device)) else 0
         self._budget = max(1, min(tuning.block_budget // 4, (1 << 22) // (32 * per_row + words)))
@@ -39,14 +39,14 @@ class WeightedRestarts:
             "in_shared": self._shared > 0,
         }
 
-    def advance(self) -> Report:
+    def advance(self) -> RestartStates:
         grid = self._count, 32, self._shared
         self._device.launch(
             "weighted", "search_weighted", *grid, batch=self.batch, resume=self._begun, budget=self._budget
         )
         self._begun = True
         states = self._device.download(self.batch["states"]).view(self._state_type).ravel()
-        return Report(states["phase"], states["moves"], states["fewest"])
+        return RestartStates(states["phase"], states["moves"], states["fewest"])
 
     def collect(self, into: DeviceArray | None, count: int, slots: Array, places: Array) -> DeviceArray:
         device, tables, n, threads = self._device, self._tables, self._plan.n, self._tuning.team_threads

@@ -1,65 +1,24 @@
-"""The search in native code, as the `Backend` protocol. A call reports to its tick, which may stop it."""
+"""The native code, as the `Backend` protocol."""
 
-from collections.abc import Iterator
+from functools import cached_property
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from gpuqueens.backends.host import HostBackend, collect_boards, collect_queens
+from gpuqueens.backends.host import HostMemory
 from gpuqueens.backends.native.startup import compiled
 from gpuqueens.backends.native.tuning import Tuning
-from gpuqueens.backends.protocol import Report, Restarts
-from gpuqueens.backends.structs import forest_struct, plan_struct
 from gpuqueens.check.validity import valid_boards
-from gpuqueens.core.arrays import Array, Boards, Tick, no_tick
-from gpuqueens.method.plans import Plan, Weighted
+from gpuqueens.core.arrays import Array, Tick
 
 if TYPE_CHECKING:
-    from gpuqueens.method.tree import Prefixes
-
-# Where a report's phase, swaps and conflicts are in `State` and in `WeightedState`.
-_STATE, _WEIGHTED_STATE = (0, 6, 7), (0, 2, 5)
-_PREFIXES = 1 << 11  # for each thread, so that all finish a count together
+    from gpuqueens.backends.counter import Counter
+    from gpuqueens.backends.protocol import Searcher
 
 
-class NativeBackend(HostBackend):
-    name = "native"
+class NativeVerifier:
+    gpu_pays_from = float(1 << 28)
 
     def __init__(self, tuning: Tuning) -> None:
         self.tuning, self._code = tuning, compiled()
-
-    @property
-    def overlaps(self) -> bool:
-        return self.tuning.threads > 1
-
-    def restart_bytes(self, plan: Plan) -> int:
-        if isinstance(plan, Weighted):
-            return 8 * (plan.openings.squares.line_count + plan.free) + 128
-        bytewise = plan.openings is not None or plan.classic or plan.n <= self.tuning.small_board
-        # The board, the diagonals, two sets of slots, and lists of claims that many threads make longer.
-        # The verifier needs less than these leave behind.
-        work = (36 if bytewise else 4) * plan.taken_words + (26 + min(8, self.tuning.threads // 2)) * plan.words
-        return 4 * plan.n + work + 32 * plan.suspect_capacity + 128
-
-    def best_batch(self, plan: Plan) -> int:
-        threads, queens = self.tuning.threads, self.tuning.batch_queens
-        if isinstance(plan, Weighted):
-            return 16 * threads
-        if plan.classic:
-            return threads * max(1, 16 * queens // (plan.n * (plan.n + 100)))
-        if plan.n <= 4 * self.tuning.small_board:
-            return threads * max(1, queens // (plan.n + 32))
-        return max(1, threads * queens // plan.n)
-
-    def spare_batch(self, plan: Plan, wave: int) -> int:
-        """After a failure, about as much work as one more pass through Python would cost."""
-        if isinstance(plan, Weighted):
-            return self.tuning.threads << min(wave, 2)
-        return max(1, min(wave, 4) * 256 // plan.free)
-
-    def start(self, plan: Plan, keys: Array, tick: Tick = no_tick) -> Restarts:
-        call = self._code.weigh if isinstance(plan, Weighted) else self._code.descend
-        return _Finished(plan, *call(plan_struct(plan), keys, vars(self.tuning), tick))
 
     def valid(self, boards: Array, tick: Tick) -> Array:
         if not boards.dtype.isnative:
@@ -69,36 +28,21 @@ class NativeBackend(HostBackend):
 
     valid_host_boards = valid
 
-    def count(self, roots: "Prefixes", tick: Tick) -> int:
-        from gpuqueens.method.tree import split
 
-        prefixes = split(roots, _PREFIXES * self.tuning.threads, tick)
-        leaves = self._code.count_leaves(forest_struct(prefixes), vars(self.tuning), tick)
-        return int(leaves.astype(object) @ roots.forest.weights.take(prefixes.nodes[3]).astype(object))
+class NativeBackend:
+    name = "native"
 
-    def complete(self, roots: "Prefixes", tick: Tick) -> Iterator[Boards]:
-        from gpuqueens.method.tree import listed
+    def __init__(self, tuning: Tuning) -> None:
+        self.tuning, self.memory, self.verifier = tuning, HostMemory(), NativeVerifier(tuning)
 
-        def tails(prefixes: "Prefixes") -> tuple[Array, Array]:
-            forest, tuning = forest_struct(prefixes), vars(self.tuning)
-            counts = self._code.count_leaves(forest, tuning, no_tick)
-            firsts = np.cumsum(counts) - counts
-            return counts, self._code.list_leaves(forest, firsts, int(counts.sum()), tuning, no_tick)
+    @cached_property
+    def searcher(self) -> "Searcher":
+        from gpuqueens.backends.native.searcher import NativeSearcher
 
-        return listed(roots, tails, tick)
+        return NativeSearcher(self.tuning)
 
+    @cached_property
+    def counter(self) -> "Counter":
+        from gpuqueens.backends.native.counter import NativeCounter
 
-class _Finished:
-    """Restarts that have all run to their end."""
-
-    def __init__(self, plan: Plan, lines: Array, states: Array) -> None:
-        self._plan, self.lines, self.states = plan, lines, states
-
-    def advance(self) -> Report:
-        phase, swaps, conflicts = _WEIGHTED_STATE if isinstance(self._plan, Weighted) else _STATE
-        return Report(self.states[:, phase], self.states[:, swaps], self.states[:, conflicts])
-
-    def collect(self, into: Array | None, count: int, slots: Array, places: Array) -> Array:
-        if isinstance(self._plan, Weighted):
-            return collect_queens(self._plan.openings, self.lines, into, count, slots, places)
-        return collect_boards(self.lines, into, count, slots, places)
+        return NativeCounter(self.tuning)

@@ -10,16 +10,16 @@ from gpuqueens.method.tree import Prefixes, walk
 _CHUNK = 1 << 14  # nodes expanded at a time
 
 
-def count_leaves(prefixes: Prefixes, tick: Tick) -> int:
-    forest, total = prefixes.forest, 0
-    for nodes, done in walk(prefixes, forest.rows - 1, _CHUNK):
+def count_leaves(roots: Prefixes, tick: Tick) -> int:
+    forest, total = roots.forest, 0
+    for nodes, done in walk(roots, forest.rows - 1, _CHUNK):
         total += int((np.bitwise_count(nodes.options()) * forest.weights.take(nodes.nodes[3])).sum())
         tick(done)
     return total
 
 
-def list_leaves(prefixes: Prefixes, tick: Tick) -> Iterator[Boards]:
-    for nodes, done in walk(prefixes, prefixes.forest.rows, _CHUNK):
+def list_leaves(roots: Prefixes, tick: Tick) -> Iterator[Boards]:
+    for nodes, done in walk(roots, roots.forest.rows, _CHUNK):
         if len(nodes):
             assert nodes.paths is not None
             yield nodes.paths.astype(np.uint32)

@@ -6,7 +6,7 @@ from gpuqueens.backends.host import collect_boards
 from gpuqueens.backends.numpy.diagonals import Diagonals
 from gpuqueens.backends.numpy.place import Placement
 from gpuqueens.backends.numpy.repair import Repair
-from gpuqueens.backends.protocol import Report
+from gpuqueens.backends.protocol import RestartStates
 from gpuqueens.core.arrays import Array, Tick
 from gpuqueens.method.plans import PLACING, REPAIRING, UNKNOWN, Descent
 
@@ -18,13 +18,13 @@ class DescentRestarts:
     def __init__(self, plan: Descent, keys: Array, work: int, tick: Tick) -> None:
         self._plan, self._keys, self._work = plan, keys, work
         self.boards = np.empty((len(keys), plan.n), np.uint32)
-        if plan.openings is not None:
-            self.boards[:] = plan.openings.board
+        if plan.space is not None:
+            self.boards[:] = plan.space.board
         self.stage: Placement | Repair = Placement(plan, keys, self.boards, tick)
         self._histograms: Array | None = None
         self._counted = 0
 
-    def advance(self) -> Report:
+    def advance(self) -> RestartStates:
         budget = self._work
         while budget > 0:
             if isinstance(self.stage, Repair):
@@ -36,10 +36,10 @@ class DescentRestarts:
             else:
                 budget -= self._count_diagonals(self.stage) + _CALL_COST
         if isinstance(self.stage, Repair):
-            return Report(self.stage.phase, self.stage.swaps, self.stage.conflicts)
+            return RestartStates(self.stage.phase, self.stage.swaps, self.stage.conflicts)
         count = len(self._keys)
         placed = 1 - float(self.stage.waiting.mean()) / self._plan.free
-        return Report(np.full(count, PLACING), np.zeros(count, int), np.full(count, UNKNOWN), placed)
+        return RestartStates(np.full(count, PLACING), np.zeros(count, int), np.full(count, UNKNOWN), placed)
 
     def _count_diagonals(self, placed: Placement) -> int:
         """Spreads some more bits into the histograms, and begins the repair when they are whole."""
@@ -52,7 +52,7 @@ class DescentRestarts:
         self._counted = end
         if end >= 2 * self.boards.size:
             sums, differences = self._histograms
-            diagonals = Diagonals(plan.n, sums, differences, plan.openings)
+            diagonals = Diagonals(plan.n, sums, differences, plan.space)
             self.stage = Repair(plan, self._keys, self.boards, diagonals, placed.leftovers, placed.waiting)
         return _PIECE // 8
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuqueens.core.arrays import Array
-from gpuqueens.method.openings import Openings
+from gpuqueens.method.free_space import FreeSpace
 
 _ONE = np.uint8(1)  # np.add.at is fast only with an operand of the array's own type
 
@@ -25,10 +25,10 @@ def diagonals_of(n: int, size: int, row: Array, column: Array) -> tuple[Array, A
 
 
 class Diagonals:
-    def __init__(self, n: int, sums: Array, differences: Array, openings: Openings | None = None) -> None:
+    def __init__(self, n: int, sums: Array, differences: Array, space: FreeSpace | None = None) -> None:
         """The histograms are uint8, with 2n counts for each board."""
         self.n, self.sums, self.differences, self._size = n, sums, differences, len(sums)
-        self._blocking = openings if openings is not None and len(openings.blocked) else None
+        self._blocking = space if space is not None and len(space.blocked) else None
 
     def load(self, row: Array, column: Array) -> Array:
         """Queens on the two diagonals through each square."""

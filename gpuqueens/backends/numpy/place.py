@@ -20,10 +20,10 @@ _ONE, _LOW = np.uint32(1), np.uint32(31)
 
 class Placement:
     def __init__(self, plan: Descent, keys: Array, boards: Array, tick: Tick) -> None:
-        count, openings = len(keys), plan.openings
+        count, space = len(keys), plan.space
         self._plan, self._keys, self._board, self._tick = plan, keys, boards.reshape(-1), tick
         self._size = count * 2 * plan.n
-        taken = (None, None) if openings is None else openings.taken
+        taken = (None, None) if space is None else space.taken
         self.sums, self.differences = (Taken(self._size, kind) for kind in taken)
         self._index = np.uint32 if self._size <= NARROW_DIAGONALS else np.int64
         self.rounds = 0
@@ -32,15 +32,13 @@ class Placement:
         # These have an entry for each board that still places,
         self.boards, self.live, self._idle = np.arange(count), np.full(count, plan.words), np.zeros(count, np.int64)
         # and these for each of their slots. A row is `2n * board + row`.
-        self.firsts, self.columns = (
-            np.tile(part, count) for part in (openings.words if openings else all_words(plan.n))
-        )
+        self.firsts, self.columns = (np.tile(part, count) for part in (space.words if space else all_words(plan.n)))
         self.rows = self._joining(self.boards, np.zeros(count, np.int64), self.live, 0)
 
     def step(self) -> int:
         """Plays one round, and returns its slots."""
         slots = len(self.rows)
-        if self._plan.patience:
+        if self._plan.idle_rounds:
             self._round()
         self._retire()
         return slots
@@ -84,8 +82,8 @@ class Placement:
             options |= self.differences.bits_from(differences)
             np.invert(options, out=options)
             options &= self.columns[part]
-            if plan.openings is not None and len(plan.openings.blocked):
-                options &= ~plan.openings.blocked_bits(own, firsts)
+            if plan.space is not None and len(plan.space.blocked):
+                options &= ~plan.space.blocked_bits(own, firsts)
             slots = np.flatnonzero(np.not_equal(options, 0, out=claiming[part]))
             picks = _pick(options, rng.hash_below(own, salts if len(salts) == 1 else salts[part], plan.word_width))
             options &= _ONE << picks
@@ -115,8 +113,8 @@ class Placement:
 
     def _in_batch(self, boards: Array, counts: Array, indices: Array) -> Array:
         """The free rows of these numbers, `counts` of each board, as the slots hold them."""
-        openings = self._plan.openings
-        rows: Array = (indices if openings is None else openings.rows.take(indices)).astype(self._index, copy=False)
+        space = self._plan.space
+        rows: Array = (indices if space is None else space.rows.take(indices)).astype(self._index, copy=False)
         if len(self._keys) > 1:
             rows += _spread((boards * (2 * self._plan.n)).astype(self._index), counts)
         return rows
@@ -145,14 +143,14 @@ class Placement:
     def _retire(self) -> None:
         """On boards that have stopped placing, the rows left take the columns left."""
         plan = self._plan
-        ending = self._idle >= np.minimum(plan.patience, self.live)
+        ending = self._idle >= np.minimum(plan.idle_rounds, self.live)
         if not ending.any():
             return
         whole = ending & (self.waiting[self.boards] <= plan.most_left)
         boards, live, slots = self.boards[whole], self.live[whole], np.repeat(whole, self.live)
         waiting = self.waiting[boards]
         owners, places = np.repeat(boards, waiting), ranks(waiting)
-        if not plan.patience:
+        if not plan.idle_rounds:
             rows = self._in_batch(boards, waiting, rng.shuffled(plan.free, self._keys[boards]).ravel())
         else:
             rows, seated = np.empty(len(owners), self._index), places < np.repeat(live, waiting)

@@ -58,7 +58,7 @@ class Repair:
         return len(owner) * plan.partners
 
     def _real(self, index: Array) -> Array:
-        return index if self._plan.openings is None else self._plan.openings.rows.take(index)
+        return index if self._plan.space is None else self._plan.space.rows.take(index)
 
     def _queens(self, boards: Array, rows: Array) -> Queens:
         first = boards * self._plan.n

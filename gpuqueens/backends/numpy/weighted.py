@@ -8,7 +8,7 @@ attacking pairs. If there is none, crowded lines gain weight, which in time forc
 import numpy as np
 
 from gpuqueens.backends.host import collect_queens
-from gpuqueens.backends.protocol import Report
+from gpuqueens.backends.protocol import RestartStates
 from gpuqueens.core.arrays import Array, ranks
 from gpuqueens.method import rng
 from gpuqueens.method.plans import REPAIRING, SOLVED, STUCK, Weighted
@@ -20,7 +20,7 @@ _CALL_COST = 1 << 11  # what a step costs however small, in squares scored
 
 class WeightedRestarts:
     def __init__(self, plan: Weighted, keys: Array, work: int) -> None:
-        self._plan, self._work, self._squares = plan, work, plan.openings.squares
+        self._plan, self._work, self._squares = plan, work, plan.space.squares
         starts, count = self._squares.starts, len(keys)
         self._sizes = np.diff(starts)
         self._row_of = np.repeat(np.arange(plan.free), self._sizes)
@@ -39,15 +39,15 @@ class WeightedRestarts:
         self.fewest = self._conflicts.copy()
         self._retire()
 
-    def advance(self) -> Report:
+    def advance(self) -> RestartStates:
         budget = self._work
         while budget > 0 and len(self._live):
             budget -= self._step() + self.weights.size // 4 + _CALL_COST
             self._retire()
-        return Report(self.phase, self.moves, self.fewest)
+        return RestartStates(self.phase, self.moves, self.fewest)
 
     def collect(self, into: Array | None, count: int, slots: Array, places: Array) -> Array:
-        return collect_queens(self._plan.openings, self.choice, into, count, slots, places)
+        return collect_queens(self._plan.space, self.choice, into, count, slots, places)
 
     def _locate(self) -> None:
         """Where the three lines of every queen lie in the flat counts: (3, restarts * rows)."""

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from gpuqueens.check.constraints import held_to
+from gpuqueens.check.validity import Validity
 from gpuqueens.core.arrays import Tick
 from gpuqueens.core.errors import InputError
-from gpuqueens.formats.breaches import held_to
-from gpuqueens.formats.report import Validity
 from gpuqueens.runs.folder import layout
 from gpuqueens.runs.folder.layout import Manifest
 from gpuqueens.search.distinct import Distinct

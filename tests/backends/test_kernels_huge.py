@@ -19,8 +19,8 @@ KEY = np.array([9], np.uint64)
 @pytest.mark.parametrize("n", [2**31 + 1000, MAX_N])
 def test_a_round_and_the_repair_after_it(huge_cuda, n):
     backend, live = huge_cuda, 64
-    plan = dataclasses.replace(plans.descent(n), patience=1)
-    restarts = backend.start(plan, KEY)
+    plan = dataclasses.replace(plans.descent(n), idle_rounds=1)
+    restarts = backend.searcher.start(plan, KEY)
     batch, state = restarts.batch, restarts.batch["states"].memory.view(backend.device.load("large").dtype("State"))
     board, work = batch["boards"].memory[0], batch["work"].memory[0]
     slots = work[batch["at_slots"] :].view(np.uint32)[: 6 * plan.words].reshape(2, 3, -1)

@@ -108,7 +108,7 @@ def test_peak_memory_is_under_the_plan_and_the_plan_under_6_5_bytes_a_queen(thre
     gpuqueens.solve(n, seed=1, backend="native", threads=threads)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert 5 * n < peak <= NativeBackend(Tuning(threads)).restart_bytes(plans.descent(n)) <= 6.5 * n
+    assert 5 * n < peak <= NativeBackend(Tuning(threads)).searcher.restart_bytes(plans.descent(n)) <= 6.5 * n
 
 
 def test_a_time_limit_gives_up_and_leaves_no_thread():

@@ -12,8 +12,8 @@ from helpers import ROOT
 
 from gpuqueens.backends.cuda.source import MODULES, source
 
-DESCENT, OTHERS = "tests/test_kernels_descent.py", "tests/test_kernels_others.py"
-HUGE, NATIVE = "tests/test_kernels_huge.py", "tests/test_native.py"
+DESCENT, OTHERS = "tests/backends/test_kernels_descent.py", "tests/backends/test_kernels_others.py"
+HUGE, NATIVE = "tests/backends/test_kernels_huge.py", "tests/backends/test_native.py"
 
 
 def run_tests(mode, *selection, edit=None):

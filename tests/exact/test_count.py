@@ -46,7 +46,7 @@ def test_all_32_columns():
 def test_totals_do_not_overflow(cuda):
     forest = tree.single_tree(np.ones((8, 8), bool))
     heavy = tree.roots(tree.Forest(forest.allowed, np.array([2**32 - 1], np.uint32), 8))
-    assert count_leaves(heavy, no_tick) == cuda().count(heavy, no_tick) == 92 * (2**32 - 1)
+    assert count_leaves(heavy, no_tick) == cuda().counter.count(heavy, no_tick) == 92 * (2**32 - 1)
 
 
 def test_the_number_is_alone_on_stdout():

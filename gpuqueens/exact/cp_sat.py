@@ -10,7 +10,7 @@ import numpy as np
 from gpuqueens.core.arrays import Boards, Tick
 from gpuqueens.core.errors import UnavailableError
 from gpuqueens.core.watch import Stop
-from gpuqueens.method.openings import Openings
+from gpuqueens.method.free_space import FreeSpace
 
 
 def require_solver() -> None:
@@ -18,11 +18,11 @@ def require_solver() -> None:
         raise UnavailableError(f"--prove needs OR-Tools; run: {sys.executable} -m pip install ortools")
 
 
-def settle(openings: Openings, seed: int, tick: Tick, workers: int | None = None) -> Boards:
+def settle(space: FreeSpace, seed: int, tick: Tick, workers: int | None = None) -> Boards:
     """A board, not yet verified. Raises Stop if there is none, or when `tick` does."""
     from ortools.sat.python import cp_model
 
-    squares, model, chosen = openings.squares, cp_model.CpModel(), []
+    squares, model, chosen = space.squares, cp_model.CpModel(), []
     for size in np.diff(squares.starts):
         tick(0.0)
         row = [model.new_bool_var("") for _ in range(size)]
@@ -32,7 +32,7 @@ def settle(openings: Openings, seed: int, tick: Tick, workers: int | None = None
     sizes = np.bincount(squares.lines.ravel(), minlength=squares.line_count)
     for line, members in enumerate(np.split(order % max(1, len(chosen)), np.cumsum(sizes)[:-1])):
         tick(0.0)
-        add = model.add_exactly_one if line < len(openings.rows) else model.add_at_most_one
+        add = model.add_exactly_one if line < len(space.rows) else model.add_at_most_one
         add([chosen[square] for square in members])
 
     solver = cp_model.CpSolver()
@@ -53,6 +53,6 @@ def settle(openings: Openings, seed: int, tick: Tick, workers: int | None = None
         raise Stop("impossible", "CP-SAT proved that no board exists", "cp-sat")
     if status not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
         raise Stop("gave_up", f"CP-SAT ended with {solver.status_name(status)}", "cp-sat")
-    board = openings.board.copy()
-    board[openings.rows] = openings.columns[squares.lines[0][np.flatnonzero(solver.response_proto.solution)]]
+    board = space.board.copy()
+    board[space.rows] = space.columns[squares.lines[0][np.flatnonzero(solver.response_proto.solution)]]
     return board

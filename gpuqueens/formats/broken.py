@@ -4,25 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gpuqueens.core.arrays import Array, Tick
-from gpuqueens.core.problem import Problem, breaches, obeys
+from gpuqueens.check.constraints import broken_constraints
+from gpuqueens.core.arrays import Array
+from gpuqueens.core.problem import Problem
 from gpuqueens.formats.model import Reading
-from gpuqueens.formats.report import Validity
 
 _NAMED = 5  # of each kind
 
 
-def held_to(problem: Problem, validity: Validity) -> Validity:
-    def both(boards: Array, tick: Tick) -> Array:
-        passed: Array = validity(boards, tick) & obeys(problem, boards)
-        return passed
-
-    return both
-
-
-def name_breaches(problem: Problem, board: Array, reading: Reading) -> Iterator[str]:
+def name_broken(problem: Problem, board: Array, reading: Reading) -> Iterator[str]:
     """The first few of each kind, in the file's own numbering."""
-    for kind, (broken,) in breaches(problem, board[None]).items():
+    for kind, (broken,) in broken_constraints(problem, board[None]).items():
         for constraint in getattr(problem, kind)[np.flatnonzero(broken)[:_NAMED]].tolist():
             if kind == "queens":
                 yield f"the preset queen at {reading.square(*constraint)} is missing"

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuqueens.check.conflicts import KINDS, Attack, board_conflicts
+from gpuqueens.check.constraints import count_broken
 from gpuqueens.check.foreign import on_host
-from gpuqueens.core.arrays import MAX_N, Array, Tick, no_tick
+from gpuqueens.core.arrays import MAX_N, Array, Tick, first_where, no_tick
 from gpuqueens.core.errors import InputError
-from gpuqueens.core.problem import Problem, count_breaches
-from gpuqueens.formats.model import first_where
+from gpuqueens.core.problem import Problem
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def judge(board: ArrayLike, problem: Problem | None, validity: Callable[[Array, 
     columns = as_boards(board)
     if problem is not None and problem.n != len(columns):
         raise InputError(f"the problem has n = {problem.n}, and the board n = {len(columns)}")
-    breaches = 0 if problem is None else count_breaches(problem, columns)
+    breaches = 0 if problem is None else count_broken(problem, columns)
     if validity(columns[None], no_tick)[0]:
         return Verdict(not breaches, len(columns), breaches=breaches)
     by_kind, attacks = board_conflicts(columns)

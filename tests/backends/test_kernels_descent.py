@@ -10,7 +10,7 @@ from gpuqueens.backends.cuda import layout
 from gpuqueens.backends.numpy.backend import NumpyBackend
 from gpuqueens.backends.numpy.repair import Repair
 from gpuqueens.method import plans
-from gpuqueens.method.openings import Openings
+from gpuqueens.method.free_space import FreeSpace
 from gpuqueens.method.plans import PLACED, PLACING, REPAIRING, SOLVED, STUCK
 from gpuqueens.search.winners import DESCENT_RESTARTS
 
@@ -37,7 +37,7 @@ def by_board(n, sums, differences):
 
 def numpy_history(plan, keys):
     """{(restart, "round" or "step", number): all that decides what comes next}"""
-    restarts, history, n = NumpyBackend(work=1).start(plan, keys), {}, plan.n
+    restarts, history, n = NumpyBackend(work=1).searcher.start(plan, keys), {}, plan.n
     while True:
         report, stage = restarts.advance(), restarts.stage
         if isinstance(stage, Repair):
@@ -58,14 +58,14 @@ def numpy_history(plan, keys):
 
 
 def cuda_history(backend, plan, keys):
-    restarts, history = backend.start(plan, keys), {}
+    restarts, history = backend.searcher.start(plan, keys), {}
     batch = restarts.batch
     while True:
         report, states = restarts.advance(), restarts.states()
         works, boards = (backend.device.download(batch[name]) for name in ("work", "boards"))
         for slot, (state, work) in enumerate(zip(states, works, strict=True)):
             taken = np.unpackbits(work, count=4 * plan.n, bitorder="little")
-            if state["phase"] == PLACING and state["idle"] < min(plan.patience, state["live"]):
+            if state["phase"] == PLACING and state["idle"] < min(plan.idle_rounds, state["live"]):
                 slots = work[batch["at_slots"] :].view(np.uint32)[: 6 * plan.words].reshape(2, 3, -1)
                 slots = slots[state["rounds"] % 2, :, : state["live"]]
                 history[slot, "round", state["rounds"]] = state["waiting"], slots.tolist(), taken.tolist()
@@ -86,10 +86,10 @@ def cuda_history(backend, plan, keys):
 
 
 def recount(plan, board):
-    n, openings = plan.n, plan.openings
-    rows = np.arange(n) if openings is None else openings.rows.astype(int)
+    n, space = plan.n, plan.space
+    rows = np.arange(n) if space is None else space.rows.astype(int)
     counts = np.bincount(np.r_[rows + board[rows], 3 * n - 1 - rows + board[rows]], minlength=4 * n)
-    return counts if openings is None else counts + openings.taken.ravel()
+    return counts if space is None else counts + space.taken.ravel()
 
 
 def compare(make_backend, plan, count, **tuning):
@@ -106,7 +106,7 @@ def test_every_step_matches_numpy(cuda, schedule, start, threads, order):
     plan = plans.descent(101 if start == "random" else 301, start)
     history, _ = compare(cuda, plan, 3, order=order, block_threads=threads, **SCHEDULES[schedule])
     assert len(history) > 60
-    assert cuda(**SCHEDULES[schedule]).start(plan, keys_of(1)).in_block == (schedule == "block")
+    assert cuda(**SCHEDULES[schedule]).searcher.start(plan, keys_of(1)).in_block == (schedule == "block")
 
 
 @pytest.mark.parametrize("schedule", SCHEDULES)
@@ -119,13 +119,13 @@ def test_many_warps_a_board(cuda, histograms, schedule):
 @pytest.mark.parametrize("schedule", SCHEDULES)
 @pytest.mark.parametrize("start", ["greedy", "random"])
 def test_constraints(cuda, schedule, start):
-    plan = plans.descent(200, start, Openings(planted(200, 1, presets=0.6, blocked=0.2, excluded=0.1)))
+    plan = plans.descent(200, start, FreeSpace(planted(200, 1, presets=0.6, blocked=0.2, excluded=0.1)))
     compare(cuda, dataclasses.replace(plan, step_budget=40), 2, **SCHEDULES[schedule])
 
 
 @pytest.mark.parametrize("schedule", ["block", "wide"])
 def test_placement_that_leaves_too_many_rows(cuda, schedule):
-    plan = plans.descent(120, "greedy", Openings(planted(120, 2, blocked=0.99)))
+    plan = plans.descent(120, "greedy", FreeSpace(planted(120, 2, blocked=0.99)))
     history, outcomes = compare(cuda, dataclasses.replace(plan, most_left=32), 2, **SCHEDULES[schedule])
     assert (outcomes, {kind for _, kind, _ in history}) == ([STUCK, STUCK], {"round"})
 
@@ -142,7 +142,7 @@ def test_a_round_of_many_groups_of_warps(cuda, n):
     """The larger has more groups than the block that sums them has threads."""
     plan, keys = plans.descent(n), keys_of(1)
     backend = cuda(shared_bytes=0, narrow=0, rounds_per_report=2, slots_per_thread=1, block_threads=64)
-    ours, theirs = backend.start(plan, keys), NumpyBackend().start(plan, keys).stage
+    ours, theirs = backend.searcher.start(plan, keys), NumpyBackend().searcher.start(plan, keys).stage
     ours.advance(), theirs.step(), theirs.step()
     slots = backend.device.download(ours.batch["work"])[0, ours.batch["at_slots"] :].view(np.uint32)
     assert np.array_equal(slots[: 3 * plan.words], np.r_[theirs.firsts, theirs.columns, theirs.rows])
@@ -167,7 +167,7 @@ def test_constrained_winners_are_collected_from_spare_restarts(cuda):
 def test_the_largest_block_and_the_default_tuning(cuda):
     for n, in_block in ((170_000, True), (200_000, False)):
         backend = cuda(team_threads=256)
-        assert backend.start(plans.descent(n), keys_of(1)).in_block == in_block
+        assert backend.searcher.start(plans.descent(n), keys_of(1)).in_block == in_block
         assert find(backend, n) == find(NumpyBackend(), n)
 
 

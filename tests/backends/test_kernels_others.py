@@ -11,18 +11,22 @@ from gpuqueens.backends.numpy.backend import NumpyBackend
 from gpuqueens.core.arrays import no_tick
 from gpuqueens.exact.counting import count_solutions, list_solutions
 from gpuqueens.method import plans, rng
-from gpuqueens.method.openings import Openings
+from gpuqueens.method.free_space import FreeSpace
 from gpuqueens.method.plans import REPAIRING, SOLVED
 
 
 @pytest.mark.parametrize("shared_bytes", [None, 0])
 @pytest.mark.parametrize(("n", "blocked", "steps"), [(12, 0.4, 80), (70, 0.8, 120), (45, 0.1, 60)])
 def test_every_weighted_step_matches_numpy(cuda, n, blocked, steps, shared_bytes):
-    openings = Openings(planted(n, 3, presets=0.1, blocked=blocked, excluded=0.05))
-    plan = dataclasses.replace(plans.weighted(openings), step_budget=steps, decay_period=4, rows_per_step=9)
+    space = FreeSpace(planted(n, 3, presets=0.1, blocked=blocked, excluded=0.05))
+    plan = dataclasses.replace(plans.weighted(space), step_budget=steps, decay_period=4, rows_per_step=9)
     keys = rng.restart_keys(5, np.arange(3), np.zeros(1, int))
     backend = cuda(block_budget=1, shared_bytes=shared_bytes, order=n)
-    theirs, ours, lines = NumpyBackend(work=1).start(plan, keys), backend.start(plan, keys), openings.squares.line_count
+    theirs, ours, lines = (
+        NumpyBackend(work=1).searcher.start(plan, keys),
+        backend.searcher.start(plan, keys),
+        space.squares.line_count,
+    )
     while True:
         expected, report = theirs.advance(), ours.advance()
         for name in ("phase", "swaps", "conflicts"):
@@ -70,15 +74,15 @@ MARKS["sorted"] = {"shared_bytes": 0, "mark_bytes": 1, "team_threads": 32}
 def test_the_device_verifier_finds_every_kind_of_fault(cuda, marks):
     small = small_boards()
     for boards, expected in (faulty_boards(70), *[small] * (marks != "sorted")):
-        assert cuda(**MARKS[marks]).valid_host_boards(boards).tolist() == expected
+        assert cuda(**MARKS[marks]).verifier.valid_host_boards(boards).tolist() == expected
 
 
 def test_several_blocks_sort_a_band(cuda):
     boards, expected = faulty_boards(20_000)
     backend = cuda(shared_bytes=0, mark_bytes=1000, team_threads=32)
-    assert backend.valid_host_boards(boards[11:14]).tolist() == expected[11:14]
+    assert backend.verifier.valid_host_boards(boards[11:14]).tolist() == expected[11:14]
 
 
 def test_the_device_verifier_does_not_wrap_wide_integers(cuda):
     boards = np.array([[1, 3, 0, 2], [1 + 2**32, 3, 0, 2], [1, 3, -(2**32), 2]])
-    assert cuda().valid_host_boards(boards).tolist() == [True, False, False]
+    assert cuda().verifier.valid_host_boards(boards).tolist() == [True, False, False]

@@ -52,21 +52,21 @@ def test_what_cannot_fit_is_refused_with_the_largest_n_that_does():
     assert done.returncode == 4
     needed, free, largest = map(int, re.search(r"needs (\d+) b.* and (\d+) b.* fits is (\d+)", done.stderr).groups())
     assert free < 4 << 30 < needed
-    sizes = [NumpyBackend().restart_bytes(plans.descent(n)) for n in (largest, largest + 1)]
+    sizes = [NumpyBackend().searcher.restart_bytes(plans.descent(n)) for n in (largest, largest + 1)]
     assert sizes[0] <= free < sizes[1]
 
 
 def test_a_small_gpu_refuses_and_a_large_one_takes_any_n():
     with pytest.raises(UnavailableError, match=r"of GPU memory .* largest n that fits is 20\d{7}"):
         find(emulated(memory=1 << 30)[0], 10**9)
-    assert emulated()[0].restart_bytes(plans.descent(MAX_N)) < 6.5 * MAX_N
+    assert emulated()[0].searcher.restart_bytes(plans.descent(MAX_N)) < 6.5 * MAX_N
 
 
 def test_a_solve_on_the_device_stays_in_its_plan_and_copies_one_board():
     n = 200_000
     backend, counts = emulated()
     find(CudaBackend(backend.device, Tuning(mark_bytes=50_000)), n)  # which verifies it as it would a huge one
-    assert counts["peak_bytes"] <= backend.restart_bytes(plans.descent(n)) <= 6.5 * n
+    assert counts["peak_bytes"] <= backend.searcher.restart_bytes(plans.descent(n)) <= 6.5 * n
     assert 4 * n <= counts["bytes_to_host"] < 4 * n + 1000
 
 

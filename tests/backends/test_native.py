@@ -16,7 +16,7 @@ from gpuqueens.backends.numpy.backend import NumpyBackend
 from gpuqueens.core.arrays import no_tick
 from gpuqueens.exact.counting import count_solutions, list_solutions
 from gpuqueens.method import plans
-from gpuqueens.method.openings import Openings
+from gpuqueens.method.free_space import FreeSpace
 from gpuqueens.method.plans import SOLVED, STUCK, UNKNOWN
 
 pytestmark = pytest.mark.usefixtures("native_code")
@@ -35,7 +35,7 @@ def instructions(request):
 
 def endings(backend, plan, count):
     """How each restart ends, and its board if it has a whole one: the stuck ones must agree too."""
-    restarts = backend.start(plan, keys_of(count))
+    restarts = backend.searcher.start(plan, keys_of(count))
     while not ((report := restarts.advance()).phase >= SOLVED).all():
         pass
     whole = np.flatnonzero(report.conflicts != UNKNOWN)
@@ -71,11 +71,11 @@ def test_the_classic_method_finds_the_best_of_all_swaps(instructions, n):
     [(20, {"blocked": 0.3}), (90, {"presets": 0.2, "blocked": 0.2, "excluded": 0.1}), (700, {"presets": 0.9})],
 )
 def test_constrained_restarts_match_numpy(instructions, n, shares, start):
-    compare(plans.descent(n, start, Openings(planted(n, 1, **shares))), 4)
+    compare(plans.descent(n, start, FreeSpace(planted(n, 1, **shares))), 4)
 
 
 def test_threads_share_a_large_completion():
-    assert compare(plans.descent(30_000, "greedy", Openings(planted(30_000, 1, presets=0.3))), 1) == [SOLVED]
+    assert compare(plans.descent(30_000, "greedy", FreeSpace(planted(30_000, 1, presets=0.3))), 1) == [SOLVED]
 
 
 @pytest.mark.parametrize("limit", [{"most_left": 9}, {"idle_steps": 6}, {"step_budget": 20}])
@@ -85,7 +85,7 @@ def test_each_limit_ends_some_restarts(limit):
 
 @pytest.mark.parametrize(("n", "blocked"), [(12, 0.4), (70, 0.8), (45, 0.1)])
 def test_weighted_restarts_match_numpy(instructions, n, blocked):
-    plan = plans.weighted(Openings(planted(n, 3, presets=0.1, blocked=blocked, excluded=0.05)))
+    plan = plans.weighted(FreeSpace(planted(n, 3, presets=0.1, blocked=blocked, excluded=0.05)))
     compare(dataclasses.replace(plan, step_budget=300, decay_period=4, rows_per_step=9), 7)
 
 
@@ -115,7 +115,7 @@ MARKS = {"in order": {}, "sorted": AS_IF_HUGE}
 def test_the_verifier_finds_every_kind_of_fault(instructions, marks, threads):
     backend = NativeBackend(Tuning(threads, **MARKS[marks]))
     for boards, expected in (small_boards(), faulty_boards(70), faulty_boards(5000)):
-        assert backend.valid(boards, no_tick).tolist() == expected
+        assert backend.verifier.valid(boards, no_tick).tolist() == expected
 
 
 @pytest.mark.parametrize("marks", MARKS)
@@ -126,24 +126,26 @@ def test_the_verifier_takes_any_integers_however_they_lie(marks):
     views = [np.asfortranarray(boards), boards.repeat(2, axis=1)[:, ::2], boards[:, ::-1], unaligned]
     types = map("".join, itertools.product("<>", "iu", "1248"))
     for view in (*views, *(boards.astype(kind) for kind in types), boards.astype(np.longlong)):
-        assert backend.valid(view, no_tick).tolist() == expected
+        assert backend.verifier.valid(view, no_tick).tolist() == expected
     wide = np.array([[1, 3, 0, 2], [1 + 2**32, 3, 0, 2], [1, 3, -(2**32), 2]])
-    assert backend.valid(wide, no_tick).tolist() == [True, False, False]
+    assert backend.verifier.valid(wide, no_tick).tolist() == [True, False, False]
     solution = np.array(find(backend, 256)[0])
-    assert backend.valid(solution.astype(np.uint8), no_tick).tolist() == [True]
-    assert backend.valid(solution.astype(np.int8), no_tick).tolist() == [False]
+    assert backend.verifier.valid(solution.astype(np.uint8), no_tick).tolist() == [True]
+    assert backend.verifier.valid(solution.astype(np.int8), no_tick).tolist() == [False]
 
 
 def endless_work(backend):
     """Calls that take far longer than a test may."""
-    hopeless = Openings(Problem(70, blocked=[(row, column) for row in (0, 10, 20) for column in range(2, 70)]))
+    hopeless = FreeSpace(Problem(70, blocked=[(row, column) for row in (0, 10, 20) for column in range(2, 70)]))
     never = {"idle_steps": 2**32 - 1, "step_budget": 2**32 - 1, "most_left": 2**22}
     weighted = dataclasses.replace(plans.weighted(hopeless), step_budget=2**32 - 1)
     solution = np.array(find(backend, 3000)[0], np.uint32)
     return {
-        "repair": lambda tick: backend.start(dataclasses.replace(plans.descent(3), **never), keys_of(10**4), tick),
-        "weighted": lambda tick: backend.start(weighted, keys_of(4), tick),
-        "verify": lambda tick: backend.valid(np.broadcast_to(solution, (10**8, 3000)), tick),
+        "repair": lambda tick: backend.searcher.start(
+            dataclasses.replace(plans.descent(3), **never), keys_of(10**4), tick
+        ),
+        "weighted": lambda tick: backend.searcher.start(weighted, keys_of(4), tick),
+        "verify": lambda tick: backend.verifier.valid(np.broadcast_to(solution, (10**8, 3000)), tick),
         "count": lambda tick: count_solutions(Problem(24), False, backend, tick),
     }
 
@@ -175,5 +177,5 @@ def test_a_tick_stops_the_rounds_of_a_large_board():
             raise TimeoutError
 
     with pytest.raises(TimeoutError):
-        NativeBackend(Tuning(3)).start(plans.descent(5 * 10**7), keys_of(1), tick)
+        NativeBackend(Tuning(3)).searcher.start(plans.descent(5 * 10**7), keys_of(1), tick)
     assert fractions[-1] < 0.9

@@ -15,10 +15,11 @@ from gpuqueens.backends.numpy import place
 from gpuqueens.backends.numpy.backend import NumpyBackend
 from gpuqueens.backends.numpy.diagonals import Diagonals, Queens, swap_delta
 from gpuqueens.backends.numpy.repair import Repair
+from gpuqueens.backends.numpy.searcher import NumpySearcher
 from gpuqueens.check import validity
 from gpuqueens.check.validity import valid_boards
 from gpuqueens.method import plans, rng
-from gpuqueens.method.openings import Openings
+from gpuqueens.method.free_space import FreeSpace
 from gpuqueens.search import winners
 from gpuqueens.search.job import STARTS
 
@@ -67,17 +68,17 @@ def test_the_values_of_the_plans_pin_the_search_version():
     """Most limits show in no small board, but a change to any gives some seed another one."""
 
     def values(plan):
-        names = [name for name in dir(plan) if not name.startswith("_") and name != "openings"]
+        names = [name for name in dir(plan) if not name.startswith("_") and name != "space"]
         return {name: int(getattr(plan, name)) for name in names}
 
     sizes = sorted({size + more for power in range(33) for size in (2**power, 3 << power >> 1) for more in (-1, 0, 1)})
     pinned = [values(plans.descent(n)) for n in sizes if 0 < n < 2**32]
     pinned += [values(plans.descent(n, "random")) for n in sizes if 0 < n <= plans.MAX_RANDOM_START]
     for n in (8, 32, 33, 300, 600, 2049, 5000, 10**5, 10**7):
-        openings = Openings(gpuqueens.Problem(n, queens=[(0, 1)]))
-        pinned += [values(plans.descent(n, start, openings)) for start in STARTS] + [values(plans.weighted(openings))]
+        space = FreeSpace(gpuqueens.Problem(n, queens=[(0, 1)]))
+        pinned += [values(plans.descent(n, start, space)) for start in STARTS] + [values(plans.weighted(space))]
     pinned.append([plans.MAX_WEIGHTED_ROWS, winners.DESCENT_RESTARTS, winners.PROVE_RESTARTS])
-    assert (plans.SEARCH_VERSION, hashlib.sha256(repr(pinned).encode()).hexdigest()[:16]) == (2, "ddc918cfe5f9efbf")
+    assert (plans.SEARCH_VERSION, hashlib.sha256(repr(pinned).encode()).hexdigest()[:16]) == (2, "5b113cbbd78d54bb")
 
 
 def test_the_hash_is_splitmix64():
@@ -138,7 +139,7 @@ def test_steps_never_raise_the_count_and_a_stuck_restart_ends(start):
     """A classic step makes the best of all swaps, and stops only at a local minimum."""
     n, stuck = 12, 0
     for seed in range(12):
-        restarts = NumpyBackend(work=1).start(plans.descent(n, start), np.array([seed], np.uint64))
+        restarts = NumpyBackend(work=1).searcher.start(plans.descent(n, start), np.array([seed], np.uint64))
         while not isinstance(restarts.stage, Repair):
             report = restarts.advance()
         while report.phase[0] == plans.REPAIRING:
@@ -217,7 +218,7 @@ def test_peak_memory_is_under_14_bytes_a_queen_and_under_the_plan():
     solve(n, seed=1)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak <= NumpyBackend().restart_bytes(plans.descent(n)) <= 14 * n
+    assert peak <= NumpyBackend().searcher.restart_bytes(plans.descent(n)) <= 14 * n
 
 
 def test_a_drawn_seed_repeats_its_board():
@@ -233,18 +234,20 @@ def test_a_time_limit_gives_up():
 
 
 def test_a_wrong_board_never_leaves():
-    class Faulty(NumpyBackend):
+    class Faulty(NumpySearcher):
         def start(self, plan, keys, tick):
             restarts = super().start(plan, keys)
             collect = restarts.collect
             restarts.collect = lambda *arguments: np.sort(collect(*arguments))
             return restarts
 
-    class Careless(NumpyBackend):
+    class Careless(NumpySearcher):
         def start(self, plan, keys, tick):
             return super().start(plans.descent(plan.n), keys)
 
-    for backend, problem in ((Faulty(), 30), (Careless(), planted(100, 2, presets=0.1))):
+    for searcher, problem in ((Faulty, 30), (Careless, planted(100, 2, presets=0.1))):
+        backend = NumpyBackend()
+        backend.searcher = searcher(backend.work)
         with pytest.raises(gpuqueens.UnavailableError, match="failed verification"):
             find(backend, problem)
 

@@ -11,7 +11,7 @@ from gpuqueens.method.words import diagonal_words, open_words
 
 
 @dataclass(frozen=True, eq=False)
-class Squares:
+class UsableSquares:
     """Every usable square, row by row. Rows and columns are numbered among the free ones."""
 
     starts: Array  # row r owns the squares starts[r] to starts[r + 1]
@@ -24,7 +24,7 @@ class Squares:
         return int(self.starts[-1]) // (len(self.starts) - 1)
 
 
-class Openings:
+class FreeSpace:
     def __init__(self, problem: Problem) -> None:
         n = self.n = problem.n
         # A board that is wholly preset leaves its last queen to the search, which has one square for it.
@@ -76,7 +76,7 @@ class Openings:
         return np.pad(bits, (0, 4 * diagonal_words(self.n) - len(bits))).view("<u4")
 
     @cached_property
-    def squares(self) -> Squares:
+    def squares(self) -> UsableSquares:
         """Takes time and memory in the square of the number of free rows."""
         row, column = np.nonzero(self.is_usable(self.rows[:, None], self.columns))
         real_row, real_column = self.rows[row].astype(np.int64), self.columns[column].astype(np.int64)
@@ -85,7 +85,7 @@ class Openings:
             distinct, dense = np.unique(diagonal, return_inverse=True)
             lines.append(line_count + dense)
             line_count += len(distinct)
-        return Squares(np.searchsorted(row, np.arange(len(self.rows) + 1)), np.stack(lines), line_count)
+        return UsableSquares(np.searchsorted(row, np.arange(len(self.rows) + 1)), np.stack(lines), line_count)
 
 
 def _others(used: Array, n: int) -> Array:

@@ -12,7 +12,7 @@ from gpuqueens import Problem
 from gpuqueens.core import watch
 from gpuqueens.core.arrays import no_tick
 from gpuqueens.exact.exhaustive import has_solution
-from gpuqueens.method.openings import Openings
+from gpuqueens.method.free_space import FreeSpace
 from gpuqueens.search import winners
 
 
@@ -52,10 +52,10 @@ def test_the_exhaustive_search_agrees_with_counting():
     random, verdicts = np.random.default_rng(2), []
     for _ in range(60):
         problem = Problem(11, blocked=np.argwhere(random.random((11, 11)) < 0.5))
-        verdicts.append(has_solution(Openings(problem), 1 << 30, no_tick))
+        verdicts.append(has_solution(FreeSpace(problem), 1 << 30, no_tick))
         assert verdicts[-1] == (gpuqueens.count(problem, backend="numpy") > 0)
     assert 10 < sum(verdicts) < 50
-    assert has_solution(Openings(pigeonholes(64)), 1, no_tick) is None
+    assert has_solution(FreeSpace(pigeonholes(64)), 1, no_tick) is None
 
 
 @pytest.mark.parametrize(

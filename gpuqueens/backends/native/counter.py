@@ -1,0 +1,32 @@
+"""Counting in native code, as the `Counter` protocol."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gpuqueens.backends.native.startup import compiled
+from gpuqueens.backends.native.tuning import Tuning
+from gpuqueens.backends.structs import forest_struct
+from gpuqueens.core.arrays import Array, Boards, Tick, no_tick
+from gpuqueens.method.tree import Prefixes, listed, split
+
+_PREFIXES = 1 << 11  # for each thread, so that all finish a count together
+
+
+class NativeCounter:
+    def __init__(self, tuning: Tuning) -> None:
+        self.tuning, self._code = tuning, compiled()
+
+    def count(self, roots: Prefixes, tick: Tick) -> int:
+        prefixes = split(roots, _PREFIXES * self.tuning.threads, tick)
+        leaves = self._code.count_leaves(forest_struct(prefixes), vars(self.tuning), tick)
+        return int(leaves.astype(object) @ roots.forest.weights.take(prefixes.nodes[3]).astype(object))
+
+    def complete(self, roots: Prefixes, tick: Tick) -> Iterator[Boards]:
+        def tails(prefixes: Prefixes) -> tuple[Array, Array]:
+            forest, tuning = forest_struct(prefixes), vars(self.tuning)
+            counts = self._code.count_leaves(forest, tuning, no_tick)
+            firsts = np.cumsum(counts) - counts
+            return counts, self._code.list_leaves(forest, firsts, int(counts.sum()), tuning, no_tick)
+
+        return listed(roots, tails, tick)

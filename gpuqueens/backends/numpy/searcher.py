@@ -1,0 +1,43 @@
+"""The search on NumPy, as the `Searcher` protocol."""
+
+from gpuqueens.backends.numpy.descent import DescentRestarts
+from gpuqueens.backends.protocol import Restarts
+from gpuqueens.core.arrays import Array, Tick, no_tick
+from gpuqueens.method.plans import Plan, Weighted
+
+
+class NumpySearcher:
+    queens_per_second = 4e6
+    overlaps = False
+
+    def __init__(self, work: int) -> None:
+        self.work = work  # probes or scored swaps between two reports
+
+    def prepare(self, plan: Plan) -> None:
+        """There is nothing to compile."""
+
+    def restart_bytes(self, plan: Plan) -> int:
+        if isinstance(plan, Weighted):
+            squares = plan.space.squares
+            scored = plan.rows_per_step * squares.per_row
+            return 16 * squares.line_count + 64 * plan.free + 64 * scored
+        # The board 4, the histograms or a round's arrays 4, bits about 1; and the temporaries of one piece.
+        return 9 * plan.n + 128 * min(plan.words, 1 << 15) + 64 * plan.most_left + 1024
+
+    def best_batch(self, plan: Plan) -> int:
+        if isinstance(plan, Weighted):
+            return max(1, min(512, (1 << 24) // self.restart_bytes(plan)))
+        if plan.classic:
+            return max(1, min(8192, (1 << 23) // plan.free**2))
+        return max(1, min(8192, (1 << 22) // plan.n))
+
+    def spare_batch(self, plan: Plan, failed_batches: int) -> int:
+        """Grows from 1, until the fixed cost of a NumPy call no longer counts."""
+        return min(1 << 3 * min(failed_batches, 3), max(1, self.best_batch(plan) // 4))
+
+    def start(self, plan: Plan, keys: Array, tick: Tick = no_tick) -> Restarts:
+        if isinstance(plan, Weighted):
+            from gpuqueens.backends.numpy.weighted import WeightedRestarts
+
+            return WeightedRestarts(plan, keys, self.work)
+        return DescentRestarts(plan, keys, self.work, tick)
