@@ -19,7 +19,8 @@ import rivals
 from common import print_table, verdict
 
 import gpuqueens
-from gpuqueens.core.watch import Stop, Watch
+from gpuqueens.core.clock import Clock, Limits
+from gpuqueens.core.outcome import Stop
 from gpuqueens.diagnostics.timing import seconds_of
 from gpuqueens.exact.cp_sat import settle
 from gpuqueens.method.free_space import FreeSpace
@@ -45,15 +46,15 @@ def cp_sat(problem, limit):
     """The model that --prove uses, on one worker."""
     if not rivals.HAS_CP_SAT:
         return "not installed"
-    watch = Watch(limit)
+    clock = Clock(Limits(limit))
     try:
-        with watch.phase("search") as tick:
+        with clock.phase("search") as tick:
             board = settle(FreeSpace(problem), 1, tick, workers=1)
         assert gpuqueens.verify(board, problem).valid
         status = "solved"
     except Stop as stop:
         status = stop.status
-    return f"{status}, {watch.seconds['search']:.2f} s"
+    return f"{status}, {clock.seconds()['search']:.2f} s"
 
 
 def answers(folder, backend, hard_only, seeds, rival):

@@ -19,11 +19,11 @@ from gpuqueens.backends.cuda.backend import CudaBackend
 from gpuqueens.backends.cuda.device import Device
 from gpuqueens.backends.cuda.verify import band_shift
 from gpuqueens.backends.numpy.backend import NumpyBackend
+from gpuqueens.core.clock import Clock
 from gpuqueens.core.problem import Problem
-from gpuqueens.core.watch import Watch
 from gpuqueens.method import plans, rng
 from gpuqueens.search.job import Job
-from gpuqueens.search.winners import Search
+from gpuqueens.search.search import Search
 
 
 def played(n):
@@ -46,7 +46,7 @@ def memory_bytes(n, probes, claims):
 
 def counted(n):
     cupy = emulator.load(memory=80 << 30, multiprocessors=1)
-    Search(Job(Problem(n), seed=1), CudaBackend(Device(cupy, 0)), Watch()).find(0, 1)
+    next(Search(Job(Problem(n), seed=1), CudaBackend(Device(cupy, 0)), Clock()).find(0, 1))
     probes, claims, rounds, left = played(n)
     launches, waits, peak = (cupy.COUNTS[name] for name in ("launches", "waits", "peak_bytes"))
     return f"{n:,}", f"{probes:.2f}", f"{claims:.2f}", rounds, left, launches, waits, f"{peak / n:.1f}"

@@ -15,14 +15,14 @@ import common
 from gpuqueens.backends.cuda.backend import CudaBackend
 from gpuqueens.backends.cuda.startup import open_backend
 from gpuqueens.core.arrays import no_tick
+from gpuqueens.core.clock import Clock
 from gpuqueens.core.errors import OutOfMemoryError
 from gpuqueens.core.problem import Problem
-from gpuqueens.core.watch import Watch
 from gpuqueens.diagnostics.timing import seconds_of
 from gpuqueens.exact.counting import count_solutions
 from gpuqueens.search import stream
 from gpuqueens.search.job import Job
-from gpuqueens.search.winners import Search
+from gpuqueens.search.search import Search
 
 # For each value: the work that it bears on, and what to try beside the default.
 CANDIDATES = {
@@ -45,7 +45,7 @@ def boards(n, count, start="greedy"):
     """Streams go to the host, as their target asks, and single boards stay on the device."""
 
     def run(backend):
-        search, swaps = Search(Job(Problem(n), 1, start), backend, Watch(), on_host=count > 1), 0
+        search, swaps = Search(Job(Problem(n), 1, start), backend, Clock(), on_host=count > 1), 0
         for block in (stream.delivered if count > 1 else stream.searched)(search, [range(count)], count):
             swaps = zlib.crc32(block.swaps, swaps)
         return swaps

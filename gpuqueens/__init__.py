@@ -19,11 +19,12 @@ _HOMES = {
     "BoardStream": "api",
     "Result": "runs.result",
     "Problem": "core.problem",
-    "count": "exact.counting",
+    "count": "runs.counts",
     "verify": "api",
     "Verdict": "check.verdict",
-    "load": "formats.store",
+    "load": "api",
     "save": "formats.store",
+    "show": "picture",
     "load_problem": "formats.problems",
     "Error": "core.errors",
     "InputError": "core.errors",
@@ -41,19 +42,21 @@ __all__ = [
     "load",
     "load_problem",
     "save",
+    "show",
     "solve",
     "solve_many",
     "verify",
 ]
 
 if TYPE_CHECKING:
-    from gpuqueens.api import BoardStream, solve, solve_many, verify
+    from gpuqueens.api import BoardStream, load, solve, solve_many, verify
     from gpuqueens.check.verdict import Verdict
     from gpuqueens.core.errors import Error, InputError, UnavailableError
     from gpuqueens.core.problem import Problem
-    from gpuqueens.exact.counting import count
     from gpuqueens.formats.problems import load_problem
-    from gpuqueens.formats.store import load, save
+    from gpuqueens.formats.store import save
+    from gpuqueens.picture import show
+    from gpuqueens.runs.counts import count
     from gpuqueens.runs.result import Result
 else:
 

@@ -1,17 +1,26 @@
-"""`solve`, `solve_many` and `verify`."""
+"""`solve`, `solve_many`, `verify` and `load`."""
 
+import os
+import warnings
+from collections.abc import Generator
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from gpuqueens.backends.choice import host_backend
+from gpuqueens.backends.choice import gpu_backend_name, host_backend
 from gpuqueens.check.verdict import Verdict, judge
+from gpuqueens.core.arguments import path_of, whole
 from gpuqueens.core.arrays import Boards
+from gpuqueens.core.clock import Clock
 from gpuqueens.core.errors import InputError
+from gpuqueens.core.outcome import Status
 from gpuqueens.core.problem import Problem
-from gpuqueens.core.watch import Status
 from gpuqueens.runs.result import Result
-from gpuqueens.runs.run import Run, make_job
+from gpuqueens.runs.run import Run, limits_for
+from gpuqueens.runs.sinks import Sink
+from gpuqueens.runs.site import open_site
+from gpuqueens.search.job import MAX_BOARDS, make_job
 
 
 def solve(
@@ -50,11 +59,10 @@ def solve(
         InputError: an argument is wrong.
         UnavailableError: the back end asked for does not work, or the board does not fit memory.
     """
-    job = make_job(n, seed, start, batch, max_restarts, prove)
-    if device_array and backend in ("native", "numpy"):
-        raise InputError("device_array needs the cuda back end")
-    backend = "cuda" if device_array and backend == "auto" else backend
-    run = Run(job, backend=backend, device=device, threads=threads, time_limit=time_limit)
+    job = make_job(n, seed=seed, start=start, batch=batch, max_restarts=max_restarts, prove=prove)
+    clock = Clock(limits_for(job, time_limit))
+    backend = gpu_backend_name(backend, "device_array") if device_array else backend
+    run = Run(job, Sink(1), open_site(clock, backend, device, threads), clock)
     boards = [block.boards[0] for block in run.blocks(on_host=not device_array)]
     return run.result(*boards)
 
@@ -62,19 +70,19 @@ def solve(
 class BoardStream:
     """What `solve_many` returns: an iterator of (k, n) uint32 arrays that also says how it ended."""
 
-    def __init__(self, run: Run) -> None:
-        self._run, self._blocks = run, run.blocks()
+    def __init__(self, run: Run, boards: Generator[Boards, None, None]) -> None:
+        self._run, self._boards = run, boards
 
     def __iter__(self) -> Self:
         return self
 
     def __next__(self) -> Boards:
-        boards: Boards = next(self._blocks).boards
-        return boards
+        return next(self._boards)
 
     def close(self) -> None:
         """Stops the work in progress, for a caller that wants no more."""
-        self._blocks.close()
+        self._boards.close()
+        self._run.abandon("the stream was closed")
 
     @property
     def seed(self) -> int:
@@ -82,7 +90,7 @@ class BoardStream:
 
     @property
     def found(self) -> int:
-        """Boards yielded so far."""
+        """Boards yielded so far, or with an output, those in the folder."""
         return self._run.found
 
     @property
@@ -111,6 +119,8 @@ def solve_many(
     device: int | None = None,
     client: Any = None,
     threads: int | None = None,
+    output: str | os.PathLike[str] | None = None,
+    shard: tuple[int, int] | None = None,
 ) -> BoardStream:
     """Yields `count` verified boards as 2-D arrays, one board a line, in constant memory.
 
@@ -121,21 +131,34 @@ def solve_many(
         distinct: skip repeats, which takes memory in proportion to `count`.
         client: a Dask `distributed.Client` whose workers do the search. The boards are the same.
         threads: with a client, of each worker; by default, the workers on one host share its cores.
+        output: a folder of parts, as for `solve -o DIR/`. The call then runs the job, or what the folder
+            lacks of it, before it returns, and the stream yields the stored boards. A larger `count` extends it.
+        shard: (i, m) does one m-th of the job in the folder.
 
     The other arguments and the errors are those of `solve`; `max_restarts` applies to each board.
     """
-    job = make_job(n, seed, start, batch, max_restarts, prove)
-    run = Run(
-        job,
-        count,
-        backend=backend,
-        device=device,
-        threads=threads,
-        time_limit=time_limit,
-        distinct=distinct,
-        client=client,
-    )
-    return BoardStream(run)
+    count = whole("count", count, 1, MAX_BOARDS)
+    if output is not None:
+        from gpuqueens.runs.folder.boards import FolderSink, seed_for
+        from gpuqueens.runs.folder.parts import Shard, folder_path
+        from gpuqueens.runs.folder.reading import StoredBoards
+
+        output = folder_path(output)
+        seed = seed_for(output, seed, shard, distinct)
+    elif shard is not None:
+        raise InputError("a shard writes parts to a folder; give output")
+    job = make_job(n, seed=seed, start=start, batch=batch, max_restarts=max_restarts, prove=prove, distinct=distinct)
+    clock = Clock(limits_for(job, time_limit))
+    site = open_site(clock, backend, device, threads, client)
+    if output is None:
+        run = Run(job, Sink(count), site, clock)
+        return BoardStream(run, (block.boards for block in run.blocks()))
+    folder = FolderSink(output, job, count, Shard.of(shard))
+    if folder.note:
+        warnings.warn(folder.note, stacklevel=2)
+    run = Run(job, folder, site, clock)
+    run.deliver()
+    return BoardStream(run, (np.array(part) for part in StoredBoards(output, Shard.of(shard))))
 
 
 def verify(board: ArrayLike, problem: Problem | None = None, *, threads: int | None = None) -> Verdict:
@@ -153,3 +176,25 @@ def verify(board: ArrayLike, problem: Problem | None = None, *, threads: int | N
     6
     """
     return judge(board, problem, host_backend(threads)[0].verifier.valid_host_boards)
+
+
+def load(path: str | os.PathLike[str], *, format: str = "auto", base: int | None = None) -> Boards:
+    """Reads any file or folder that `gpuqueens verify` reads, as 0-based uint32 `column[row]`.
+
+    The shape is (n,), or (count, n) for a file of many boards. The board need not be a solution.
+    `format` and `base` override what is detected, like `--input-format` and `--base`. Warns where
+    another reading would give another verdict, and where a folder's job is unfinished.
+
+    Raises InputError if the file is unreadable, or a row does not hold exactly one queen.
+    """
+    name = path_of(path)
+    if not os.path.isdir(name):
+        from gpuqueens.formats.store import load_file
+
+        return load_file(name, format, base)
+    from gpuqueens.runs.folder.reading import StoredBoards
+
+    stored = StoredBoards(name)
+    if shortfall := stored.shortfall():
+        warnings.warn(f"{name}: {shortfall}", stacklevel=2)
+    return stored.all()

@@ -10,12 +10,12 @@ import numpy as np
 import pytest
 
 from gpuqueens.backends.numpy.backend import NumpyBackend
+from gpuqueens.core.clock import Clock
 from gpuqueens.core.problem import Problem, as_problem
-from gpuqueens.core.watch import Watch
 from gpuqueens.method import rng
 from gpuqueens.search import stream
 from gpuqueens.search.job import Job
-from gpuqueens.search.winners import Search
+from gpuqueens.search.search import Search
 
 ROOT = Path(__file__).resolve().parent.parent
 COMMAND = [sys.executable, "-m", "gpuqueens"]
@@ -43,7 +43,7 @@ def brute_force_conflicts(board):
 
 def find(backend, problem, count=1, seed=1, **options):
     """The first `count` boards of a seed on this very back end, with their restarts and swaps."""
-    search = Search(Job(as_problem(problem), seed, **options), backend, Watch())
+    search = Search(Job(as_problem(problem), seed, **options), backend, Clock())
     blocks = list(stream.delivered(search, [range(count)], count))
     parts = (np.concatenate([getattr(block, name) for block in blocks]) for name in ("boards", "restarts", "swaps"))
     return tuple(part.tolist() for part in parts)

@@ -1,7 +1,11 @@
-"""Which back end does the work."""
+"""Which back end does the work. No other code goes by a back end's name."""
+
+import contextlib
 
 from gpuqueens.backends.protocol import Backend
+from gpuqueens.check.validity import Validity
 from gpuqueens.core.arguments import one_of, whole
+from gpuqueens.core.arrays import Array, Tick
 from gpuqueens.core.cores import MAX_THREADS, usable_cores
 from gpuqueens.core.errors import InputError, NoBackendError
 
@@ -38,6 +42,47 @@ def host_backend(threads: int | None = None) -> tuple[Backend, str | None]:
         return _native(thread_count(threads)), None
     except NoBackendError as error:
         return _numpy(), error.cause
+
+
+def gpu_backend_name(name: str, needed_by: str) -> str:
+    """What to ask for in place of `name`, where only a GPU will do."""
+    if one_of("backend", name, BACKENDS) not in ("auto", "cuda"):
+        raise InputError(f"{needed_by} needs the cuda back end")
+    return "cuda"
+
+
+def gpus_for(name: str) -> list[str]:
+    """The GPUs that workers of this back end would use, as CUDA_VISIBLE_DEVICES names them."""
+    from gpuqueens.backends.cuda.startup import visible_gpus
+
+    try:
+        return visible_gpus() if name in ("auto", "cuda") else []
+    except NoBackendError:
+        if name == "cuda":
+            raise
+        return []
+
+
+def working_backends(name: str, device: int | None, threads: int | None) -> tuple[list[Backend], str | None]:
+    """As `choose_backend`, but `auto` gives every one that works, fastest first."""
+    chosen, fallback = choose_backend(name, device, threads)
+    others = [host_backend(threads)[0], _numpy()] if name == "auto" else []
+    return list({backend.name: backend for backend in (chosen, *others)}.values()), fallback
+
+
+def choose_validity(name: str, device: int | None, threads: int | None) -> Validity:
+    """For boards on the host. `auto` starts CUDA only for enough to repay that, and falls back if they do not fit."""
+    if name != "auto" or device is not None:
+        return choose_backend(name, device, threads)[0].verifier.valid_host_boards
+    host = host_backend(threads)[0].verifier
+
+    def validity(boards: Array, tick: Tick) -> Array:
+        if boards.size >= host.gpu_pays_from:
+            with contextlib.suppress(MemoryError):
+                return choose_backend(name, device, threads)[0].verifier.valid_host_boards(boards, tick)
+        return host.valid_host_boards(boards, tick)
+
+    return validity
 
 
 def thread_count(threads: int | None) -> int | None:

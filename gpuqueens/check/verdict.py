@@ -1,6 +1,6 @@
-"""Whether a board is a solution, and if not, why."""
+"""The verdict on a board that a caller passes."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 from gpuqueens.check.conflicts import KINDS, Attack, board_conflicts
 from gpuqueens.check.constraints import count_broken
 from gpuqueens.check.foreign import on_host
-from gpuqueens.core.arrays import MAX_N, Array, Tick, first_where, no_tick
+from gpuqueens.check.validity import Validity
+from gpuqueens.core.arrays import MAX_N, Array, first_where, no_tick
 from gpuqueens.core.errors import InputError
-from gpuqueens.core.problem import Problem
+from gpuqueens.core.problem import Problem, optional_problem
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,9 @@ class Verdict:
         return self.valid
 
 
-def judge(board: ArrayLike, problem: Problem | None, validity: Callable[[Array, Tick], Array]) -> Verdict:
+def judge(board: ArrayLike, problem: Problem | None, validity: Validity) -> Verdict:
     """The verdict of `gpuqueens.verify`. Only a board that `validity` rejects has its conflicts counted."""
-    columns = as_boards(board)
+    columns, problem = as_boards(board), optional_problem(problem)
     if problem is not None and problem.n != len(columns):
         raise InputError(f"the problem has n = {problem.n}, and the board n = {len(columns)}")
     breaches = 0 if problem is None else count_broken(problem, columns)

@@ -1,17 +1,19 @@
 """The command line: finds the command, and turns every way of ending into an exit code."""
 
-import errno
+import contextlib
 import importlib
 import os
 import re
 import signal
 import sys
 from types import FrameType
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import click
 
 from gpuqueens import __version__
+from gpuqueens.cli import console
+from gpuqueens.cli.invocation import Invocation
 from gpuqueens.core.errors import Error
 
 _COMMANDS = ["solve", "verify", "show", "count", "bench", "doctor"]
@@ -37,61 +39,76 @@ class _Commands(click.Group):
         command: click.Command = importlib.import_module(f"gpuqueens.cli.{cmd_name}").command
         return command
 
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            code = super().invoke(ctx)
-            sys.stdout.flush()
-        except BrokenPipeError:  # caught here, since click would exit 1
-            _discard_stdout()
-            return 141
-        return code
+
+_EPILOG = """\b
+Examples:
+  gpuqueens solve 8 --show
+  gpuqueens solve 1e8 -o board.npy && gpuqueens verify board.npy
+  gpuqueens count 14
+
+\b
+For completion in bash (or zsh_source in zsh):
+  eval "$(_GPUQUEENS_COMPLETE=bash_source gpuqueens)"
+"""
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=_Commands, epilog=_EPILOG, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="gpuqueens")
 def _group() -> None:
     """Place n queens so that none attacks another, on a GPU or on every core."""
-
-
-def _discard_stdout() -> None:
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _on_signal(number: int, frame: FrameType | None) -> NoReturn:
     raise Signalled(number)
 
 
-def _fail(message: str, code: int) -> int:
-    click.echo(f"error: {message}", err=True)
-    return code
-
-
 def run(arguments: list[str] | None = None) -> int:
     """Runs one command line and returns its exit code. A command returns its own code."""
+    arguments, invocation = sys.argv[1:] if arguments is None else arguments, Invocation()
     try:
-        return int(_group.main(arguments, "gpuqueens", standalone_mode=False) or 0)
+        return int(_group.main(arguments, "gpuqueens", standalone_mode=False, obj=invocation) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return 2
-    except click.NoSuchOption as error:
-        negative = re.match(r"-[\d.]", error.option_name)  # click takes -5 for an option
-        return _fail("n must be at least 1, not negative" if negative else error.format_message(), 2)
-    except click.ClickException as error:
-        return _fail(error.format_message(), 2)
-    except Error as error:
-        return _fail(str(error), error.exit_code)
-    except MemoryError:
-        return _fail("out of memory", 4)
-    except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) and error.filename is None:
-            _discard_stdout()  # or Python would try its buffer again on the way out
-        return _fail(f"{error.strerror or error}" + (f": {error.filename}" if error.filename else ""), 4)
-    except Signalled as stop:
-        click.echo(str(stop), err=True)
-        return stop.exit_code
+    except BrokenPipeError:
+        return 141
+    except (Exception, Signalled) as error:
+        message, code = _explained(error)
+    click.echo(message if code > 128 else f"error: {message}", err=True)
+    if _wants_json(arguments) and not invocation.json_begun:
+        import json
+
+        with contextlib.suppress(Error, OSError):
+            click.echo(json.dumps({"status": "error", "error": message, "exit_code": code, "version": __version__}))
+    return code
+
+
+def _explained(error: BaseException) -> tuple[str, int]:
+    """No error gives 1, which is an answer."""
+    if isinstance(error, click.NoSuchOption) and re.match(r"-[\d.]", error.option_name):
+        return "n must be at least 1, not negative", 2  # click takes -5 for an option
+    if isinstance(error, click.ClickException):
+        return error.format_message(), 2
+    if isinstance(error, Error | Signalled):
+        return str(error), error.exit_code
+    if isinstance(error, MemoryError):
+        return "out of memory", 4
+    if isinstance(error, OSError):
+        return f"{error.strerror or error}" + (f": {error.filename}" if error.filename else ""), 4
+    import traceback
+
+    error = error.__cause__ or error if isinstance(error, click.Abort) else error
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return f"unexpected {error!r} at {os.path.basename(place.filename)}:{place.lineno}; please report it", 4
+
+
+def _wants_json(arguments: list[str]) -> bool:
+    """Asked of the raw arguments, since the error may be that they do not parse."""
+    return "--json" in arguments or os.environ.get("GPUQUEENS_JSON", "").lower() in ("1", "true", "t", "yes", "y", "on")
 
 
 def main() -> NoReturn:
     signal.signal(signal.SIGINT, _on_signal)
     signal.signal(signal.SIGTERM, _on_signal)
+    console.install()
     sys.exit(run())

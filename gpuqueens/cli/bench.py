@@ -1,14 +1,14 @@
 """`gpuqueens bench`: times this machine's back ends."""
 
-import json
 import time
 from typing import Any
 
 import click
 
 from gpuqueens import __version__
-from gpuqueens.backends.choice import choose_backend, host_backend
+from gpuqueens.backends.choice import working_backends
 from gpuqueens.cli import options as common
+from gpuqueens.cli.invocation import print_json
 from gpuqueens.core.arguments import board_size
 from gpuqueens.core.errors import InputError, OutOfMemoryError
 from gpuqueens.diagnostics import timing
@@ -17,7 +17,7 @@ _HEADER = f"{'backend':8}{'n':>11}{'median ms':>12}{'min':>11}{'max':>11}{'ns/qu
 _HEADER += f"{'peak MB':>10}{'warm-up ms':>12}"
 
 
-@click.command("bench")
+@click.command("bench", epilog=common.examples("bench", "bench 1000 1e7 --backend native --json"))
 @click.argument("sizes", metavar="[N]...", type=common.WHOLE, nargs=-1)
 @common.backend_options
 @common.json_option
@@ -30,29 +30,28 @@ def command(sizes: tuple[int, ...], backend: str, device: int | None, threads: i
     if any(board_size(n) in (2, 3) for n in sizes):
         raise InputError("n = 2 and n = 3 have no solution, so there is no search to time")
     began = time.perf_counter()
-    chosen, fallback = choose_backend(backend, device, threads)
+    backends, fallback = working_backends(backend, device, threads)
     opening = time.perf_counter() - began
-    devices = {chosen.name: device} | (dict.fromkeys([host_backend()[0].name, "numpy"]) if backend == "auto" else {})
-    compiling = {name: timing.compile_seconds(name, index) for name, index in devices.items()}
-    compiling[chosen.name] += opening * (chosen.name == "cuda")
+    compiling = {each.name: timing.compile_seconds(each) for each in backends}
+    compiling[backends[0].name] += opening
     if not as_json:
         for name, seconds in compiling.items():
             click.echo(f"{name}: start-up and compiling took {seconds:.3f} s, which no figure below includes")
         click.echo(f"not available: {fallback}\n" * bool(fallback) + _HEADER)
     results, skipped = [], []
-    for name, index in devices.items():
-        for n in sizes or timing.DEFAULT_SIZES[name]:
+    for each in backends:
+        for n in sizes or timing.default_sizes(each):
             try:
-                results.append(timing.measure(n, name, index, threads))
+                results.append(timing.measure(n, each))
             except OutOfMemoryError as error:
-                skipped.append({"backend": name, "n": n, "reason": str(error)})
-                click.echo(f"skipped on {name}: {error}", err=True)
+                skipped.append({"backend": each.name, "n": n, "reason": str(error)})
+                click.echo(f"skipped on {each.name}: {error}", err=True)
             else:
                 if not as_json:
                     click.echo(_row(results[-1]))
     if as_json:
         record = {"gpuqueens": __version__, "compile_seconds": compiling, "fallback": fallback}
-        click.echo(json.dumps(record | {"results": results, "skipped": skipped}))
+        print_json(record | {"results": results, "skipped": skipped})
     return 0 if results else 4
 
 

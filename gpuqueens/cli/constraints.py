@@ -5,13 +5,29 @@ import re
 import click
 import numpy as np
 
-from gpuqueens.cli.options import WHOLE, group, option
+from gpuqueens.cli.invocation import note
+from gpuqueens.cli.options import PATH, WHOLE, group, option
 from gpuqueens.core.arrays import Array
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.problem import Problem, constraints
 
+
+def _last_file(context: click.Context, parameter: click.Parameter, files: tuple[str, ...]) -> str | None:
+    if len(files) > 1 and not context.resilient_parsing:
+        note(f"--problem is given {len(files)} times, and only the last is used: {files[-1]}", "warning")
+    return files[-1] if files else None
+
+
 problem_options = group(
-    option("--problem", "file", metavar="FILE", help="Constraints: a CSPLib or MiniZinc file, a grid, or JSON."),
+    option(
+        "--problem",
+        "file",
+        type=PATH,
+        multiple=True,
+        callback=_last_file,
+        metavar="FILE",
+        help="Constraints: a CSPLib, MiniZinc or ASP file, a grid, or JSON.",
+    ),
     option("--first-diagonals", type=WHOLE, metavar="D", help="Exclude only the file's first D diagonals."),
     click.option("--queen", "queens", multiple=True, metavar="R,C", help="A preset queen, 1-based. Repeatable."),
     click.option("--block", "blocks", multiple=True, metavar="R,C", help="A blocked square, 1-based. Repeatable."),

@@ -1,7 +1,5 @@
 """`gpuqueens count`: counts or lists every solution of a small board."""
 
-import sys
-import time
 from typing import Any
 
 import click
@@ -10,15 +8,17 @@ from gpuqueens.backends.choice import choose_backend
 from gpuqueens.backends.protocol import Backend
 from gpuqueens.cli import options as common
 from gpuqueens.cli.constraints import problem_options, read_problem
-from gpuqueens.cli.outputs import JsonObject
+from gpuqueens.cli.invocation import invocation
+from gpuqueens.cli.json_output import JsonObject
 from gpuqueens.cli.progress import Progress
 from gpuqueens.core.arguments import seconds
 from gpuqueens.core.arrays import Tick
+from gpuqueens.core.clock import Clock, Limits
+from gpuqueens.core.outcome import Stop
 from gpuqueens.core.problem import Problem
-from gpuqueens.core.watch import Stop, Watch
 from gpuqueens.exact.counting import count_solutions, countable, list_solutions
 from gpuqueens.formats.writing import BoardWriter
-from gpuqueens.runs.run import MAX_BOARDS
+from gpuqueens.search.job import MAX_BOARDS
 
 
 @click.command("count")
@@ -46,20 +46,20 @@ def command(
     Prints the number alone, and exits 0 even if it is 0. At the time limit it prints none, and exits 3.
     """
     problem = countable(read_problem(**stated), up_to_symmetry)
-    report = JsonObject(problem.n, 1, many=True)
+    report = JsonObject(problem.n, 1, MAX_BOARDS)
     total = reason = None
     with Progress(quiet) as progress:
-        watch = Watch(seconds("--time-limit", time_limit), progress)
+        clock = Clock(Limits(seconds("--time-limit", time_limit)), progress, invocation().began)
         engine, fallback = choose_backend(backend, device, threads)
         try:
-            with watch.phase("count") as tick:
+            with clock.phase("count") as tick:
                 if listing:
                     total = _print_solutions(problem, up_to_symmetry, engine, report if as_json else None, tick)
                 else:
                     total = count_solutions(problem, up_to_symmetry, engine, tick)
         except Stop as stop:
             reason = stop.reason
-    elapsed = time.monotonic() - watch.began
+    elapsed = clock.elapsed()
     if as_json:
         fields = {
             "status": "gave_up" if total is None else "counted",
@@ -74,7 +74,6 @@ def command(
         report.close(fields, holds_boards=listing)
     elif total is not None and not listing:
         click.echo(total)
-    sys.stdout.flush()
     facts = f"n={problem.n} backend={engine.name}{f' ({fallback})' * bool(fallback)} time={elapsed:.3f}s"
     if total is None:
         click.echo(f"gave up before the count was whole: {reason}: {facts}", err=True)

@@ -1,22 +1,21 @@
 """`gpuqueens doctor`: says whether CUDA and the native code work here, and if not, what mends it."""
 
-import json
-
 import click
 
-from gpuqueens.cli.options import WHOLE, json_option, option
+from gpuqueens.cli.invocation import print_json
+from gpuqueens.cli.options import WHOLE, examples, json_option, option
 from gpuqueens.core.arguments import whole
 from gpuqueens.diagnostics.doctor import examine
 
 
-@click.command("doctor")
+@click.command("doctor", epilog=examples("doctor", "doctor --device 1 --json"))
 @option("--device", type=WHOLE, metavar="I", help="Check only this GPU.")
 @json_option
 def command(device: int | None, as_json: bool) -> int:
     """Check the native code, the driver, CuPy and every GPU. Exits 0 if CUDA works, and 4 with the remedy if not."""
     report = examine(None if device is None else whole("--device", device, 0))
     if as_json:
-        click.echo(json.dumps(report))
+        print_json(report)
         return 0 if report["ok"] else 4
     native = report["native"]
     lines = {

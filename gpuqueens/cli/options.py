@@ -35,6 +35,23 @@ class _Whole(click.ParamType):  # type: ignore[type-arg]
 WHOLE = _Whole()
 
 
+class _Path(click.Path):
+    """Shell completion offers file names for it. Whoever opens it says what is wrong with it."""
+
+    envvar_list_splitter = "\0"  # a variable holds one path
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return value
+
+
+PATH = _Path()
+
+
+def examples(*commands: str) -> str:
+    """The end of a command's help."""
+    return "\b\nExamples:\n" + "\n".join(f"  gpuqueens {command}" for command in commands)
+
+
 def option(*names: str, **settings: Any) -> Callable[[Command], Command]:
     """An option that can also come from the environment: --time-limit from GPUQUEENS_TIME_LIMIT."""
     long = next(name for name in names if name.startswith("--"))

@@ -1,54 +1,92 @@
 """Progress on stderr: a bar on a terminal, and a plain line now and then in a log."""
 
-import shutil
+import itertools
 import sys
+import threading
 import time
-from typing import Self
+from typing import TYPE_CHECKING, Self
+
+if TYPE_CHECKING:
+    import rich.progress
 
 _FIRST_BAR, _NEXT_BAR, _NEXT_LINE = 0.5, 0.1, 30.0  # seconds
+_UNITS = (("y", 31_557_600), ("d", 86_400), ("h", 3600), ("min", 60), ("s", 1))
+
+
+def duration(seconds: float) -> str:
+    """In the two largest units, such as `1 h 53 min`."""
+    whole = round(seconds)
+    if whole >= 2 * _UNITS[0][1]:
+        return f"{whole // _UNITS[0][1]:,} years"
+    for (name, size), (finer, finer_size) in itertools.pairwise(_UNITS):
+        if whole >= size:
+            return f"{whole // size} {name} {whole % size // finer_size} {finer}"
+    return f"{whole} s"
 
 
 class Progress:
-    """Call it with the name of a phase and the fraction done, if known. Short work shows nothing."""
+    """An `Observer`. Short work shows nothing. The time left goes by this run's own pace in the phase."""
 
     def __init__(self, quiet: bool = False) -> None:
         self._terminal = sys.stderr.isatty()
         self._began = self._phase_began = time.monotonic()
         self._due = float("inf") if quiet else self._began + (_FIRST_BAR if self._terminal else _NEXT_LINE)
-        self._phase = ""
-        self._drawn = 0
+        self._phase, self._first_fraction = "", 0.0
+        self._bar: rich.progress.Progress | None = None
+        self._drawing = threading.Lock()
 
     def __call__(self, phase: str, fraction: float | None, detail: str = "") -> None:
         now = time.monotonic()
         if phase != self._phase:
-            self._phase, self._phase_began = phase, now
+            self._phase, self._phase_began, self._first_fraction = phase, now, fraction or 0.0
         if now < self._due:
             return
         self._due = now + (_NEXT_BAR if self._terminal else _NEXT_LINE)
-        words = [phase]
+        words = [duration(now - self._began), detail]
         if fraction is not None:
-            if self._terminal:
-                words.append(f"[{'#' * int(fraction * 24):-<24}]")
-            words.append(f"{fraction:.0%}")
-        words.append(f"{now - self._began:.0f} s")
-        if fraction and now - self._phase_began > 1:
-            words.append(f"(about {(now - self._phase_began) * (1 - fraction) / fraction:.0f} s left)")
-        line = " ".join([*words, detail]).rstrip()
+            words.insert(0, f"{fraction:.0%}")
+            if fraction > self._first_fraction and now - self._phase_began > 1:
+                left = (now - self._phase_began) * (1 - fraction) / (fraction - self._first_fraction)
+                words.insert(2, f"(about {duration(left)} left)")
+        text = " ".join(words).rstrip()
         if self._terminal:
-            line = line[: shutil.get_terminal_size().columns - 1]
-            sys.stderr.write(f"\r{line:{self._drawn}}")
-            self._drawn = len(line)
+            with self._drawing:
+                self._draw(phase, fraction, text)
         else:
-            sys.stderr.write(line + "\n")
-        sys.stderr.flush()
+            sys.stderr.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {phase} {text}\n")
+
+    def _draw(self, phase: str, fraction: float | None, text: str) -> None:
+        if self._bar is None:
+            self._bar = _open_bar()
+        self._bar.update(self._bar.task_ids[0], description=phase, completed=fraction or 0, text=text, refresh=True)
 
     def clear(self) -> None:
-        if self._drawn:
-            sys.stderr.write(f"\r{'':{self._drawn}}\r")
-            self._drawn = 0
+        with self._drawing:
+            if self._bar is not None:
+                self._bar.stop()
+                self._bar = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.clear()
+
+
+def _open_bar() -> "rich.progress.Progress":
+    from rich import console, progress
+
+    bar = progress.Progress(
+        progress.TextColumn("{task.description}"),
+        progress.BarColumn(24),
+        progress.TextColumn("{task.fields[text]}", markup=False),
+        console=console.Console(stderr=True),
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    )
+    bar.add_task("", total=1, text="")
+    bar.start()
+    bar.console.show_cursor()  # or Ctrl-Z, or a kill, would leave the shell without one
+    return bar

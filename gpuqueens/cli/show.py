@@ -11,21 +11,22 @@ import numpy as np
 from gpuqueens.check.constraints import held_to
 from gpuqueens.check.validity import valid_boards
 from gpuqueens.cli.constraints import problem_options, read_problem
+from gpuqueens.cli.options import PATH, examples
 from gpuqueens.cli.progress import Progress
 from gpuqueens.cli.reading import read_boards, reading_options
 from gpuqueens.cli.verify import describe
 from gpuqueens.core.errors import InputError
+from gpuqueens.core.problem import Problem, is_plain
 from gpuqueens.formats.files import AtomicFile
 from gpuqueens.formats.model import LooseQueens, Reading
 from gpuqueens.formats.report import check
-from gpuqueens.picture import png, svg, terminal
-from gpuqueens.picture.drawing import draw
+from gpuqueens.picture import encode, terminal
 from gpuqueens.picture.scene import Scene
 
 
-@click.command("show")
-@click.argument("path", metavar="FILE")
-@click.option("-o", "--output", metavar="PICTURE", help="Save a .svg or .png in place of printing.")
+@click.command("show", epilog=examples("show board.txt", "show boards/ --board 3 -o board.png"))
+@click.argument("path", type=PATH, metavar="FILE|DIR")
+@click.option("-o", "--output", type=PATH, metavar="PICTURE", help="Save a .svg or .png in place of printing.")
 @click.option("--board", "number", type=int, help="Which board of a file of many.  [default: the first]")
 @reading_options
 @problem_options
@@ -42,22 +43,36 @@ def command(
         raise InputError(f"cannot tell what kind of picture {output!r} is; end the name with .svg or .png")
     with contextlib.nullcontext() if output is None else AtomicFile(output) as target:
         with Progress() as progress:
-            reading = _pick(read_boards(path, input_format, base, progress), number)
-            problem = read_problem(reading.n, **stated)
+            if path != "-" and os.path.isdir(path):
+                reading, problem = _from_folder(path, number, stated)
+            else:
+                reading = _pick(read_boards(path, input_format, base, progress), number)
+                problem = read_problem(reading.n, **stated)
             report = check(reading, held_to(problem, valid_boards), lambda done: progress("verify", done))
             verdict = "valid" if report.valid else "invalid"
             scene = Scene(reading.board(0), reading, problem, verdict, lambda done: progress("draw", done))
             if target is None:
                 text = terminal.render(scene, terminal.Screen.of())
             else:
-                drawing = draw(scene)
-                target.stream.write(png.render(drawing) if suffix == ".png" else svg.render(drawing).encode())
+                target.stream.write(encode(scene, target.path))
                 target.commit()
         if target is None:
             click.echo(text, color=True)
     for line in (next(describe(report, problem)), *(f"note: {note}" for note in report.notes)):
         click.echo(line, err=True)
     return 0
+
+
+def _from_folder(path: str, number: int | None, stated: dict[str, Any]) -> tuple[Reading, Problem]:
+    """Its boards count from 0, and are drawn under the job's own constraints unless others are given."""
+    from gpuqueens.runs.folder.reading import StoredBoards
+
+    stored = StoredBoards(path)
+    (number, board), n = stored.board(number), stored.manifest.n
+    note = f"this is board {number} of 0 to {stored.manifest.count - 1}; --board picks another"
+    problem = read_problem(n, **stated)
+    reading = Reading("folder of parts", n, 1, 0, board[None], notes=(note,) * (stored.manifest.count > 1))
+    return reading, stored.problem if is_plain(problem) else problem
 
 
 def _pick(reading: Reading, number: int | None) -> Reading:

@@ -1,19 +1,21 @@
 """How `solve` reports the end of a run, in a line for people and in fields for programs."""
 
+from gpuqueens import __version__
 from gpuqueens.core.problem import is_plain
-from gpuqueens.runs.result import Result
+from gpuqueens.runs.run import Run
 
 EXIT_CODES = {"solved": 0, "impossible": 1, "gave_up": 3}
 
 
-def summary(result: Result, written: int, count: int | None, resumed: int, seconds: float) -> str:
-    """`count` is None for a single board. `resumed` boards were there before this run."""
+def summary(run: Run, many: bool) -> str:
+    result, seconds = run.result(), run.clock.elapsed()
+    written, count, resumed = run.found, run.sink.count, run.sink.resumed
     backend = result.backend + (f" ({result.fallback})" if result.fallback else "")
     facts = [f"n={result.n}", f"seed={result.seed}", f"backend={backend}", f"restarts={result.restarts}"]
     facts += [f"swaps={result.swaps}", f"time={seconds:.3f}s"]
     if result.engine != "search" or not is_plain(result.problem):
         facts.insert(3, f"engine={result.engine}")
-    if count is not None:
+    if many:
         facts.insert(1, f"boards={written}" if written == count else f"boards={written} of {count}")
         facts += [f"resumed={resumed}"] * bool(resumed)
         if written > resumed:
@@ -25,7 +27,8 @@ def summary(result: Result, written: int, count: int | None, resumed: int, secon
     return f"{verdict}: {result.reason}{closest}: {' '.join(facts)}"
 
 
-def fields(result: Result, written: int, count: int | None, base: int) -> dict[str, object]:
+def fields(run: Run, base: int, problem_file: str | None) -> dict[str, object]:
+    result, total = run.result(), run.clock.elapsed()
     return {
         "status": result.status,
         "n": result.n,
@@ -38,7 +41,12 @@ def fields(result: Result, written: int, count: int | None, base: int) -> dict[s
         "reason": result.reason,
         "fewest_conflicts": result.fewest_conflicts,
         "fallback": result.fallback,
-        "count": written,
-        "requested": count or 1,
+        "count": run.found,
+        "requested": run.sink.count,
         "base": base,
+        "version": __version__,
+        "total_seconds": round(total, 6),
+        "boards_per_second": (run.found - run.sink.resumed) / total,
+        "problem_file": problem_file,
+        "resumed": run.sink.resumed,
     }

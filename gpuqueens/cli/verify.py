@@ -1,33 +1,33 @@
 """`gpuqueens verify`: checks the boards in a file, and says what is wrong with them."""
 
-import contextlib
-import json
 import os
 from collections.abc import Iterator
 from typing import Any
 
 import click
 
-from gpuqueens.backends.choice import choose_backend, host_backend
+from gpuqueens.backends.choice import choose_validity
 from gpuqueens.check.conflicts import KINDS, Attack
 from gpuqueens.check.constraints import count_broken, held_to
 from gpuqueens.check.validity import Validity
 from gpuqueens.cli.constraints import problem_options, read_problem
-from gpuqueens.cli.options import backend_options, json_option
+from gpuqueens.cli.invocation import note, print_json
+from gpuqueens.cli.options import PATH, backend_options, examples, json_option
 from gpuqueens.cli.progress import Progress
 from gpuqueens.cli.reading import read_boards, reading_options
-from gpuqueens.core.arrays import Array, Tick
 from gpuqueens.core.problem import Problem
 from gpuqueens.formats.broken import name_broken
 from gpuqueens.formats.model import LooseQueens, Reading
 from gpuqueens.formats.report import Fault, FileVerdict, check
 
 _NAMED = 100  # bad boards; --json names them all
-_WORTH_A_GPU = {"numpy": 1 << 25, "native": 1 << 28}  # queens checked in about the time that CUDA takes to start
 
 
-@click.command("verify")
-@click.argument("path", metavar="FILE|DIR")
+@click.command(
+    "verify",
+    epilog=examples("verify board.txt", "verify board.txt --problem puzzle.param --json", "verify boards/"),
+)
+@click.argument("path", type=PATH, metavar="FILE|DIR")
 @reading_options
 @problem_options
 @backend_options
@@ -47,43 +47,37 @@ def command(
     Reads lists, .npy arrays, grids, 0/1 matrices, (row, column) pairs, chess squares, FEN and solver
     output. Exits 0 if valid, 1 if not, and 2 if the file cannot be read.
     """
-    validity = _validity(backend, device, threads)
+    validity = choose_validity(backend, device, threads)
     if path != "-" and os.path.isdir(path):
         return _verify_folder(path, validity, as_json, stated)
     with Progress() as progress:
         reading = read_boards(path, input_format, base, progress)
         problem = read_problem(reading.n, **stated)
         report = check(reading, held_to(problem, validity), lambda fraction: progress("verify", fraction))
-    click.echo(json.dumps(to_json(report, problem)) if as_json else "\n".join(describe(report, problem)))
-    for note in report.notes:
-        click.echo(f"note: {note}", err=True)
+    if as_json:
+        print_json(to_json(report, problem))
+    else:
+        click.echo("\n".join(describe(report, problem)))
+    for text in report.notes:
+        note(text)
     return 0 if report.valid else 1
-
-
-def _validity(backend: str, device: int | None, threads: int | None) -> Validity:
-    """`auto` starts CUDA only for input large enough to repay that, and falls back if it does not fit."""
-    if backend != "auto" or device is not None:
-        return choose_backend(backend, device, threads)[0].verifier.valid_host_boards
-    host = host_backend(threads)[0]
-
-    def validity(boards: Array, tick: Tick) -> Array:
-        if boards.size >= _WORTH_A_GPU[host.name]:
-            with contextlib.suppress(MemoryError):
-                return choose_backend(backend, device, threads)[0].verifier.valid_host_boards(boards, tick)
-        return host.verifier.valid_host_boards(boards, tick)
-
-    return validity
 
 
 def _verify_folder(path: str, validity: Validity, as_json: bool, stated: dict[str, Any]) -> int:
     from gpuqueens.cli import verify_folder
-    from gpuqueens.runs.folder.audit import audit, manifest_of
+    from gpuqueens.runs.folder.audit import audit
+    from gpuqueens.runs.folder.manifest import Manifest
+    from gpuqueens.runs.folder.parts import Folder
 
-    manifest = manifest_of(path)
+    folder = Folder(path)
+    manifest = Manifest.read(folder)
     validity = held_to(read_problem(manifest.n, **stated), validity)
     with Progress() as progress:
-        found = audit(path, manifest, validity, lambda fraction: progress("verify", fraction))
-    click.echo(json.dumps(verify_folder.to_json(found)) if as_json else "\n".join(verify_folder.describe(found)))
+        found = audit(folder, manifest, validity, lambda fraction: progress("verify", fraction))
+    if as_json:
+        print_json(verify_folder.to_json(found))
+    else:
+        click.echo("\n".join(verify_folder.describe(found)))
     return 0 if found.valid else 1
 
 

@@ -1,6 +1,7 @@
 """Checks of the values that callers pass, each with a message that names the fault."""
 
 import numbers
+import os
 from collections.abc import Sequence
 
 from gpuqueens.core.arrays import MAX_N
@@ -22,6 +23,22 @@ def whole(name: str, value: object, low: int, high: int = 2**63 - 1) -> int:
 
 def board_size(value: object) -> int:
     return whole("n", value, 1, MAX_N)
+
+
+def first_number(base: object) -> int:
+    if isinstance(base, bool) or not isinstance(base, numbers.Real) or base not in (0, 1):
+        raise InputError(f"the base must be 0 or 1, not {base!r}")
+    return int(base == 1)
+
+
+def seed_or_drawn(seed: object) -> int:
+    return int.from_bytes(os.urandom(6)) if seed is None else whole("seed", seed, 0, 2**64 - 1)
+
+
+def path_of(value: object) -> str:
+    if not isinstance(value, str | bytes | os.PathLike):
+        raise InputError(f"a path must be a string or a Path, not {type(value).__name__}")
+    return os.fsdecode(value)
 
 
 def seconds(name: str, value: object) -> float | None:

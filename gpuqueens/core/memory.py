@@ -55,5 +55,11 @@ def require(n: int, needed: Callable[[int], int], free: Callable[[], int], where
         )
 
 
+def require_bytes(needed: int, what: str, remedy: str) -> None:
+    """Refuses work that needs more host memory than is free."""
+    if needed > SURELY_FREE and needed > (room := host_free_bytes()):
+        raise OutOfMemoryError(f"{what} needs {_size(needed)} of host memory and {_size(room)} are free; {remedy}")
+
+
 def _size(count: int) -> str:
     return f"{count} bytes ({count / 1e9:.1f} GB)"

@@ -21,7 +21,8 @@ class Problem:
         excluded_sums: diagonals with no queen, each named by `row + column`.
         excluded_differences: diagonals with no queen, each named by `row - column`.
 
-    The attributes of the same names are sorted, read-only int64 arrays with no repeats.
+    The attributes of the same names are sorted, read-only int64 arrays with no repeats. Problems with
+    the same size and constraints are equal. In Jupyter, a problem displays as a picture.
 
     Raises:
         InputError: a value is not a whole number, or is off the board.
@@ -53,6 +54,19 @@ class Problem:
             values.flags.writeable = False
             object.__setattr__(self, name, values)
 
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Problem):
+            return NotImplemented
+        return all(np.array_equal(value, getattr(other, name)) for name, value in vars(self).items())
+
+    def __hash__(self) -> int:
+        return hash((self.n, *(values[:64].tobytes() for values in constraints(self).values())))
+
+    def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
+        from gpuqueens.picture import show
+
+        return show(self)._repr_mimebundle_()
+
 
 def constraints(problem: Problem) -> dict[str, Array]:
     """The four arrays of a problem, by name."""
@@ -61,6 +75,12 @@ def constraints(problem: Problem) -> dict[str, Array]:
 
 def is_plain(problem: Problem) -> bool:
     return not any(len(values) for values in constraints(problem).values())
+
+
+def optional_problem(problem: object) -> Problem | None:
+    if problem is None or isinstance(problem, Problem):
+        return problem
+    raise InputError(f"problem must be a Problem, not {type(problem).__name__}; read a file with load_problem(path)")
 
 
 def as_problem(n: int | Problem) -> Problem:

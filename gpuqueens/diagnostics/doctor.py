@@ -20,14 +20,16 @@ from gpuqueens.backends.numpy.backend import NumpyBackend
 from gpuqueens.backends.protocol import Backend
 from gpuqueens.core import memory
 from gpuqueens.core.arrays import Boards, no_tick
+from gpuqueens.core.clock import Clock
 from gpuqueens.core.cores import usable_cores
 from gpuqueens.core.errors import Error, NoBackendError
+from gpuqueens.core.outcome import Stop
 from gpuqueens.core.problem import Problem, as_problem
-from gpuqueens.core.watch import Stop, Watch
 from gpuqueens.exact.counting import count_solutions
 from gpuqueens.method import plans
+from gpuqueens.search import stream
 from gpuqueens.search.job import Job
-from gpuqueens.search.winners import Search
+from gpuqueens.search.search import Search
 
 _REPORT = "report this with the output of: gpuqueens doctor --json"
 
@@ -133,8 +135,8 @@ def _tight() -> Problem:
 
 
 def _boards(problem: Problem, backend: Backend) -> Boards:
-    search = Search(Job(problem, seed=1, max_restarts=100), backend, Watch())
-    boards: Boards = search.to_host(search.find(0, 1)[0]).boards
+    search = Search(Job(problem, seed=1, max_restarts=100), backend, Clock())
+    boards: Boards = next(stream.delivered(search, [range(1)], 1)).boards
     return boards
 
 

@@ -1,24 +1,22 @@
 """Times a back end on this machine. Every time includes verification, and the copy to the host."""
 
-import contextlib
 import statistics
 import time
-import tracemalloc
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
-from gpuqueens.api import solve, solve_many
 from gpuqueens.backends.choice import choose_backend
+from gpuqueens.backends.protocol import Backend
+from gpuqueens.core.clock import Clock
+from gpuqueens.core.problem import Problem
 from gpuqueens.method import plans
+from gpuqueens.runs.run import Run
+from gpuqueens.runs.sinks import Sink
+from gpuqueens.runs.site import ThisProcess
+from gpuqueens.search.job import Job
 
 SMALL_SIZES = (50, 100, 200, 500, 1000, 1500, 2000, 3000)
-DEFAULT_SIZES = {
-    "numpy": (*SMALL_SIZES, *(10**power for power in range(4, 8))),
-    "native": (*SMALL_SIZES, *(10**power for power in range(4, 9))),
-    "cuda": (*SMALL_SIZES, *(10**power for power in range(4, 10))),
-}
-_STREAM_QUEENS = {"numpy": 1 << 21, "native": 1 << 24, "cuda": 1 << 29}  # in the run that measures boards a second
-_SECONDS, _FEWEST_RUNS, _MOST_RUNS = 0.5, 3, 25  # for one board
+_SECONDS, _FEWEST_RUNS, _MOST_RUNS = 0.5, 3, 25  # for one board, and about as long for a stream
 
 
 def seconds_of(work: Callable[[], object]) -> float:
@@ -27,28 +25,43 @@ def seconds_of(work: Callable[[], object]) -> float:
     return time.perf_counter() - began
 
 
-def compile_seconds(backend: str, device: int | None = None) -> float:
-    """The time to start a back end and compile its search, or load it from the cache. Call it first."""
-    return seconds_of(lambda: choose_backend(backend, device)[0].searcher.prepare(plans.descent(8)))
+def default_sizes(backend: Backend) -> list[int]:
+    """Powers of ten go up to a board that takes a few seconds."""
+    large = (10**power for power in range(4, 10))
+    return [*SMALL_SIZES, *(n for n in large if n < 5 * backend.searcher.queens_per_second)]
 
 
-def stream_seconds(n: int, count: int, backend: str, seed: int = 1, **where: Any) -> float:
-    return seconds_of(lambda: sum(map(len, solve_many(n, count, seed=seed, backend=backend, **where))))
+def compile_seconds(backend: Backend) -> float:
+    """The time to compile the search, or load it from the cache. Call it first."""
+    return seconds_of(lambda: backend.searcher.prepare(plans.descent(8)))
 
 
-def measure(n: int, backend: str, device: int | None = None, threads: int | None = None) -> dict[str, Any]:
+def _run(n: int, count: int, seed: int, backend: Backend) -> None:
+    clock = Clock()
+    for _ in Run(Job(Problem(n), seed), Sink(count), ThisProcess(clock, backend), clock).blocks():
+        pass
+
+
+def stream_seconds(n: int, count: int, backend: str, seed: int = 1, **choice: Any) -> float:
+    return seconds_of(lambda: _run(n, count, seed, choose_backend(backend, **choice)[0]))
+
+
+def measure(n: int, backend: Backend) -> dict[str, Any]:
     def one_board(seed: int) -> float:
-        return seconds_of(lambda: solve(n, seed=seed, backend=backend, device=device, threads=threads))
+        return seconds_of(lambda: _run(n, 1, seed, backend))
 
-    with _peak_bytes(backend, device) as peak:
+    with backend.memory.peak() as peak:
         warm_up = one_board(0)
     times: list[float] = []
     while len(times) < _FEWEST_RUNS or (len(times) < _MOST_RUNS and sum(times) < _SECONDS):
         times.append(one_board(len(times) + 1))
-    median, count = statistics.median(times), min(1 << 21, _STREAM_QUEENS[backend] // max(n, 128))
-    rate = count / stream_seconds(n, count, backend, device=device, threads=threads) if count > 1 else 1 / median
+    median, count = (
+        statistics.median(times),
+        min(1 << 21, int(_SECONDS * backend.searcher.queens_per_second) // max(n, 128)),
+    )
+    rate = count / seconds_of(lambda: _run(n, count, 1, backend)) if count > 1 else 1 / median
     return {
-        "backend": backend,
+        "backend": backend.name,
         "n": n,
         "runs": len(times),
         "median_seconds": median,
@@ -59,23 +72,3 @@ def measure(n: int, backend: str, device: int | None = None, threads: int | None
         "peak_bytes": peak[0],
         "warm_up_seconds": warm_up,
     }
-
-
-@contextlib.contextmanager
-def _peak_bytes(backend: str, device: int | None) -> Iterator[list[int]]:
-    """Afterwards the list holds the peak: of the allocations on the host, or of CuPy's pool on the GPU."""
-    peak: list[int] = []
-    if backend == "cuda":
-        from gpuqueens.backends.cuda.startup import open_backend
-
-        gpu = open_backend(device or 0).device
-        before = gpu.pool_bytes(release=True)
-        yield peak
-        peak.append(gpu.pool_bytes() - before)
-        return
-    tracemalloc.start()
-    try:
-        yield peak
-        peak.append(tracemalloc.get_traced_memory()[1])
-    finally:
-        tracemalloc.stop()

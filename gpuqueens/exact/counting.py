@@ -4,48 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gpuqueens.backends.choice import choose_backend
 from gpuqueens.backends.protocol import Backend
 from gpuqueens.check.constraints import obeys
 from gpuqueens.check.validity import valid_boards
-from gpuqueens.core.arguments import seconds
 from gpuqueens.core.arrays import Array, Boards, Tick
 from gpuqueens.core.errors import InputError, UnavailableError
 from gpuqueens.core.problem import Problem, as_problem, is_plain
-from gpuqueens.core.watch import Stop, Watch
 from gpuqueens.method import tree
 
 _CHUNK = 1 << 14
-
-
-def count(
-    n: int | Problem,
-    *,
-    up_to_symmetry: bool = False,
-    backend: str = "auto",
-    device: int | None = None,
-    time_limit: float | None = None,
-    threads: int | None = None,
-) -> int:
-    """The exact number of solutions, by backtracking. Each step of n takes about seven times as long.
-
-    Args:
-        n: the size of a plain board, up to 32, or a `Problem` of such a size.
-        up_to_symmetry: count a board's rotations and reflections as one. For plain boards only.
-        backend, device, threads: as for `solve`.
-        time_limit: seconds after which to give up.
-
-    Raises:
-        TimeoutError: the time limit was reached. A partial count is never returned.
-        InputError, UnavailableError: as for `solve`.
-    """
-    problem = countable(n, up_to_symmetry)
-    watch = Watch(seconds("time_limit", time_limit))
-    try:
-        with watch.phase("search") as tick:
-            return count_solutions(problem, up_to_symmetry, choose_backend(backend, device, threads)[0], tick)
-    except Stop as stop:
-        raise TimeoutError(stop.reason) from None
 
 
 def countable(n: int | Problem, up_to_symmetry: bool) -> Problem:

@@ -9,7 +9,7 @@ import numpy as np
 
 from gpuqueens.core.arrays import Boards, Tick
 from gpuqueens.core.errors import UnavailableError
-from gpuqueens.core.watch import Stop
+from gpuqueens.core.outcome import Stop
 from gpuqueens.method.free_space import FreeSpace
 
 

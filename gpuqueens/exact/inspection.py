@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from gpuqueens.core.arrays import Array, Tick
+from gpuqueens.core.outcome import Stop
 from gpuqueens.core.problem import Problem
-from gpuqueens.core.watch import Stop
 from gpuqueens.exact.exhaustive import MAX_FREE_ROWS, has_solution
 from gpuqueens.method.free_space import FreeSpace
 

@@ -1,11 +1,20 @@
 """The bytes of each output format. docs/formats.md describes them, and they are a promise."""
 
+import io
+
 import numpy as np
 
 from gpuqueens.core.arrays import Array
 from gpuqueens.formats import digits
 
 _CHUNK = 1 << 15  # queens at a time, so that temporaries stay in cache
+
+
+def npy_header(dtype: str, shape: tuple[int, ...]) -> bytes:
+    """NumPy pads it so that the first axis can grow in place."""
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(header, {"descr": dtype, "fortran_order": False, "shape": shape})
+    return header.getvalue()
 
 
 class Encoder:
@@ -115,9 +124,7 @@ class Npy(Encoder):
         self.chunk = 8 * _CHUNK
 
     def head(self, count: int) -> bytes:
-        shape = (self.n,) if self.count is None else (count, self.n)
-        fields = f"{{'descr': '<u4', 'fortran_order': False, 'shape': {shape}, }}"
-        return b"\x93NUMPY\x01\x00\x76\x00" + fields.encode().ljust(0x76 - 1) + b"\n"
+        return npy_header("<u4", (self.n,) if self.count is None else (count, self.n))
 
     def piece(self, columns: Array, board: int, top: int) -> bytes:
         return columns.astype("<u4", copy=False).tobytes()

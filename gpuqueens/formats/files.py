@@ -1,4 +1,4 @@
-"""Output files that appear whole or not at all."""
+"""Output that arrives whole, or fails aloud."""
 
 import contextlib
 import errno
@@ -14,6 +14,10 @@ _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _STANDARD_STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2}
 
 
+class ReaderGone(BrokenPipeError):
+    """It has no error number, by which click would know it and exit 1."""
+
+
 @contextlib.contextmanager
 def _reporting_full_disk(path: str) -> Iterator[None]:
     try:
@@ -26,20 +30,38 @@ def _reporting_full_disk(path: str) -> Iterator[None]:
         ) from None
 
 
-class _Stream(io.FileIO):
-    """Has no buffer, so that a file can still be cut short and saved after its disk has filled."""
+class Outlet(io.FileIO):
+    """The one writer of every byte that leaves: it delivers all that it is given, or raises.
 
-    def __init__(self, descriptor: int, path: str) -> None:
-        super().__init__(descriptor, "wb")
+    It has no buffer, so nothing can be lost later, and a file can be cut short and saved after its disk has filled.
+    """
+
+    def __init__(self, descriptor: int, path: str, closefd: bool = True) -> None:
+        super().__init__(descriptor, "wb", closefd)
         self._path = path
 
     def write(self, data: Any, /) -> int:
-        view = memoryview(data).cast("B")
+        view = memoryview(data).cast("B") if len(data) else memoryview(b"")
         done = 0
-        with _reporting_full_disk(self._path):
-            while done < len(view):
-                done += os.write(self.fileno(), view[done:])
+        try:
+            with _reporting_full_disk(self._path):
+                while done < len(view):  # a signal, a limit or a full pipe may each cut a write short
+                    done += self._write_some(view[done:])
+        except BrokenPipeError:
+            raise ReaderGone(f"the reader of {self._path} has gone") from None
+        except OSError as error:
+            cause = "it is closed" if error.errno == errno.EBADF else str(error.strerror).lower()
+            raise UnavailableError(f"cannot write {self._path}: {cause}") from None
         return done
+
+    def _write_some(self, view: memoryview) -> int:
+        try:
+            return os.write(self.fileno(), view)
+        except BlockingIOError:  # whoever shares this pipe has made it non-blocking
+            import select
+
+            select.select([], [self], [])
+            return 0
 
 
 class AtomicFile:
@@ -55,7 +77,7 @@ class AtomicFile:
         self._target = os.path.realpath(self.path)
         try:
             with _reporting_full_disk(self.path):
-                self.stream: io.FileIO = _Stream(self._open(), self.path)
+                self.stream: io.FileIO = Outlet(self._open(), self.path)
         except OSError as error:
             self._remove_temporary()
             raise InputError(f"cannot write {self.path}: {self._cause(error)}") from None

@@ -7,28 +7,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuqueens.check.verdict import as_boards
+from gpuqueens.core.arguments import first_number, path_of
 from gpuqueens.core.arrays import Boards
 from gpuqueens.core.errors import InputError
 from gpuqueens.formats.reading import read_file
 from gpuqueens.formats.report import doubts
-from gpuqueens.formats.writing import BoardWriter, choose_format
+from gpuqueens.formats.writing import BoardWriter, choose_format, misleading_suffix
 
 
-def load(path: str | os.PathLike[str], *, format: str = "auto", base: int | None = None) -> Boards:
-    """Reads any file that `gpuqueens verify` reads, as a 0-based uint32 array `column[row]`.
-
-    The shape is (n,), or (count, n) for a file of many boards. The board need not be a solution.
-    `format` and `base` override what is detected, like `--input-format` and `--base`. Warns where
-    another reading would give another verdict.
-
-    Raises InputError if the file is unreadable, or a row does not hold exactly one queen.
-    """
-    reading = read_file(path, format=format, base=base)
+def load_file(path: str, format: str, base: int | None) -> Boards:
+    """`gpuqueens.load`, for a file."""
+    reading = read_file(path, format=format, base=None if base is None else first_number(base))
     for note in doubts(reading):
-        warnings.warn(f"{os.fspath(path)}: {note}", stacklevel=2)
+        warnings.warn(f"{path}: {note}", stacklevel=3)
     if reading.loose is not None:
         raise InputError(
-            f"{os.fspath(path)}: some row ({reading}) has no queen or several, so this is not one column "
+            f"{path}: some row ({reading}) has no queen or several, so this is not one column "
             "a row; `gpuqueens verify` says which"
         )
     return np.array(reading.columns if reading.many else reading.columns[0], np.uint32, order="C")
@@ -42,8 +36,11 @@ def save(path: str | os.PathLike[str], board: ArrayLike, *, format: str | None =
 
     Raises InputError for a bad board or path, and UnavailableError if the disk is full.
     """
-    boards, name = as_boards(board, many=True), os.fspath(path)
+    boards, name = as_boards(board, many=True), path_of(path)
     count = len(boards) if boards.ndim == 2 else None
-    with BoardWriter(name, boards.shape[-1], format=choose_format(name, format), base=base, count=count) as out:
+    format = choose_format(name, format)
+    with BoardWriter(name, boards.shape[-1], format=format, base=base, count=count) as out:
+        if doubt := misleading_suffix(name, format):
+            warnings.warn(doubt, stacklevel=2)
         out.write(np.atleast_2d(boards).astype(np.uint32, copy=False))
         out.commit()

@@ -6,13 +6,29 @@ import sys
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple, Self
 
+from gpuqueens.core.arguments import first_number
 from gpuqueens.core.arrays import Boards, Tick, no_tick
 from gpuqueens.core.errors import InputError, UnavailableError
-from gpuqueens.formats.encoders import ENCODERS, BareList
+from gpuqueens.formats.encoders import ENCODERS, BareList, Encoder
 from gpuqueens.formats.files import AtomicFile
 from gpuqueens.formats.limits import MAX_GRID
 
 FORMATS = (*ENCODERS, "none")
+_OTHER_SUFFIXES = (
+    ".npz",
+    ".gz",
+    ".bz2",
+    ".xz",
+    ".zst",
+    ".zip",
+    ".tar",
+    ".xlsx",
+    ".parquet",
+    ".h5",
+    ".pkl",
+    ".pt",
+    ".jpg",
+)
 
 
 def choose_format(path: str | None, format: str | None) -> str:
@@ -25,6 +41,15 @@ def choose_format(path: str | None, format: str | None) -> str:
     if suffix in ("png", "svg"):
         raise InputError(f"{path} names a picture; save the board first, then: gpuqueens show FILE -o {path}")
     return suffix if suffix in ("json", "csv", "npy") else "list"
+
+
+def misleading_suffix(path: str | None, format: str) -> str | None:
+    """A warning, if the name promises a kind of file that this format is not."""
+    suffix = os.path.splitext(path or "")[1].lower()
+    if suffix not in _OTHER_SUFFIXES:
+        return None
+    kind = "a bare .npy array" if format == "npy" else "plain text"
+    return f"{path} gets {kind}, not the {suffix} file that its name suggests; a .npy is the compact form"
 
 
 def list_chunks(board: Boards, base: int) -> Iterator[bytes]:
@@ -50,7 +75,8 @@ class BoardWriter:
 
     def __init__(self, path: str | None, n: int, *, format: str, base: int = 1, count: int | None = None) -> None:
         path = None if path == "-" else path
-        _check_request(path, n, choose_format(path, format), base, count)
+        base = first_number(base)
+        _check_request(path, n, choose_format(path, format), count)
         self._n = n
         self._most = 1 if count is None else count
         self._mark = _Mark()
@@ -58,6 +84,7 @@ class BoardWriter:
         self._encoder = None if format == "none" else ENCODERS[format](n, base, count)
         self._file = None if path is None else AtomicFile(path)
         self._atomic = self._file is not None and self._file.temporary is not None
+        self.replaces_file = self._atomic and os.path.isfile(str(path))
         try:
             self._check_destination(format)
         except BaseException:
@@ -104,20 +131,37 @@ class BoardWriter:
                 if first or top:
                     tick((first + top / n) / len(block))
                 columns = block[first : first + group, top : top + encoder.chunk]
-                data = encoder.piece(columns, self.written, top)
-                if self.written == top == 0:
-                    data = encoder.head(self._most) + data
-                self._send(data, len(columns) if top + encoder.chunk >= n else 0)
+                try:
+                    self._send(encoder, columns, top)
+                except UnavailableError:
+                    if self._atomic and len(columns) > 1:
+                        self._fill_disk(encoder, columns)
+                    raise
         self._stream.flush()
 
-    def _send(self, data: bytes, completed: int) -> None:
+    def _fill_disk(self, encoder: Encoder, boards: Boards) -> None:
+        """Writes as many of these boards as still fit."""
+        size = len(boards) // 2
+        while size and len(boards):
+            self._stream.seek(self._stream.truncate(self._mark.size))
+            try:
+                self._send(encoder, boards[:size], 0)
+                boards = boards[size:]
+            except UnavailableError:
+                size //= 2
+
+    def _send(self, encoder: Encoder, columns: Boards, top: int) -> None:
         before, stream = self._mark, self._stream
-        if completed:
-            after = _Mark(before.boards + completed, before.size + before.beyond + len(data))
+        data = encoder.piece(columns, self.written, top)
+        if self.written == top == 0:
+            data = encoder.head(self._most) + data
+        if top + columns.shape[1] == self._n:
+            after = _Mark(before.boards + len(columns), before.size + before.beyond + len(data))
         else:
             after = before._replace(beyond=before.beyond + len(data))
         if self._atomic:
-            stream.write(data)
+            stream.write(data + encoder.tail())  # so that the file has room for its end, wherever that comes
+            stream.seek(after.size + after.beyond)
             self._mark = after
             return
         # These bytes cannot be taken back, and a signal that arrives during a write is handled
@@ -158,9 +202,7 @@ class BoardWriter:
             self._file.discard()
 
 
-def _check_request(path: str | None, n: int, format: str, base: int, count: int | None) -> None:
-    if base not in (0, 1):
-        raise InputError(f"the base must be 0 or 1, not {base!r}")
+def _check_request(path: str | None, n: int, format: str, count: int | None) -> None:
     if format == "none" and path is not None:
         raise InputError(f"--format none writes nothing, so {path} would not appear; leave out one of them")
     if format == "grid" and n > MAX_GRID:

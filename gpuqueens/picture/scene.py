@@ -39,6 +39,11 @@ class Scene:
     def of(cls, board: Array, problem: Problem | None) -> Self:
         return cls(board, Reading("", len(board), 1, 1, board[None]), problem or Problem(len(board)))
 
+    @classmethod
+    def of_problem(cls, problem: Problem) -> Self:
+        presets = LooseQueens(np.zeros(len(problem.queens), np.int64), *problem.queens.T)
+        return cls(presets, Reading("", problem.n, 1, 1, np.empty((0, problem.n), np.uint32)), problem, "preset queens")
+
     @property
     def n(self) -> int:
         return self.reading.n

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from typing import Self, TextIO
 
 import numpy as np
+from rich.console import Console
+from rich.style import Style
 
 from gpuqueens.core.arrays import Array
 from gpuqueens.picture import palette
@@ -19,7 +21,6 @@ _LIGHT, _DARK, _BLOCKED, _EXCLUDED = 254, 151, 243, 172
 _QUEEN, _ATTACKED, _PRESET, _WHITE = 16, 160, 26, 231
 _RAMP = (17, 18, 19, 25, 31, 37, 73, 79, 115, 151, 187, 229)
 _ASCII_RAMP = " .:-=+*#%@"
-_RESET = "\x1b[0m"
 _SPARE_LINES = 4  # for the captions and the prompt
 
 
@@ -35,24 +36,19 @@ class Screen:
     @classmethod
     def of(cls, stream: TextIO | None = None) -> Self:
         """A stream's window, by default stdout's. Honours NO_COLOR, FORCE_COLOR, COLUMNS and LINES."""
-        stream, environment = stream or sys.stdout, os.environ
-        terminal = stream.isatty()
-        width, height = 80, 24
+        console, environment = Console(file=stream or sys.stdout), os.environ
+        colour = console.color_system is not None and not console.no_color
+        # Python writes UTF-8 in the C locale too, where the terminal may not expect it.
+        unicode = console.encoding.startswith("utf") and environment.get("LC_ALL") not in ("C", "POSIX")
+        width, height = 80, 24  # rich would take the window of stdin or stderr for a pipe
         with contextlib.suppress(OSError, ValueError):
-            size = os.get_terminal_size(stream.fileno())
+            size = os.get_terminal_size(console.file.fileno())
             width, height = size.columns or width, size.lines or height
         width, height = (
             int(given) if (given := environment.get(name, "")).isdecimal() and int(given) else found
             for name, found in (("COLUMNS", width), ("LINES", height))
         )
-        colour = (terminal and environment.get("TERM") != "dumb") or bool(environment.get("FORCE_COLOR"))
-        colour = colour and not environment.get("NO_COLOR")
-        # Python writes UTF-8 in the C locale too, where the terminal may not expect it.
-        unicode = (stream.encoding or "").lower().startswith("utf") and environment.get("LC_ALL") not in (
-            "C",
-            "POSIX",
-        )
-        return cls(width, height if terminal else None, colour, unicode)
+        return cls(width, height if console.file.isatty() else None, colour, unicode)
 
 
 def render(scene: Scene, screen: Screen) -> str:
@@ -72,8 +68,8 @@ def render(scene: Scene, screen: Screen) -> str:
     return "\n".join(lines)
 
 
-def _paint(text: str, ink: int, ground: int) -> str:
-    return f"\x1b[38;5;{ink};48;5;{ground}m{text}"
+def _paint(text: str, ink: int, ground: int | None) -> str:
+    return Style.parse(f"color({ink})" + ("" if ground is None else f" on color({ground})")).render(text)
 
 
 def _grounds(chequers: Chequers) -> Array:
@@ -127,7 +123,7 @@ def _squares(scene: Scene, screen: Screen, cell: int) -> Iterator[str]:
             if screen.colour:  # which says all that these characters would
                 text = _paint(pad + ("  " if text[0] in ".:#" else text[0] + " "), ink, ground)
             line += text
-        yield line + _RESET if screen.colour else line.rstrip()
+        yield line if screen.colour else line.rstrip()
     words = ("red:", "blue:", "grey:") if screen.colour else ("Q!", "@", "#")
     yield from _legend(chequers, screen, *words, "/ \\ x")
 
@@ -147,9 +143,9 @@ def _characters(scene: Scene, screen: Screen) -> Iterator[str]:
 def _half_blocks(colours: Array) -> Iterator[str]:
     """Two square pixels a character."""
     for top in range(0, len(colours) - 1, 2):
-        yield ("".join(_paint("▀", *pair) for pair in zip(colours[top], colours[top + 1], strict=True)) + _RESET)
+        yield ("".join(_paint("▀", *pair) for pair in zip(colours[top], colours[top + 1], strict=True)))
     if len(colours) % 2:
-        yield "".join(f"\x1b[38;5;{colour}m▀" for colour in colours[-1]) + _RESET
+        yield "".join(_paint("▀", colour, None) for colour in colours[-1])
 
 
 def _pixels(scene: Scene, screen: Screen) -> Iterator[str]:
@@ -171,7 +167,7 @@ def _density(scene: Scene, screen: Screen, room: int) -> Iterator[str]:
     shades = ramp[(palette.fractions(counts) * (len(ramp) - 1)).round().astype(int)]
     if fancy:
         picture = list(_half_blocks(shades))
-        scale = "".join(_paint(" ", colour, colour) for colour in _RAMP) + _RESET
+        scale = "".join(_paint(" ", colour, colour) for colour in _RAMP)
     else:
         picture = ["|" + "".join(shade * 2 for shade in row) + "|" for row in shades]
         scale = f"[{_ASCII_RAMP}]"

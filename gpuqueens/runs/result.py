@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from gpuqueens.core.outcome import Status
 from gpuqueens.core.problem import Problem
-from gpuqueens.core.watch import Status
 
 _MOST_FETCHED = 1 << 20  # queens copied from a GPU, unasked, to draw a picture
 
@@ -57,6 +57,6 @@ class Result:
     def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
         if self.board is None or (self.n > _MOST_FETCHED and not isinstance(self.board, np.ndarray)):
             return {}
-        from gpuqueens.picture import mime_bundle
+        from gpuqueens.picture import show
 
-        return mime_bundle(self.board, self.problem)
+        return show(self)._repr_mimebundle_()

@@ -1,151 +1,147 @@
-"""One run from its arguments to its result: what the Python functions and the command line share."""
+"""A run for boards, from its job to its result: what the Python functions and the command line share."""
 
 import contextlib
-import os
-from collections.abc import Iterable
-from typing import Any
+import itertools
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 
-from gpuqueens.backends.choice import BACKENDS, choose_backend, thread_count
-from gpuqueens.core.arguments import one_of, seconds, whole
-from gpuqueens.core.errors import InputError
-from gpuqueens.core.problem import Problem, as_problem, is_plain
-from gpuqueens.core.watch import Progress, Status, Stop, Watch
-from gpuqueens.method.plans import MAX_RANDOM_START
+from gpuqueens.backends.protocol import Backend
+from gpuqueens.core.arguments import seconds
+from gpuqueens.core.clock import Clock, Limits
+from gpuqueens.core.errors import UnavailableError
+from gpuqueens.core.outcome import Status, Stop
+from gpuqueens.core.problem import is_plain
 from gpuqueens.runs.result import Result
+from gpuqueens.runs.sinks import Sink
+from gpuqueens.runs.site import Site
 from gpuqueens.search import stream
-from gpuqueens.search.distinct import ENDLESS, Distinct
-from gpuqueens.search.job import STARTS, Block, Blocks, Job
-from gpuqueens.search.winners import Search
+from gpuqueens.search.distinct import Distinct
+from gpuqueens.search.job import Block, Blocks, Job
+from gpuqueens.search.search import Search
 
-MAX_BOARDS = 2**60
+STALL_SECONDS = 60.0
 
 
-def make_job(
-    n: int | Problem, seed: int | None, start: str, batch: int | None, max_restarts: int | None, prove: bool
-) -> Job:
-    """Checks the arguments, and draws a seed if there is none."""
-    problem = as_problem(n)
-    if one_of("start", start, STARTS) == "random" and problem.n > MAX_RANDOM_START:
-        raise InputError(
-            f"the random start takes time in n cubed, and is offered up to n = {MAX_RANDOM_START}; "
-            f"use the greedy start for n = {problem.n}"
-        )
-    if prove:
-        from gpuqueens.exact.cp_sat import require_solver
+def limits_for(job: Job, time_limit: float | None) -> Limits:
+    """A constrained search may never end, so with no time limit it stops when boards stop coming."""
+    if time_limit is not None or is_plain(job.problem):
+        return Limits(seconds("time_limit", time_limit))
+    return Limits(stall_seconds=STALL_SECONDS + 2 * (job.problem.n // 10**6))
 
-        require_solver()
-    return Job(
-        problem,
-        int.from_bytes(os.urandom(6)) if seed is None else whole("seed", seed, 0, 2**64 - 1),
-        start,
-        None if batch is None else whole("batch", batch, 1),
-        None if max_restarts is None else whole("max_restarts", max_restarts, 0),
-        bool(prove),
-    )
+
+@dataclass(frozen=True)
+class _BoardWork:
+    job: Job
+    count: int
+    on_host: bool
+    needs_boards: bool
+
+    @property
+    def most_in_task(self) -> int:
+        return max(1, (1 << 24) // self.job.problem.n)
+
+    def results(self, ranges: Iterable[range], backend: Backend, clock: Clock) -> Blocks:
+        source = Search(self.job, backend, clock, self.on_host)
+        ranges = iter(ranges)
+        ahead = list(itertools.islice(ranges, 2))  # a worker has one range, which may be a small part of the job
+        count = min(self.count, len(ahead[0])) if len(ahead) == 1 else self.count
+        move = stream.delivered if self.on_host and self.needs_boards else stream.searched
+        with contextlib.closing(move(source, itertools.chain(ahead, ranges), count)) as blocks:
+            yield from blocks if self.needs_boards else map(_without_boards, blocks)
+
+
+def _without_boards(block: Block) -> Block:
+    return replace(block, boards=block.numbers[:, None][:, :0])
 
 
 class Run:
-    """Iterate over `blocks()`, then read `result()`."""
+    """Call `deliver`, or iterate over `blocks`; then read `result`. The sink says which boards are missing."""
 
-    def __init__(
-        self,
-        job: Job,
-        count: int = 1,
-        *,
-        backend: str = "auto",
-        device: int | None = None,
-        threads: int | None = None,
-        time_limit: float | None = None,
-        distinct: bool = False,
-        client: Any = None,
-        progress: Progress | None = None,
-    ) -> None:
-        self.job, self.count = job, whole("count", count, 1, MAX_BOARDS)
-        self._progress = progress
-        self.watch = Watch(seconds("time_limit", time_limit), progress and self._show_progress)
-        self.distinct = Distinct() if distinct else None
-        self.status: Status | None = None
-        self.found = self._restarts = self._swaps = 0
-        self._engine = "search"
-        self._reason: str | None = None
-        self._cluster = self._backend = self._fallback = None
-        if client is None:
-            with self.watch.phase("compile"):
-                self._backend, self._fallback = choose_backend(backend, device, threads)
-        else:
-            from gpuqueens.runs.cluster.coordinator import Cluster
+    def __init__(self, job: Job, sink: Sink, site: Site, clock: Clock) -> None:
+        self.job, self.sink, self.clock, self._site = job, sink, clock, site
+        self.found, self._restarts, self._swaps, self._engine = sink.resumed, 0, 0, "search"
+        self._stop: Stop | None = None
 
-            if device is not None:
-                raise InputError("workers choose their GPUs by CUDA_VISIBLE_DEVICES; leave out the device")
-            self._cluster = Cluster(
-                client, job, one_of("backend", backend, BACKENDS), thread_count(threads), self.watch
-            )
+    @property
+    def status(self) -> Status | None:
+        """None while more may come."""
+        if self._stop is not None:
+            return self._stop.status
+        return "solved" if self.found == self.sink.count else None
 
-    def blocks(self, ranges: Iterable[range] | None = None, *, on_host: bool = True, wanted: bool = True) -> Blocks:
-        """`count` boards out of these numbers, by default from 0 on. Unless `wanted`, they may come empty."""
-        if ranges is None:
-            ranges = [range(self.count if self.distinct is None else ENDLESS)]
-        if self.found == self.count:  # a job that was resumed when it was whole
-            self.status = "solved"
+    def blocks(self, *, on_host: bool = True, needs_boards: bool = True) -> Blocks:
+        if self.status is not None:
             return
+        count, distinct = self.sink.count, Distinct() if self.job.distinct else None
         try:
-            source = self._source(ranges, on_host, wanted or self.distinct is not None)
-            with contextlib.closing(source if self.distinct is None else self.distinct.filter(source)) as blocks:
+            with self.clock.phase("verify", limited=False) as tick:
+                ranges = self.sink.missing(distinct, tick)
+            work = _BoardWork(self.job, count, on_host, needs_boards or distinct is not None)
+            source = self._site.results(work, ranges)
+            with contextlib.closing(source if distinct is None else distinct.filter(source)) as blocks:
                 for block in filter(len, blocks):
-                    if self.found + len(block) > self.count:
-                        block = block[: self.count - self.found]
+                    if self.found + len(block) > count:
+                        block = block[: count - self.found]
                     self._tally(block)
                     yield block
                     del block
-                    self.watch.found_board()
-                    if self.found == self.count:
+                    self.clock.lap()
+                    if self.found == count:
                         return
         except Stop as stop:
-            self.stop(stop)
+            self._stop = stop
+        except Exception as error:
+            self.abandon(f"stopped by an error: {error}")
+            raise
 
-    def stop(self, stop: Stop) -> None:
-        self.status, self._reason, self._engine = stop.status, stop.reason, stop.engine
-        self._restarts += self.watch.restarts
+    def deliver(self, each: Callable[[Block], object] | None = None) -> None:
+        """Runs the search into the sink, and keeps the whole boards however it ends. `each` sees them too."""
+        sink, writing = self.sink, False
+        try:
+            with contextlib.closing(self.blocks(needs_boards=sink.needs_boards or each is not None)) as blocks:
+                for block in blocks:
+                    writing = True
+                    with self.clock.phase("write", limited=False) as tick:
+                        sink.write(block, tick)
+                    writing = False
+                    if each is not None:
+                        each(block)
+                    del block
+            writing = True
+            with self.clock.phase("write", limited=False):
+                sink.commit()
+        except BaseException as error:
+            fault, kept = isinstance(error, Exception), False
+            self._stop = Stop("gave_up", "stopped by an error" if fault else str(error) or "interrupted")
+            # A full disk must not put a shorter file in the place of an older one.
+            if not (writing and fault and sink.replaces_file):
+                with contextlib.suppress(UnavailableError, OSError):
+                    sink.commit()
+                    kept = True
+            self.found = sink.written if kept else sink.resumed
+            raise
 
-    def result(self, board: Any = None) -> Result:
+    def abandon(self, reason: str) -> None:
+        if self.status is None:
+            self._stop = Stop("gave_up", reason)
+
+    def result(self, board: object = None) -> Result:
         assert self.status is not None
+        stop = self._stop
         return Result(
             status=self.status,
             board=board,
             problem=self.job.problem,
             seed=self.job.seed,
-            backend=self.backend_name,
-            restarts=self._restarts,
+            backend=self._site.backend_name,
+            restarts=self._restarts + (stop.restarts if stop else 0),
             swaps=self._swaps,
-            seconds=dict(self.watch.seconds),
-            engine=self._engine,
-            reason=self._reason,
-            fewest_conflicts=self.watch.fewest if self.status == "gave_up" else None,
-            fallback=self._fallback if self._cluster is None else self._cluster.fallback,
+            seconds=self.clock.seconds(),
+            engine=stop.engine if stop else self._engine,
+            reason=stop.reason if stop else None,
+            fewest_conflicts=stop.fewest_conflicts if stop and stop.status == "gave_up" else None,
+            fallback=self._site.fallback,
         )
-
-    @property
-    def backend_name(self) -> str:
-        if self._cluster is not None:
-            return self._cluster.backend_name
-        assert self._backend is not None
-        return self._backend.name
-
-    def _show_progress(self, phase: str, fraction: float | None, detail: str) -> None:
-        assert self._progress is not None
-        if self.count == 1:
-            self._progress(phase, fraction, detail)
-        else:
-            self._progress("boards", self.found / self.count, f"{self.found} of {self.count} {detail}")
-
-    def _source(self, ranges: Iterable[range], on_host: bool, wanted: bool) -> Blocks:
-        if self._cluster is not None:
-            if self.distinct is not None and not is_plain(self.job.problem):
-                self.watch.lose_patience()  # a worker cannot tell a new board from a repeat
-            return self._cluster.blocks(ranges, wanted)
-        assert self._backend is not None
-        search = Search(self.job, self._backend, self.watch, on_host)
-        return (stream.delivered if on_host else stream.searched)(search, ranges, self.count)
 
     def _tally(self, block: Block) -> None:
         self.found += len(block)
@@ -153,5 +149,3 @@ class Run:
         self._swaps += int(block.swaps.sum())
         if block.engine != "search":
             self._engine = block.engine
-        if self.found == self.count:
-            self.status = "solved"

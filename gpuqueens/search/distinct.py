@@ -5,7 +5,7 @@ import contextlib
 import numpy as np
 
 from gpuqueens.core.arrays import Boards
-from gpuqueens.core.watch import Stop
+from gpuqueens.core.outcome import Stop
 from gpuqueens.search.job import Blocks
 
 ENDLESS = 2**62  # the end of a range of board numbers that the filter will cut short

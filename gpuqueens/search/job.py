@@ -1,13 +1,18 @@
 """What is asked of a search, and what it hands back."""
 
+import math
 from collections.abc import Generator
 from dataclasses import dataclass
 
 from gpuqueens.backends.protocol import BackendBoards
+from gpuqueens.core.arguments import one_of, seed_or_drawn, whole
 from gpuqueens.core.arrays import Array
-from gpuqueens.core.problem import Problem
+from gpuqueens.core.errors import InputError
+from gpuqueens.core.problem import Problem, as_problem
+from gpuqueens.method.plans import MAX_RANDOM_START
 
 STARTS = ("greedy", "random")
+MAX_BOARDS = 2**60
 
 
 @dataclass(frozen=True)
@@ -18,6 +23,44 @@ class Job:
     batch: int | None = None
     max_restarts: int | None = None
     prove: bool = False
+    distinct: bool = False
+
+    @property
+    def restart_limit(self) -> float:
+        """The number of the first restart that is not allowed."""
+        return math.inf if self.max_restarts is None else self.max_restarts + 1
+
+
+def make_job(
+    n: int | Problem,
+    *,
+    seed: int | None,
+    start: str = "greedy",
+    batch: int | None = None,
+    max_restarts: int | None = None,
+    prove: bool = False,
+    distinct: bool = False,
+) -> Job:
+    """Checks the arguments, and draws a seed if there is none."""
+    problem = as_problem(n)
+    if one_of("start", start, STARTS) == "random" and problem.n > MAX_RANDOM_START:
+        raise InputError(
+            f"the random start takes time in n cubed, and is offered up to n = {MAX_RANDOM_START}; "
+            f"use the greedy start for n = {problem.n}"
+        )
+    if prove:
+        from gpuqueens.exact.cp_sat import require_solver
+
+        require_solver()
+    return Job(
+        problem,
+        seed_or_drawn(seed),
+        start,
+        None if batch is None else whole("batch", batch, 1),
+        None if max_restarts is None else whole("max_restarts", max_restarts, 0),
+        bool(prove),
+        bool(distinct),
+    )
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import resource
 import signal
 import subprocess
@@ -14,6 +15,8 @@ from helpers import COMMAND, ROOT, brute_force_conflicts, cli, wait_for
 import gpuqueens
 from gpuqueens.cli import progress
 from gpuqueens.cli.options import parse_whole
+
+pytestmark = pytest.mark.usefixtures("buffering")
 
 
 def solve(*arguments, **options):
@@ -55,8 +58,8 @@ def test_ways_to_type_a_million(text):
         ["8", "-o", "no/such/folder/board.txt"],
         ["8", "--queen", "9,1"],
         ["8", "--block", "3"],
-        ["8", "--show", "--json"],
-        ["8", "--json", "--format", "grid"],
+        ["8", "--show", "--format", "grid"],
+        ["8", "--count", "2", "-o", "a.png"],
         ["8", "--shard", "0/2", "--seed", "1"],
         ["8", "--workers", "0"],
         ["8", "--first-diagonals", "2"],
@@ -128,15 +131,18 @@ def test_a_huge_board_is_not_dumped_on_a_terminal():
     os.write(theirs, b"end")
     assert os.read(ours, 100) == b"end"
     assert done.returncode == 0
-    assert "--seed 5 -o board.npy" in done.stderr
+    assert done.stderr.index("--seed 5 -o board.npy") < done.stderr.index("solved")
 
 
 def test_a_bar_on_a_terminal():
     ours, theirs = pty.openpty()
-    with start("3e7", "--format", "none", stderr=theirs) as process:
-        drawn = os.read(ours, 1000)
+    with start("3e7", "--format", "none", stderr=theirs, env=os.environ | {"TERM": "xterm"}) as process:
+        drawn = b""
+        while b"%" not in drawn:
+            drawn += os.read(ours, 1000)
         process.kill()
-    assert drawn.startswith(b"\rsearch [")
+    assert re.search("search .*━", drawn.decode(errors="ignore"))
+    assert drawn.rfind(b"\x1b[?25h") > drawn.rfind(b"\x1b[?25l")  # the cursor shows
 
 
 def test_a_plain_line_now_and_then_in_a_log(monkeypatch, capsys):
@@ -145,7 +151,16 @@ def test_a_plain_line_now_and_then_in_a_log(monkeypatch, capsys):
     report = progress.Progress()
     for clock[0] in range(70):
         report("search", clock[0] / 100)
-    assert capsys.readouterr().err == "search 30% 30 s (about 70 s left)\nsearch 60% 60 s (about 40 s left)\n"
+    assert re.sub(r"(?m)^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d ", "TIME ", capsys.readouterr().err).splitlines() == [
+        "TIME search 30% 30 s (about 1 min 10 s left)",
+        "TIME search 60% 1 min 0 s (about 40 s left)",
+    ]
+    assert [progress.duration(seconds) for seconds in (59.6, 6780, 3e5, 1e9)] == [
+        "1 min 0 s",
+        "1 h 53 min",
+        "3 d 11 h",
+        "31 years",
+    ]
 
 
 @pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
@@ -211,3 +226,31 @@ def test_bench():
     assert result["peak_bytes"] > 8 * 2000
     assert result["boards_per_second"] > 0
     assert cli("bench", 3).returncode == 2
+
+
+def test_json_tells_of_the_whole_run(tmp_path):
+    (tmp_path / "p.json").write_text('{"n": 9, "queens": [[1, 1]]}')
+    job = ["--problem", "first", "--problem", tmp_path / "p.json", "-o", f"{tmp_path}/parts/", "--json", "--count"]
+    assert "only the last is used" in solve(*job, 30).stderr
+    report = json.loads(solve(*job, 50).stdout)
+    assert (report["count"], report["resumed"], report["version"]) == (50, 30, gpuqueens.__version__)
+    assert report["boards_per_second"] == pytest.approx(20 / report["total_seconds"], rel=1e-3)
+    assert report["problem_file"] == str(tmp_path / "p.json")
+
+
+def test_the_name_of_the_output(tmp_path):
+    for name in ("a.png", "a.svg"):
+        assert solve(8, "--seed", 1, "--queen", "1,1", "-o", tmp_path / name).returncode == 0
+    cli("show", "-", "--queen", "1,1", "-o", tmp_path / "b.png", input=solve(8, "--seed", 1, "--queen", "1,1").stdout)
+    assert (tmp_path / "a.png").read_bytes() == (tmp_path / "b.png").read_bytes()
+    assert (tmp_path / "a.svg").read_text().startswith("<svg")
+    assert "x.npz gets plain text" in solve(8, "-o", tmp_path / "x.npz").stderr
+
+
+def test_completion_offers_commands_and_files():
+    def complete(*words):
+        variables = {"COMP_WORDS": " ".join(("gpuqueens", *words)), "COMP_CWORD": str(len(words))}
+        return cli(env=os.environ | variables | {"_GPUQUEENS_COMPLETE": "bash_complete"}).stdout
+
+    assert complete("so") == "plain,solve\n"
+    assert complete("verify", "b") == complete("solve", "--problem", "b") == complete("solve", "-o", "b") == "file,b\n"

@@ -15,10 +15,10 @@ from gpuqueens.backends.cuda.tuning import Tuning
 from gpuqueens.backends.numpy.backend import NumpyBackend
 from gpuqueens.core import memory
 from gpuqueens.core.arrays import MAX_N
-from gpuqueens.core.watch import Watch
+from gpuqueens.core.clock import Clock
 from gpuqueens.method import plans
 from gpuqueens.search.job import Job
-from gpuqueens.search.winners import Search
+from gpuqueens.search.search import Search
 
 
 def emulated(**machine):
@@ -95,7 +95,7 @@ def test_a_batch_shrinks_when_memory_runs_out():
 
 def test_stages_overlap_only_where_their_boards_fit():
     def overlaps(n, count):
-        return Search(Job(Problem(n), 1), emulated(memory=4 << 30)[0], Watch()).may_overlap(count)
+        return Search(Job(Problem(n), 1), emulated(memory=4 << 30)[0], Clock()).may_overlap(count)
 
     assert overlaps(1000, 10**6)
     assert overlaps(10**8, 2)

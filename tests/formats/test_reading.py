@@ -9,13 +9,13 @@ import tracemalloc
 import numpy as np
 import pytest
 
+from gpuqueens import load
 from gpuqueens.core.errors import InputError
 from gpuqueens.formats import tokens
 from gpuqueens.formats.decoding import decode
 from gpuqueens.formats.limits import MAX_DEPTH, MAX_GRID
 from gpuqueens.formats.reading import INPUT_FORMATS, read_stream
 from gpuqueens.formats.report import check
-from gpuqueens.formats.store import load
 
 SOLUTION, OTHER, ATTACKED = [3, 0, 4, 1, 5, 2], [1, 3, 5, 0, 2, 4], [1, 0, 5, 3, 2, 4]
 

@@ -12,12 +12,12 @@ import numpy as np
 import pytest
 from helpers import ROOT
 
+from gpuqueens import load, save
 from gpuqueens.core.errors import InputError, UnavailableError
 from gpuqueens.formats import digits, encoders
 from gpuqueens.formats.limits import MAX_GRID
 from gpuqueens.formats.reading import read_file
 from gpuqueens.formats.report import check
-from gpuqueens.formats.store import load, save
 from gpuqueens.formats.writing import BoardWriter, choose_format, list_chunks
 
 BOARDS = np.array([[1, 3, 0, 2], [2, 0, 3, 1]], np.uint32)
@@ -195,7 +195,7 @@ def test_a_disk_that_fills_keeps_the_boards_so_far(tmp_path):
             writer.commit()
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert json.loads((tmp_path / "a").read_text())["boards"] == (BOARDS + 1).tolist()
+    assert json.loads((tmp_path / "a").read_text())["boards"] == (np.tile(BOARDS, (44, 1)) + 1).tolist()
 
 
 def test_the_writer_imports_nothing_heavy():
@@ -203,3 +203,11 @@ def test_the_writer_imports_nothing_heavy():
     modules = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).split()
     assert "gpuqueens.formats.writing" in modules
     assert not {"PIL", "tempfile", "gpuqueens.formats.reading"} & set(modules)
+
+
+@pytest.mark.parametrize("base", [True, "1", None, 0.5])
+def test_a_base_that_is_no_number_is_refused(base, tmp_path):
+    with pytest.raises(InputError, match="0 or 1"):
+        save(tmp_path / "a.json", BOARDS[0], base=base)
+    save(tmp_path / "a.json", BOARDS[0], base=1.0)
+    assert (tmp_path / "a.json").read_text() == '{"n":4,"base":1,"board":[2,4,1,3]}\n'

@@ -12,11 +12,20 @@ from PIL import Image, ImageColor
 
 from gpuqueens.core.problem import Problem
 from gpuqueens.formats.reading import read_stream
-from gpuqueens.picture import Screen, mime_bundle, palette, to_png, to_svg, to_text
+from gpuqueens.picture import encode, palette, scene_of, show, terminal
 from gpuqueens.picture.scene import Scene
+from gpuqueens.picture.terminal import Screen
 
 SOLUTION = [1, 3, 0, 2]
 PROBLEM = Problem(4, queens=[(0, 1)], blocked=[(2, 2)], excluded_sums=[4], excluded_differences=[-2])
+
+
+def to_text(board, problem=None, *, screen):
+    return terminal.render(scene_of(board, problem), screen)
+
+
+def to_svg(board):
+    return encode(scene_of(board), "a.svg").decode()
 
 
 def test_plain_text():
@@ -85,7 +94,7 @@ def test_the_screen_follows_the_environment(monkeypatch):
 
 
 def test_png_squares_have_their_colours():
-    image = Image.open(io.BytesIO(base64.b64decode(mime_bundle(SOLUTION, PROBLEM)["image/png"])))
+    image = Image.open(io.BytesIO(base64.b64decode(show(SOLUTION, PROBLEM)._repr_mimebundle_()["image/png"])))
     margin = (image.width - 4 * 64) // 2
     expected = {
         (0, 1): palette.PRESET,
@@ -115,7 +124,7 @@ def test_density_counts_every_queen_in_its_cell():
 
 def test_a_large_board_is_a_density_map_in_bounded_memory():
     board = np.arange(128 * 50_000, dtype=np.uint32)
-    assert Image.open(io.BytesIO(to_png(board[:301]))).format == "PNG"
+    assert Image.open(io.BytesIO(encode(scene_of(board[:301]), "a.png"))).format == "PNG"
     tracemalloc.start()
     picture = to_svg(board)
     peak = tracemalloc.get_traced_memory()[1]

@@ -14,6 +14,7 @@ from helpers import COMMAND, ROOT, cli, planted, wait_for
 
 import gpuqueens
 from gpuqueens.backends.cuda import startup
+from gpuqueens.core.clock import Clock
 from gpuqueens.runs.cluster import connect, coordinator, worker
 
 distributed = pytest.importorskip("distributed")
@@ -21,7 +22,7 @@ distributed = pytest.importorskip("distributed")
 
 @pytest.fixture(scope="module")
 def client():
-    with connect.local_client(2, "numpy") as client:
+    with connect.local_client(2, "numpy", Clock()) as client:
         yield client
 
 
@@ -101,7 +102,7 @@ def test_each_local_worker_gets_its_own_gpu_and_the_coordinator_none(monkeypatch
     cupy.cuda.runtime.setDevice = lambda index: pytest.fail("the coordinator opened a context")
     monkeypatch.setattr(startup, "import_cupy", lambda: cupy)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")
-    with connect.local_client(None, "auto") as client:
+    with connect.local_client(None, "auto", Clock()) as client:
         assert sorted(client.run(lambda: os.environ["CUDA_VISIBLE_DEVICES"]).values()) == ["3", "5"]
 
 
@@ -140,7 +141,7 @@ def test_a_scheduler_that_does_not_answer():
 
 
 def test_a_scheduler_that_is_lost():
-    with connect.local_client(1, "numpy") as owner:
+    with connect.local_client(1, "numpy", Clock()) as owner:
         command = [
             *COMMAND,
             "solve",
@@ -187,3 +188,11 @@ def test_ctrl_c_keeps_the_parts_and_leaves_no_worker(tmp_path):
     report = json.loads(cli("verify", tmp_path, "--json").stdout)
     assert f"boards={report['boards']} of" in errors
     assert (report["damaged_parts"], report["invalid_boards"]) == ([], [])
+
+
+def test_the_time_limit_covers_the_wait_for_workers():
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        for place in (["--scheduler", address], ["--workers", 2]):
+            done = cli("solve", 8, *place, "--time-limit", 0.1, "--json")
+            assert (done.returncode, json.loads(done.stdout)["reason"]) == (3, "the time limit of 0.1 s was reached")

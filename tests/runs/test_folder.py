@@ -12,6 +12,8 @@ from helpers import COMMAND, ROOT, cli, wait_for
 
 import gpuqueens
 from gpuqueens.cli import run
+from gpuqueens.runs.folder import boards
+from gpuqueens.runs.folder.boards import FolderSink
 
 
 def solve(folder, *arguments):
@@ -53,6 +55,7 @@ def test_a_killed_job_resumes_with_its_stored_seed(tmp_path, job, number):
         process.send_signal(number)
     assert audit(broken)[1]["missing"] > 0
     (broken / ".part-000000000060-0123.abc.part").write_text("a write that was cut off")
+    (broken / ".manifest.json.0123abc.part").write_text("and another")
     assert solve(broken, *job) == 0
     assert solve(tmp_path / "whole", *job, "--seed", json.loads((broken / "manifest.json").read_text())["seed"]) == 0
     assert contents(broken) == contents(tmp_path / "whole")
@@ -96,7 +99,7 @@ def test_another_job_is_refused(tmp_path, capsys):
     for other in (
         [9],
         [8, "--seed", 2],
-        [8, "--count", 51],
+        [8, "--count", 49],
         [8, "--distinct"],
         [8, "--start", "random"],
         [8, "--block", "1,1"],
@@ -108,7 +111,7 @@ def test_another_job_is_refused(tmp_path, capsys):
     (tmp_path / "manifest.json").write_text(json.dumps(manifest | {"search_version": 3}))
     assert solve(tmp_path, 8, *job) == 2
     assert audit(tmp_path)[0] == 0
-    for text in (json.dumps(manifest | {"format_version": 2}), "{", "[]", json.dumps(manifest | {"count": 0})):
+    for text in (json.dumps(manifest | {"format_version": 3}), "{", "[]", json.dumps(manifest | {"count": 0})):
         (tmp_path / "manifest.json").write_text(text)
         assert solve(tmp_path, 8, *job) == run(["verify", str(tmp_path)]) == 2
     (tmp_path / "manifest.json").unlink()
@@ -187,3 +190,58 @@ def test_a_distinct_job_fills_a_hole_with_the_same_boards(tmp_path):
     for part in parts(tmp_path)[3::17]:
         part.unlink()
     assert (solve(tmp_path, *job), contents(tmp_path)) == (0, whole)
+
+
+@pytest.mark.parametrize("distinct", [False, True])
+def test_a_job_grows_without_changing_a_part(tmp_path, distinct):
+    def job(count):
+        return gpuqueens.solve_many(11, count, seed=4, distinct=distinct, output=tmp_path)
+
+    for count in (1, 101, 2000):
+        before = {path.name for path in parts(tmp_path)}
+        assert (job(count).status, audit(tmp_path)[0]) == ("solved", 0)
+        assert before < {path.name for path in parts(tmp_path)}
+    whole = np.concatenate(list(gpuqueens.solve_many(11, 2000, seed=4, distinct=distinct))).tolist()
+    assert gpuqueens.load(tmp_path).tolist() == np.concatenate(list(job(2000))).tolist() == whole
+    assert (len(parts(tmp_path)), audit(tmp_path)[1]["repeats"]) == (1 + 50 + 64, 0 if distinct else None)
+
+
+def test_a_released_folder_grows_by_shards(tmp_path):
+    folder = stored("search-1-stopped", tmp_path)
+    old, found = boards_in(folder), 0
+    for shard in range(3):
+        with pytest.warns(UserWarning, match="search version 1"):
+            stream = gpuqueens.solve_many(10, 1001, seed=3, output=folder, shard=(shard, 3))
+        assert stream.found == sum(map(len, stream))
+        found += stream.found
+    assert (found, audit(folder)[0]) == (1001, 0)
+    assert boards_in(folder) == old + np.concatenate(list(gpuqueens.solve_many(10, 1001, seed=3))).tolist()[10:]
+
+
+def test_short_runs_each_add_to_one_part(tmp_path, monkeypatch):
+    class Stopping(FolderSink):
+        def write(self, block, tick):
+            super().write(block[:10], tick)
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(boards, "FolderSink", Stopping)
+    for total in (10, 20, 30):
+        with pytest.raises(KeyboardInterrupt):
+            gpuqueens.solve_many(10, 6400, output=tmp_path)
+        with pytest.warns(UserWarning, match=f"has {total} of its 6400 boards"):
+            assert len(gpuqueens.load(tmp_path)) == total
+    assert len(parts(tmp_path)) == 1
+
+
+def test_load_and_show_read_a_folder(tmp_path, capsys):
+    solve(tmp_path, 8, "--count", 200, "--queen", "1,1")
+    assert run(["show", str(tmp_path), "--board", "150"]) == 0
+    rows = capsys.readouterr().out.splitlines()[1:9]
+    assert [row.index("Q") // 2 - 1 for row in rows] == gpuqueens.load(tmp_path)[150].tolist()
+    assert "Q@" in rows[0]
+    assert run(["show", str(tmp_path), "--board", "200"]) == 2
+    parts(tmp_path)[3].write_bytes(parts(tmp_path)[3].read_bytes()[:-1] + b"\1")
+    with pytest.raises(gpuqueens.InputError, match="damaged"):
+        gpuqueens.load(tmp_path)
+    with pytest.raises(gpuqueens.InputError, match="looks like a file"):
+        gpuqueens.solve_many(8, 2, output=tmp_path / "a.npy")

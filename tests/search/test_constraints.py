@@ -9,11 +9,11 @@ from helpers import brute_force_conflicts, brute_force_fits, cli, planted
 
 import gpuqueens
 from gpuqueens import Problem
-from gpuqueens.core import watch
 from gpuqueens.core.arrays import no_tick
 from gpuqueens.exact.exhaustive import has_solution
 from gpuqueens.method.free_space import FreeSpace
-from gpuqueens.search import winners
+from gpuqueens.runs import run
+from gpuqueens.search import engines
 
 
 def solve(problem, **options):
@@ -110,7 +110,7 @@ def test_impossible_comes_with_its_reason(problem, reason):
 def test_what_is_not_proven_is_given_up(monkeypatch):
     result = solve(pigeonholes(70), max_restarts=4)
     assert (result.status, result.restarts, result.fewest_conflicts) == ("gave_up", 4, 1)
-    monkeypatch.setattr(watch, "PATIENCE", 0.2)
+    monkeypatch.setattr(run, "STALL_SECONDS", 0.2)
     assert "no new board in 0.2 s" in solve(pigeonholes(70)).reason
     assert "time limit" in solve(pigeonholes(70), time_limit=0.5).reason
 
@@ -119,7 +119,7 @@ def test_prove_settles_both_ways(monkeypatch):
     pytest.importorskip("ortools")
     result = solve(pigeonholes(70), prove=True, max_restarts=1)
     assert (result.status, result.engine) == ("impossible", "cp-sat")
-    monkeypatch.setattr(winners, "PROVE_RESTARTS", 1)
+    monkeypatch.setattr(engines, "PROVE_RESTARTS", 1)
     problem = planted(24, 1, presets=0.1, blocked=0.6, excluded=0.1)
     result = solve(problem, prove=True)
     assert (result.status, result.engine) == ("solved", "cp-sat")

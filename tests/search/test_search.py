@@ -20,7 +20,7 @@ from gpuqueens.check import validity
 from gpuqueens.check.validity import valid_boards
 from gpuqueens.method import plans, rng
 from gpuqueens.method.free_space import FreeSpace
-from gpuqueens.search import winners
+from gpuqueens.search import engines
 from gpuqueens.search.job import STARTS
 
 
@@ -77,7 +77,7 @@ def test_the_values_of_the_plans_pin_the_search_version():
     for n in (8, 32, 33, 300, 600, 2049, 5000, 10**5, 10**7):
         space = FreeSpace(gpuqueens.Problem(n, queens=[(0, 1)]))
         pinned += [values(plans.descent(n, start, space)) for start in STARTS] + [values(plans.weighted(space))]
-    pinned.append([plans.MAX_WEIGHTED_ROWS, winners.DESCENT_RESTARTS, winners.PROVE_RESTARTS])
+    pinned.append([plans.MAX_WEIGHTED_ROWS, engines.DESCENT_RESTARTS, engines.PROVE_RESTARTS])
     assert (plans.SEARCH_VERSION, hashlib.sha256(repr(pinned).encode()).hexdigest()[:16]) == (2, "5b113cbbd78d54bb")
 
 

@@ -1,1 +1,1 @@
-"""Spreads board numbers over the workers of a Dask cluster."""
+"""Spreads numbered work over the workers of a Dask cluster."""

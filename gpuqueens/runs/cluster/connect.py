@@ -5,14 +5,16 @@ import logging
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from multiprocessing import resource_tracker
 from typing import Any
 
-from gpuqueens.backends.cuda.startup import visible_gpus
+from gpuqueens.backends.choice import gpus_for
+from gpuqueens.core.clock import Clock
 from gpuqueens.core.cores import usable_cores
-from gpuqueens.core.errors import InputError, NoBackendError, UnavailableError
+from gpuqueens.core.errors import InputError, UnavailableError
 from gpuqueens.runs.cluster.coordinator import WORKER_WAIT
 
 _CONNECT_SECONDS = 5
@@ -27,8 +29,19 @@ def _distributed() -> Any:
     return distributed
 
 
+def _wait(ready: Callable[[], bool], seconds: float, clock: Clock) -> None:
+    """Raises TimeoutError after so many seconds, or Stop at the clock's time limit."""
+    end = time.monotonic() + seconds
+    while not ready():
+        clock.tick("wait", None, "for workers")
+        if time.monotonic() > end:
+            raise TimeoutError
+        time.sleep(0.02)
+    clock.lap()
+
+
 @contextlib.contextmanager
-def remote_client(address: str) -> Iterator[Any]:
+def remote_client(address: str, clock: Clock) -> Iterator[Any]:
     distributed = _distributed()
     connecting: Future[Any] = Future()
 
@@ -41,7 +54,8 @@ def remote_client(address: str) -> Iterator[Any]:
     # Dask's own timeout does not cover a peer that accepts the connection and then says nothing.
     threading.Thread(target=connect, daemon=True).start()
     try:
-        client = connecting.result(_CONNECT_SECONDS + 1)
+        _wait(connecting.done, _CONNECT_SECONDS + 1, clock)
+        client = connecting.result()
     except (ValueError, TypeError) as error:
         raise InputError(f"{address!r} is not a scheduler's address such as tcp://host:8786: {error}") from None
     except OSError:
@@ -55,22 +69,13 @@ def remote_client(address: str) -> Iterator[Any]:
             client.close(timeout=1)
 
 
-def _gpus_for(backend: str) -> list[str]:
-    try:
-        return visible_gpus() if backend in ("auto", "cuda") else []
-    except NoBackendError:
-        if backend == "cuda":
-            raise
-        return []
-
-
 @contextlib.contextmanager
-def local_client(workers: int | None, backend: str) -> Iterator[Any]:
+def local_client(workers: int | None, backend: str, clock: Clock) -> Iterator[Any]:
     """Single-threaded workers on loopback, each with a GPU in turn. None is one for each GPU, or core."""
     distributed = _distributed()
     import dask
 
-    gpus = _gpus_for(backend)
+    gpus = gpus_for(backend)
 
     class Cluster(distributed.LocalCluster):  # type: ignore[name-defined,misc]
         def new_worker_spec(self) -> Any:
@@ -103,7 +108,7 @@ def local_client(workers: int | None, backend: str) -> Iterator[Any]:
         count = workers or len(gpus) or usable_cores()
         cluster.scale(count)
         try:
-            client.wait_for_workers(count, timeout=WORKER_WAIT)
+            _wait(lambda: len(client.nthreads()) >= count, WORKER_WAIT, clock)
         except TimeoutError:
             raise UnavailableError(f"{count} workers did not start within {WORKER_WAIT:g} s; try fewer") from None
         yield client

@@ -1,30 +1,27 @@
-"""Hands ranges of board numbers to a Dask client, and yields their boards in order.
-
-A board depends on its number alone, so it does not matter which worker finds it, or whether Dask runs
-a lost task again.
-"""
+"""Hands ranges of numbers to a Dask client, and yields their results in order."""
 
 import collections
 import contextlib
 import pickle
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError
+from dataclasses import replace
 from typing import Any
 
 from gpuqueens import __version__
 from gpuqueens.core.arrays import Tick
+from gpuqueens.core.clock import Clock
 from gpuqueens.core.errors import Error, InputError, UnavailableError
-from gpuqueens.core.watch import Watch
+from gpuqueens.core.outcome import Stop
 from gpuqueens.method.plans import SEARCH_VERSION
 from gpuqueens.runs.cluster.worker import Answer, Order, crowds_of
-from gpuqueens.search.job import Blocks, Job
+from gpuqueens.runs.site import Piece, Work
 
 RELEASE = f"{__version__} (search {SEARCH_VERSION})"
 WORKER_WAIT = 60.0  # seconds with no worker at all, after which the run fails
 
 _TASK_SECONDS = 0.4  # tasks grow until they take this long
-_TASK_QUEENS = 1 << 24  # or their boards reach 64 MB
 _TASKS_PER_THREAD = 3
 _POLL = 0.1
 
@@ -32,7 +29,7 @@ _POLL = 0.1
 def _entry_point(release: str) -> Callable[..., Any]:
     """A function that travels by value, so that it can report a worker whose gpuqueens differs or is missing."""
 
-    def gpuqueens_boards(*arguments: Any) -> Any:
+    def gpuqueens_work(*arguments: Any) -> Any:
         try:
             import gpuqueens
         except ImportError:
@@ -49,17 +46,19 @@ def _entry_point(release: str) -> Callable[..., Any]:
 
         from gpuqueens.runs.cluster.worker import work
 
-        order, numbers, time_limit, crowds = arguments
-        return work(order, numbers, time_limit, crowds, get_worker())
+        order, numbers, limits, crowds = arguments
+        return work(order, numbers, limits, crowds, get_worker())
 
-    return gpuqueens_boards
+    return gpuqueens_work
 
 
 class Cluster:
-    def __init__(self, client: Any, job: Job, backend: str, threads: int | None, watch: Watch) -> None:
+    """A `Site`."""
+
+    def __init__(self, client: Any, backend: str, threads: int | None, clock: Clock) -> None:
         if not hasattr(client, "scheduler_info"):
             raise InputError(f"client must be a distributed.Client, not {type(client).__name__}")
-        self._client, self._job, self._backend, self._watch = client, job, backend, watch
+        self._client, self._backend, self._clock = client, backend, clock
         self._threads_each = threads
         self._crowds: dict[str, int] = {}
         self._entry = _entry_point(RELEASE)
@@ -76,28 +75,26 @@ class Cluster:
     def backend_name(self) -> str:
         return "+".join(sorted(self._backends)) or self._backend
 
-    def blocks(self, ranges: Iterable[range], wanted: bool) -> Blocks:
+    def results(self, work: Work[Piece], ranges: Iterable[range]) -> Generator[Piece, None, None]:
         # A task and not scattered data, so that Dask can make it again after a worker dies.
-        order = self._client.submit(
-            bytes, pickle.dumps(Order(self._job, self._backend, self._threads_each, wanted)), pure=False
-        )
-        tasks, flying = self._tasks(ranges), collections.deque[Any]()
+        order = self._client.submit(bytes, pickle.dumps(Order(work, self._backend, self._threads_each)), pure=False)
+        tasks, flying, sizes = self._tasks(ranges), collections.deque[Any](), collections.deque[int]()
+        clock, self._task_size = self._clock, 1
         try:
             while True:
                 while len(flying) < _TASKS_PER_THREAD * max(1, self._threads) and (numbers := next(tasks, None)):
-                    limit = self._watch.remaining()
-                    flying.append(self._client.submit(self._entry, order, numbers, limit, self._crowds, pure=False))
+                    limits = replace(clock.limits, seconds=clock.remaining())
+                    flying.append(self._client.submit(self._entry, order, numbers, limits, self._crowds, pure=False))
+                    sizes.append(len(numbers))
                 if not flying:
                     return
-                with self._watch.phase("wait") as tick:
+                with clock.phase("wait") as tick:
                     answer = self._result(flying[0], tick)
                 flying.popleft().release()
-                self._note(answer)
-                yield from answer.blocks
+                self._note(answer, sizes.popleft(), work.most_in_task)
+                yield from answer.results
                 if answer.ending is not None:
-                    self._watch.check()  # a worker's time limit is only what was left of ours
-                    self._watch.restarts, self._watch.fewest = answer.watch.restarts, answer.watch.fewest
-                    raise answer.ending
+                    raise self._own(answer.ending)
         finally:
             for future in (*flying, order):
                 with contextlib.suppress(Exception):
@@ -110,14 +107,21 @@ class Cluster:
                 yield numbers[:size]
                 numbers = numbers[size:]
 
-    def _note(self, answer: Answer) -> None:
+    def _own(self, ending: Stop) -> Stop:
+        """A worker's time limit is only what was left of ours, so the reason is put in our terms."""
+        try:
+            self._clock.check()
+        except Stop as stop:
+            if ending.status == "gave_up":
+                return stop.after(ending.restarts, ending.fewest_conflicts)
+        return ending
+
+    def _note(self, answer: Answer, size: int, most: int) -> None:
         self._backends.add(answer.backend)
         self.fallback = self.fallback or answer.fallback
-        for phase, seconds in answer.watch.seconds.items():
-            self._watch.seconds[phase] += seconds
+        self._clock.add(answer.phases)
         if answer.seconds < _TASK_SECONDS:
-            most = max(1, _TASK_QUEENS // self._job.problem.n)
-            self._task_size = min(most, max(self._task_size, 4 * sum(map(len, answer.blocks))))
+            self._task_size = min(most, max(self._task_size, 4 * size))
 
     def _result(self, future: Any, tick: Tick) -> Answer:
         from distributed import KilledWorker

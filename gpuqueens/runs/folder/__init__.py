@@ -1,1 +1,1 @@
-"""A job's boards as a folder of parts, which any kill leaves resumable."""
+"""A job as a folder of parts, which any kill leaves resumable."""

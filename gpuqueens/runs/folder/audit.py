@@ -1,4 +1,4 @@
-"""Checks a whole folder of parts. It needs nothing of the search, so it reads any release's folder."""
+"""Checks a whole folder of boards. It needs nothing of the search, so it reads any release's folder."""
 
 import itertools
 import os
@@ -9,9 +9,8 @@ import numpy as np
 from gpuqueens.check.constraints import held_to
 from gpuqueens.check.validity import Validity
 from gpuqueens.core.arrays import Tick
-from gpuqueens.core.errors import InputError
-from gpuqueens.runs.folder import layout
-from gpuqueens.runs.folder.layout import Manifest
+from gpuqueens.runs.folder.manifest import Manifest
+from gpuqueens.runs.folder.parts import Folder
 from gpuqueens.search.distinct import Distinct
 
 MOST_LISTED = 10_000  # missing parts
@@ -26,23 +25,16 @@ class Audit:
     short_parts: list[int] = field(default_factory=list)
     damaged_parts: list[str] = field(default_factory=list)
     invalid_boards: list[int] = field(default_factory=list)  # places in the job's sequence, from 0
-    repeats: int = 0
+    repeats: int | None = None  # only a job of distinct boards is searched for them
 
     @property
     def valid(self) -> bool:
         return not (self.missing or self.short_parts or self.damaged_parts or self.invalid_boards or self.repeats)
 
 
-def manifest_of(folder: str) -> Manifest:
-    manifest = layout.read_manifest(folder)
-    if manifest is None:
-        raise InputError(f"{folder} is a directory with no {layout.MANIFEST}; give a file, or a folder of parts")
-    return manifest
-
-
-def audit(folder: str, manifest: Manifest, validity: Validity, tick: Tick) -> Audit:
-    validity = held_to(layout.read_problem(folder, manifest), validity)
-    parts, found = layout.list_parts(folder), Audit(manifest)
+def audit(folder: Folder, manifest: Manifest, validity: Validity, tick: Tick) -> Audit:
+    validity = held_to(folder.problem(manifest.n, manifest.problem_sha256), validity)
+    parts, found = folder.parts(), Audit(manifest, repeats=0 if manifest.distinct else None)
     found.missing = manifest.parts - sum(number < manifest.parts for number in parts)
     absent = (number for number in range(manifest.parts) if number not in parts)
     found.missing_parts = list(itertools.islice(absent, MOST_LISTED))
@@ -52,8 +44,8 @@ def audit(folder: str, manifest: Manifest, validity: Validity, tick: Tick) -> Au
         def within(fraction: float, done: int = done) -> None:
             tick((done + fraction) / len(parts))
 
-        span, boards = manifest.span(number), part.boards(manifest.n)
-        if boards is None or len(boards) > len(span) or not part.intact(within):
+        span, boards = manifest.span(number), manifest.boards(part)
+        if boards is None or not part.intact(within):
             found.damaged_parts.append(os.path.basename(part.path))
             continue
         if len(boards) < len(span):

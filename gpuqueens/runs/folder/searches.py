@@ -1,7 +1,7 @@
 """Which boards of a folder an earlier version of the search made.
 
 A seed gives other boards under another version. So before a later one adds to a folder, it writes
-`search-VERSION.json`, which lists the boards that it found there. The manifest never changes.
+`search-VERSION.json`, which lists the boards that it found there.
 """
 
 import json
@@ -10,10 +10,11 @@ from collections.abc import Iterable
 
 from gpuqueens.core.errors import InputError
 from gpuqueens.method.plans import SEARCH_VERSION
-from gpuqueens.runs.folder.layout import Manifest, write_once
+from gpuqueens.runs.folder.manifest import Manifest
+from gpuqueens.runs.folder.parts import Folder
 
 
-def take_over(folder: str, manifest: Manifest, kept: Iterable[range]) -> str:
+def take_over(folder: Folder, manifest: Manifest, kept: Iterable[range]) -> str:
     """Records that today's search goes on after these boards, unless a run has before. Returns a note that says so."""
     runs: list[list[int]] = []
     for span in kept:
@@ -22,17 +23,17 @@ def take_over(folder: str, manifest: Manifest, kept: Iterable[range]) -> str:
         elif span:
             runs.append([span.start, span.stop])
     name = f"search-{SEARCH_VERSION}.json"
-    if not os.path.exists(path := os.path.join(folder, name)):
-        write_once(path, json.dumps({"search_version": SEARCH_VERSION, "earlier_boards": runs}).encode() + b"\n")
+    if not os.path.exists(folder.file(name)):
+        folder.write_once(name, json.dumps({"search_version": SEARCH_VERSION, "earlier_boards": runs}).encode() + b"\n")
     return (
-        f"{folder} was begun with search version {manifest.search_version}. Its boards are kept, and {name} lists "
+        f"{folder.path} was begun with search version {manifest.search_version}. Its boards are kept, and {name} lists "
         f"them; the missing ones come from search version {SEARCH_VERSION}, which gives other boards for a seed"
     )
 
 
-def require_known(folder: str, manifest: Manifest) -> None:
+def require_known(folder: Folder, manifest: Manifest) -> None:
     if manifest.search_version not in range(1, SEARCH_VERSION + 1):
         raise InputError(
-            f"{folder} holds a job of search version {manifest.search_version}, and this release has "
+            f"{folder.path} holds a job of search version {manifest.search_version}, and this release has "
             f"{SEARCH_VERSION}; upgrade gpuqueens, or choose another folder"
         )

@@ -1,62 +1,26 @@
-"""Where a command's boards go: a file or stdout in some format, or into the one JSON object."""
+"""One JSON object on stdout that holds boards."""
 
 import sys
 from collections.abc import Mapping
-from typing import Protocol
 
+from gpuqueens.cli.invocation import invocation
 from gpuqueens.core.arrays import Boards, Tick
 from gpuqueens.formats.encoders import ENCODERS
-from gpuqueens.formats.writing import BoardWriter, list_chunks
+from gpuqueens.formats.writing import list_chunks
+from gpuqueens.runs.sinks import Sink
 from gpuqueens.search.job import Block
 
 _LIST_QUEENS = 1 << 15
 
 
-class Sink(Protocol):
-    @property
-    def written(self) -> int:
-        """Whole boards so far."""
+class JsonObject(Sink):
+    """Boards come first, so that they stream, and the verdict after them. `count` is None for a single board."""
 
-    def write(self, block: Block, tick: Tick) -> None: ...
+    needs_boards = True
 
-    def commit(self) -> None:
-        """Makes what has been written valid and lasting."""
-
-
-class FileSink:
-    def __init__(self, writer: BoardWriter) -> None:
-        self._writer = writer
-
-    @property
-    def written(self) -> int:
-        return self._writer.written
-
-    def write(self, block: Block, tick: Tick) -> None:
-        self._writer.write(block.boards, tick)
-
-    def commit(self) -> None:
-        self._writer.commit()
-
-
-class NullSink:
-    """Only counts. Workers then send no boards."""
-
-    def __init__(self) -> None:
-        self.written = 0
-
-    def write(self, block: Block, tick: Tick) -> None:
-        self.written += len(block)
-
-    def commit(self) -> None:
-        """There is nothing to keep."""
-
-
-class JsonObject:
-    """One JSON object on stdout. Boards come first, so that they stream, and the verdict after them."""
-
-    def __init__(self, n: int, base: int, many: bool) -> None:
-        self._n, self._base, self._many = n, base, many
-        self.written = 0
+    def __init__(self, n: int, base: int, count: int | None) -> None:
+        super().__init__(count or 1)
+        self._n, self._base, self._many = n, base, count is not None
         self._begun = self._torn = False
 
     def write(self, block: Block, tick: Tick) -> None:
@@ -67,27 +31,24 @@ class JsonObject:
         for first in range(0, len(boards), group):
             part = boards[first : first + group]
             opening = b",\n" if self._begun else b'{"boards":[\n' if self._many else b'{"board":'
+            self._begun = self._torn = invocation().json_begun = True
             if len(part) > 1:
                 lines = ENCODERS["list"](self._n, self._base, len(part)).piece(part, 0, 0)
-                self._begun = True
                 out.write(opening + lines.rstrip().replace(b"\n", b",\n"))
             else:
-                self._begun = self._torn = True
                 for done, chunk in enumerate(list_chunks(part[0], self._base)):
                     out.write(chunk if done else opening + chunk)
                     if self._n > _LIST_QUEENS:
                         tick(0.0)
-                self._torn = False
+            self._torn = False
             self.written += len(part)
-
-    def commit(self) -> None:
-        """`close` ends the object."""
 
     def close(self, fields: Mapping[str, object], holds_boards: bool) -> None:
         import json
 
         if self._torn:  # half a board must not pass for a whole one
             return
+        invocation().json_begun = True
         if holds_boards and not self._begun:
             fields = {**fields, **({"boards": []} if self._many else {"board": None})}
         text = json.dumps(fields, separators=(",", ":"))

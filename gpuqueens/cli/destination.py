@@ -1,0 +1,67 @@
+"""Chooses where `solve` sends its boards. It refuses an output that cannot work before any search."""
+
+import contextlib
+import os
+import sys
+from types import SimpleNamespace
+
+from gpuqueens.cli.invocation import note
+from gpuqueens.cli.json_output import JsonObject
+from gpuqueens.cli.workers import folder_of
+from gpuqueens.core.errors import InputError
+from gpuqueens.core.problem import Problem
+from gpuqueens.formats.files import AtomicFile
+from gpuqueens.formats.writing import BoardWriter, choose_format, misleading_suffix
+from gpuqueens.runs.sinks import BoardKeeper, FileSink, Sink
+from gpuqueens.search.job import Job
+
+MOST_ON_TERMINAL = 10_000  # queens in a board that is printed there
+
+
+class _PictureSink(BoardKeeper):
+    def __init__(self, file: AtomicFile, problem: Problem) -> None:
+        super().__init__()
+        self._file, self._problem, self.replaces_file = file, problem, True
+
+    def commit(self) -> None:
+        from gpuqueens.picture import encode, scene_of
+
+        if self.board is not None and not self._file.stream.closed:
+            self._file.stream.write(encode(scene_of(self.board, self._problem), self._file.path))
+            self._file.commit()
+
+
+def open_sink(options: SimpleNamespace, job: Job, json: JsonObject, stack: contextlib.ExitStack) -> Sink:
+    n, count, output = job.problem.n, options.count or 1, options.output
+    if folder_of(output):
+        from gpuqueens.runs.folder.boards import FolderSink
+        from gpuqueens.runs.folder.parts import Shard
+
+        folder = FolderSink(output, job, count, Shard.of(options.shard))
+        if folder.note:
+            note(folder.note)
+        return folder
+    if output is None:
+        if options.format == "none" or options.show:
+            return Sink(count)
+        if n > MOST_ON_TERMINAL and sys.stdout.isatty():  # `-o -` insists
+            advice = f"to save it, add: --seed {job.seed} -o board.npy"
+            note(f"the board is too long for a terminal, and will not be shown; {advice}", "warning")
+            return Sink(count)
+        if options.as_json:
+            return json
+    elif options.format is None and os.path.splitext(output)[1].lower() in (".png", ".svg"):
+        if count > 1:
+            raise InputError(f"{output} can show one board; save them first, then use `gpuqueens show`")
+        return _PictureSink(stack.enter_context(AtomicFile(output)), job.problem)
+    return FileSink(count, open_writer(output, n, options.format, options.base, options.count, stack))
+
+
+def open_writer(
+    output: str | None, n: int, format: str | None, base: int, count: int | None, stack: contextlib.ExitStack
+) -> BoardWriter:
+    format = choose_format(output, format)
+    writer = stack.enter_context(BoardWriter(output, n, format=format, base=base, count=count))
+    if doubt := misleading_suffix(output, format):
+        note(doubt, "warning")
+    return writer

@@ -1,0 +1,84 @@
+"""The limits of a run, and the clock that holds it to them."""
+
+import contextlib
+import functools
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+from gpuqueens.core.arrays import Tick
+from gpuqueens.core.outcome import Stop
+
+Observer = Callable[[str, float | None, str], None]
+"""Is told a phase, the fraction done if that is known, and any detail. It may raise Stop."""
+
+PHASES = ("compile", "search", "copy", "verify", "write")
+
+
+@dataclass(frozen=True)
+class Limits:
+    seconds: float | None = None  # in all
+    stall_seconds: float | None = None  # with no new board
+
+
+NO_LIMITS = Limits()
+
+
+class Clock:
+    """Times the phases of a run, and hands each a tick that enforces the limits. Any thread may use it."""
+
+    def __init__(
+        self, limits: Limits = NO_LIMITS, observer: Observer | None = None, began: float | None = None
+    ) -> None:
+        """`began` is a reading of `time.monotonic`, by default now."""
+        self.limits, self._observer, self._stopped = limits, observer, False
+        self._lap = time.monotonic()
+        self._began = self._lap if began is None else began
+        self._seconds = dict.fromkeys(PHASES, 0.0)
+
+    def elapsed(self) -> float:
+        return time.monotonic() - self._began
+
+    def remaining(self) -> float | None:
+        return None if self.limits.seconds is None else self.limits.seconds - self.elapsed()
+
+    def seconds(self) -> dict[str, float]:
+        """By phase."""
+        return dict(self._seconds)
+
+    def add(self, seconds: Mapping[str, float]) -> None:
+        for phase in seconds.keys() & self._seconds.keys():
+            self._seconds[phase] += seconds[phase]
+
+    def lap(self) -> None:
+        """A new board has come, so the stall limit counts from now."""
+        self._lap = time.monotonic()
+
+    def stop(self) -> None:
+        """Every later tick raises Stop."""
+        self._stopped = True
+
+    def check(self) -> None:
+        limits = self.limits
+        if limits.seconds is not None and self.elapsed() >= limits.seconds:
+            raise Stop("gave_up", f"the time limit of {limits.seconds:g} s was reached")
+        if limits.stall_seconds is not None and time.monotonic() - self._lap > limits.stall_seconds:
+            raise Stop("gave_up", f"no new board in {limits.stall_seconds:g} s; set a time limit to search longer")
+
+    def tick(self, phase: str, fraction: float | None, detail: str = "", *, limited: bool = True) -> None:
+        if self._stopped:
+            raise Stop("gave_up", "the run was cancelled")
+        if limited:
+            self.check()
+        if self._observer is not None:
+            self._observer(phase, fraction, detail)
+
+    @contextlib.contextmanager
+    def phase(self, name: str, limited: bool = True) -> Iterator[Tick]:
+        """Times a phase. Limits do not stop one that only delivers verified boards."""
+        began = time.perf_counter()
+        try:
+            yield functools.partial(self.tick, name, limited=limited)
+        finally:
+            if name in self._seconds:
+                self._seconds[name] += time.perf_counter() - began

@@ -1,0 +1,109 @@
+"""The manifest of a folder of boards: the job, and how its boards are cut into parts."""
+
+import bisect
+import dataclasses
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from gpuqueens.core.arrays import Boards
+from gpuqueens.core.errors import InputError
+from gpuqueens.method.plans import SEARCH_VERSION
+from gpuqueens.runs.folder.parts import Fields, Folder, Part, problem_checksum
+from gpuqueens.search.job import Job
+
+_PART_QUEENS = 1 << 24  # 64 MB
+_FEWEST_PARTS = 64  # so that a small job can be sharded too
+
+
+@dataclass(frozen=True)
+class Manifest:
+    search_version: int
+    n: int
+    problem_sha256: str | None  # of problem.json; None for a plain board
+    seed: int
+    count: int
+    start: str
+    distinct: bool
+    prove: bool
+    boards_per_part: int
+    # These make it format 2, and are left out while they have these values.
+    extensions: Sequence[Sequence[int]] = ()  # each count that the job has outgrown, and boards_per_part from there on
+
+    @classmethod
+    def of(cls, job: Job, count: int) -> Self:
+        n, checksum = job.problem.n, problem_checksum(job.problem)
+        return cls(
+            SEARCH_VERSION, n, checksum, job.seed, count, job.start, job.distinct, job.prove, _per_part(n, count)
+        )
+
+    @classmethod
+    def read(cls, folder: Folder) -> Self:
+        fields = folder.required_manifest()
+        if "job" in fields:
+            raise InputError(f"{folder.path} holds another job (it is of {fields['job']}, not of boards)")
+        try:
+            manifest = cls(**{name: value for name, value in fields.items() if name != "format_version"})
+            sizes = [manifest.n, manifest.seed + 1, manifest.count, manifest.boards_per_part]
+            sizes += itertools.chain(*manifest.extensions)
+            if not all(type(size) is int and size > 0 for size in sizes) or not all(manifest._stages):
+                raise ValueError("a size is not a positive whole number")
+        except (ValueError, TypeError) as error:
+            raise folder.damaged(error) from None
+        return manifest
+
+    def fields(self) -> Fields:
+        fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        defaults = {field.name: field.default for field in dataclasses.fields(self)}
+        kept = {name: value for name, value in fields.items() if value != defaults[name]}
+        newer = any(defaults[name] is not dataclasses.MISSING for name in kept)
+        return {"format_version": 2 if newer else 1, **kept}
+
+    def extended(self, count: int) -> Self:
+        """The boards added get parts of their own, of a size that suits them, so no stored part changes."""
+        extension = self.count, _per_part(self.n, count - self.count)
+        return dataclasses.replace(self, count=count, extensions=(*self.extensions, extension))
+
+    @cached_property
+    def _stages(self) -> list[range]:
+        """The first board of every part, for the original job and for each extension."""
+        starts = [(0, self.boards_per_part), *self.extensions, (self.count, 0)]
+        return [range(first, end, step) for (first, step), (end, _) in itertools.pairwise(starts)]
+
+    @cached_property
+    def _first_parts(self) -> list[int]:
+        return [0, *itertools.accumulate(map(len, self._stages))]
+
+    @property
+    def parts(self) -> int:
+        return self._first_parts[-1]
+
+    def span(self, part: int) -> range:
+        """The places, in the job's whole sequence, of a part's boards."""
+        if part >= self.parts:
+            return range(self.count, self.count)
+        stage = bisect.bisect_right(self._first_parts, part) - 1
+        firsts = self._stages[stage]
+        first = firsts[part - self._first_parts[stage]]
+        return range(first, min(firsts.stop, first + firsts.step))
+
+    def boards_in(self, parts: range) -> int:
+        total = 0
+        for stage, (first, end) in zip(self._stages, itertools.pairwise(self._first_parts), strict=True):
+            total += stage.step * (bisect.bisect_left(parts, end) - bisect.bisect_left(parts, first))
+            total -= (end - 1 in parts) * (stage.step - len(self.span(end - 1)))
+        return total
+
+    def boards(self, part: Part) -> Boards | None:
+        """Memory-mapped. None unless the file is a whole (k, n) array that fits its place."""
+        boards = part.array()
+        sound = boards is not None and boards.dtype == np.uint32 and boards.shape[1:] == (self.n,)
+        return boards if boards is not None and sound and len(boards) <= len(self.span(part.number)) else None
+
+
+def _per_part(n: int, count: int) -> int:
+    return max(1, min(_PART_QUEENS // n, -(-count // _FEWEST_PARTS)))

@@ -1,0 +1,61 @@
+"""Where the boards of a run go."""
+
+from collections.abc import Iterable
+
+from gpuqueens.core.arrays import Boards, Tick
+from gpuqueens.formats.writing import BoardWriter
+from gpuqueens.search.distinct import ENDLESS, Distinct
+from gpuqueens.search.job import Block
+
+
+class Sink:
+    """This one only counts."""
+
+    needs_boards = False  # without, workers send none
+    replaces_file = False
+
+    def __init__(self, count: int) -> None:
+        self.count = count  # the boards that it is to hold
+        self.resumed = 0  # those that it held before this run
+        self.written = 0  # those that it holds, whole
+
+    def missing(self, distinct: Distinct | None, tick: Tick) -> Iterable[range]:
+        """The board numbers to search. A filter of repeats is told the boards that are already there."""
+        return [range(self.count if distinct is None else ENDLESS)]
+
+    def write(self, block: Block, tick: Tick) -> None:
+        self.written += len(block)
+
+    def commit(self) -> None:
+        """Makes what has been written valid and lasting."""
+
+
+class FileSink(Sink):
+    needs_boards = True
+
+    def __init__(self, count: int, writer: BoardWriter) -> None:
+        super().__init__(count)
+        self._writer, self.replaces_file = writer, writer.replaces_file
+
+    def write(self, block: Block, tick: Tick) -> None:
+        try:
+            self._writer.write(block.boards, tick)
+        finally:
+            self.written = self._writer.written
+
+    def commit(self) -> None:
+        self.written = self._writer.written
+        self._writer.commit()
+
+
+class BoardKeeper(Sink):
+    """Keeps one board in memory."""
+
+    needs_boards = True
+
+    def __init__(self) -> None:
+        super().__init__(1)
+        self.board: Boards | None = None
+
+    def write(self, block: Block, tick: Tick) -> None:
+        self.board, self.written = block.boards[0], 1

@@ -1,0 +1,84 @@
+"""Finds numbered boards by random search, and lets none leave unverified."""
+
+from gpuqueens.backends.protocol import Backend
+from gpuqueens.check.constraints import obeys
+from gpuqueens.core.clock import Clock
+from gpuqueens.core.errors import UnavailableError
+from gpuqueens.core.outcome import Stop
+from gpuqueens.core.problem import is_plain
+from gpuqueens.method import plans
+from gpuqueens.search.job import Block, Blocks, Job
+from gpuqueens.search.restarts import RestartRunner
+from gpuqueens.search.sizing import BatchSizer, require_memory
+from gpuqueens.search.wanted import Wanted
+
+
+class Search:
+    """A `stream.Source`. Raises UnavailableError at once if the board cannot fit."""
+
+    def __init__(self, job: Job, backend: Backend, clock: Clock, on_host: bool = True) -> None:
+        self.job, self.backend, self.clock = job, backend, clock
+        require_memory(job.problem, backend, on_host)
+        self._sizer = BatchSizer(backend, job.batch)
+        self._plan = plans.descent(job.problem.n, job.start)
+        self._engines = None
+        if not is_plain(job.problem):
+            from gpuqueens.search.engines import Engines
+
+            self._engines = Engines(job, backend, clock)
+        self.predictable = self._engines is None and job.start == "greedy"
+
+    def may_overlap(self, count: int) -> bool:
+        several_blocks = self.backend.searcher.overlaps and count > 1 and self._fitting(count) < count
+        return several_blocks and self._sizer.room(self._plan) > 0
+
+    def find(self, first: int, count: int) -> Blocks:
+        while True:
+            wanted = Wanted(first, self._fitting(count))
+            try:
+                self._look_for(wanted)
+            except Stop as stop:
+                if wanted.pending[0]:
+                    yield self._verified(wanted, limited=False)
+                raise stop.after(max(0, wanted.failures - 1), wanted.fewest_conflicts) from None
+            except MemoryError:
+                self._sizer.halve(self.job.problem.n)
+            else:
+                yield self._verified(wanted, limited=True)
+                return
+
+    def _fitting(self, count: int) -> int:
+        return self._sizer.fitting(self._plan, count)
+
+    def _look_for(self, wanted: Wanted) -> None:
+        job = self.job
+        restarts = RestartRunner(wanted, job.seed, self.backend.searcher, self._sizer, self.clock)
+        if self._engines is not None:
+            self._engines.take_turns(wanted, restarts)
+        else:
+            refuse_tiny(job.problem.n)
+            restarts.run(self._plan, job.restart_limit)
+        if len(wanted.pending):
+            raise Stop("gave_up", f"the limit of {job.max_restarts} restarts was reached")
+
+    def _verified(self, wanted: Wanted, limited: bool) -> Block:
+        return verified(wanted.block(self.backend.memory), self.job, self.backend, self.clock, limited)
+
+
+def refuse_tiny(n: int) -> None:
+    if n in (2, 3):
+        raise Stop("impossible", f"every placement of {n} queens has two that attack", "exhaustive")
+
+
+def verified(block: Block, job: Job, backend: Backend, clock: Clock, limited: bool = True) -> Block:
+    """Raises UnavailableError unless every board of the block solves the job's problem."""
+    with clock.phase("verify", limited) as tick:
+        sound = backend.verifier.valid(block.boards, tick)
+        if not is_plain(job.problem):
+            sound &= obeys(job.problem, backend.memory.to_host(block.boards, tick))
+    if not sound.all():
+        raise UnavailableError(
+            f"board {block.numbers[sound.argmin()]} of seed {job.seed} failed verification and was "
+            f"withheld: the {backend.name} back end or its hardware is faulty; run `gpuqueens doctor`"
+        )
+    return block

@@ -1,0 +1,56 @@
+"""The boards that a search is looking for at one time, and those of them that it has."""
+
+import numpy as np
+
+from gpuqueens.backends.protocol import BackendBoards, Memory, Restarts
+from gpuqueens.core.arrays import Array, Boards, no_tick
+from gpuqueens.search.job import Block
+
+
+class Wanted:
+    """Engines take turns at the `pending` ones. A place is an index into `numbers`."""
+
+    def __init__(self, first: int, count: int) -> None:
+        self.numbers = np.arange(first, first + count)
+        self._found = np.zeros(count, bool)
+        self._restarts, self._swaps = np.zeros((2, count), np.int64)
+        self._boards: BackendBoards | None = None
+        self._from_host: list[tuple[Array, Boards]] = []
+        self._engine = "search"
+        # Of the first pending board: the restarts that have failed, and the fewest conflicts reached.
+        self.failures = 0
+        self.fewest_conflicts: int | None = None
+
+    @property
+    def pending(self) -> Array:
+        return np.flatnonzero(~self._found)
+
+    def failed(self, failures: int) -> None:
+        self.failures = failures
+
+    def reached(self, conflicts: int) -> None:
+        if conflicts and (self.fewest_conflicts is None or conflicts < self.fewest_conflicts):
+            self.fewest_conflicts = conflicts
+
+    def take_restarts(self, places: Array, batch: Restarts, slots: Array, restarts: Array, swaps: Array) -> None:
+        self._boards = batch.collect(self._boards, len(self.numbers), slots, places)
+        self._found[places], self._restarts[places], self._swaps[places] = True, restarts, swaps
+
+    def take_boards(self, places: Array, boards: Boards, engine: str, swaps: int = 0) -> None:
+        """Boards on the host."""
+        if len(places):
+            self._from_host.append((places, boards))
+            self._found[places], self._restarts[places], self._swaps[places] = True, self.failures, swaps
+            self._engine = engine
+
+    def block(self, memory: Memory) -> Block:
+        """The boards before the first pending one, not yet verified."""
+        boards = self._boards
+        if self._from_host:
+            shape = len(self.numbers), self._from_host[0][1].shape[1]
+            boards = np.empty(shape, np.uint32) if boards is None else memory.to_host(boards, no_tick)
+            for places, found in self._from_host:
+                boards[places] = found
+            boards = memory.from_host(boards)
+        block = Block(self.numbers, boards, self._restarts, self._swaps, self._engine)
+        return block if self._found.all() else block[: self.pending[0]]
