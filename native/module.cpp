@@ -2,6 +2,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "bind_anneal.h"
 #include "bind_count.h"
 #include "binding.h"
 #include "machine.h"
@@ -82,5 +83,6 @@ PYBIND11_MODULE(_compiled, module) {
     return search(search_weighted, plan, plan.free, keys, tuning, tick);
   });
 
+  bind_anneal(module);
   bind_count(module);
 }

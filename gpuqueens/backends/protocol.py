@@ -8,6 +8,7 @@ from gpuqueens.core.arrays import Array, Boards, Tick
 from gpuqueens.method.plans import Plan
 
 if TYPE_CHECKING:
+    from gpuqueens.backends.annealer import Annealer
     from gpuqueens.backends.counter import Counter
 
 BackendBoards = Any
@@ -98,3 +99,6 @@ class Backend(Protocol):
 
     @property
     def counter(self) -> "Counter": ...
+
+    @property
+    def annealer(self) -> "Annealer": ...

@@ -13,6 +13,7 @@ from gpuqueens.backends.cuda.verify import CudaVerifier
 from gpuqueens.core.arrays import Boards, Tick
 
 if TYPE_CHECKING:
+    from gpuqueens.backends.annealer import Annealer
     from gpuqueens.backends.counter import Counter
     from gpuqueens.backends.protocol import Searcher
 
@@ -61,3 +62,9 @@ class CudaBackend:
         from gpuqueens.backends.cuda.counter import CudaCounter
 
         return CudaCounter(self.device, self.tuning)
+
+    @cached_property
+    def annealer(self) -> "Annealer":
+        from gpuqueens.backends.cuda.annealer import CudaAnnealer
+
+        return CudaAnnealer(self.device, self.tuning)

@@ -14,6 +14,7 @@ MODULES = {
     "small": ("descent.cu", "#define CONSTRAINED false\n#define COUNTS ByteCounts\n"),
     "constrained": ("descent.cu", "#define CONSTRAINED true\n#define COUNTS ByteCounts\n"),
     "weighted": ("weighted.cu", ""),
+    "anneal": ("anneal.cu", ""),
     "verify": ("verify.cu", ""),
     "count": ("count.cu", ""),
 }

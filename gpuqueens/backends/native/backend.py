@@ -10,6 +10,7 @@ from gpuqueens.check.validity import valid_boards
 from gpuqueens.core.arrays import Array, Tick
 
 if TYPE_CHECKING:
+    from gpuqueens.backends.annealer import Annealer
     from gpuqueens.backends.counter import Counter
     from gpuqueens.backends.protocol import Searcher
 
@@ -46,3 +47,9 @@ class NativeBackend:
         from gpuqueens.backends.native.counter import NativeCounter
 
         return NativeCounter(self.tuning)
+
+    @cached_property
+    def annealer(self) -> "Annealer":
+        from gpuqueens.backends.native.annealer import NativeAnnealer
+
+        return NativeAnnealer(self.tuning)

@@ -8,6 +8,7 @@ from gpuqueens.check.validity import valid_boards
 from gpuqueens.core.arrays import Array, Tick
 
 if TYPE_CHECKING:
+    from gpuqueens.backends.annealer import Annealer
     from gpuqueens.backends.counter import Counter
     from gpuqueens.backends.protocol import Searcher
 
@@ -38,3 +39,9 @@ class NumpyBackend:
         from gpuqueens.backends.numpy.counter import NumpyCounter
 
         return NumpyCounter()
+
+    @cached_property
+    def annealer(self) -> "Annealer":
+        from gpuqueens.backends.numpy.annealer import NumpyAnnealer
+
+        return NumpyAnnealer()

@@ -1,0 +1,55 @@
+"""What uniform boards and estimates ask of a back end."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from gpuqueens.backends.structs import Struct
+from gpuqueens.core.arrays import Array, Tick
+from gpuqueens.method.annealing import Annealing
+
+_SPACE_ARRAYS = ("free_rows", "free_columns", "taken", "blocked_starts", "blocked_columns")
+
+
+@dataclass(frozen=True)
+class Annealed:
+    """How each restart of a batch ended, on the host."""
+
+    columns: Array  # (restarts, free rows) uint32
+    paid: Array  # its weight is exp(-paid / annealing.UNIT)
+    swaps: Array
+    conflicts: Array
+
+
+class Annealer(Protocol):
+    def prepare(self) -> None:
+        """Compiles what annealing needs."""
+
+    def restart_bytes(self, plan: Annealing) -> int: ...
+
+    def spare_batch(self, plan: Annealing) -> int:
+        """Restarts that take hardly longer than one."""
+
+    def best_batch(self, plan: Annealing) -> int:
+        """Restarts at once beyond which a larger batch is no faster."""
+
+    def anneal(self, plan: Annealing, keys: Array, tick: Tick) -> Annealed:
+        """Runs a restart for each key to its end."""
+
+
+def restart_words(plan: Annealing) -> int:
+    """The memory of a restart in `kernels/anneal.h`."""
+    return plan.free + plan.n + (0 if plan.space is None else -(-plan.free // 4))
+
+
+def annealing_struct(plan: Annealing) -> Struct:
+    struct = {name: getattr(plan, name) for name in ("rises", "odds", "sweeps", "n", "free")}
+    struct["words"], space = restart_words(plan), plan.space
+    if space is None:
+        return struct | dict.fromkeys(_SPACE_ARRAYS)
+    rows = space.blocked >> np.uint64(32)
+    free = np.isin(rows, space.rows)
+    starts = np.searchsorted(rows[free], np.append(space.rows, plan.n).astype(np.uint64)).astype(np.uint32)
+    arrays = (space.rows, space.columns, space.taken, starts, space.blocked[free].astype(np.uint32))
+    return struct | dict(zip(_SPACE_ARRAYS, arrays, strict=True))

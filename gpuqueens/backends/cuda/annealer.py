@@ -1,0 +1,58 @@
+"""Launches `kernels/anneal.cu`, as the `Annealer` protocol."""
+
+import numpy as np
+
+from gpuqueens.backends.annealer import Annealed, annealing_struct, restart_words
+from gpuqueens.backends.cuda.device import Device
+from gpuqueens.backends.cuda.tuning import Tuning
+from gpuqueens.core.arrays import Array, Tick
+from gpuqueens.method.annealing import Annealing
+
+_MOST_BLOCKS = 32  # that a multiprocessor holds at once
+_BLOCK_SHARED = 1024  # that the driver keeps for each block
+
+
+class CudaAnnealer:
+    def __init__(self, device: Device, tuning: Tuning) -> None:
+        self.device, self.tuning = device, tuning
+
+    def prepare(self) -> None:
+        self.device.load("anneal")
+
+    def restart_bytes(self, plan: Annealing) -> int:
+        return 4 * (restart_words(plan) + plan.free) + 32
+
+    def spare_batch(self, plan: Annealing) -> int:
+        return self.device.multiprocessors * min(4, self._resident(plan))
+
+    def best_batch(self, plan: Annealing) -> int:
+        waves = min(16, max(1, self.tuning.anneal_offers // plan.offers))
+        return self.device.multiprocessors * self._resident(plan) * waves
+
+    def anneal(self, plan: Annealing, keys: Array, tick: Tick) -> Annealed:
+        device, count, shared = self.device, len(keys), self._shared(plan)
+        batch = {
+            "plan": device.upload_struct(annealing_struct(plan)),
+            "keys": device.upload(keys, np.uint64),
+            "states": device.empty((count, device.load("anneal").dtype("AnnealState").itemsize // 4)),
+            "work": device.empty((count, restart_words(plan))),
+            "columns": device.empty((count, plan.free)),
+            "in_shared": shared > 0,
+        }
+        waves = -(-count // (device.multiprocessors * self._resident(plan)))
+        stride = max(1, self.tuning.anneal_offers // (waves * max(32, plan.free)))
+        for first in range(0, plan.sweeps, stride):
+            tick(first / plan.sweeps)
+            end = min(first + stride, plan.sweeps)
+            device.launch("anneal", "anneal", count, 32, shared, batch=batch, first=first, end=end)
+            device.download(batch["states"][0])  # waits, so that a stop finds nothing queued
+        return Annealed(device.download(batch["columns"]), *device.download(batch["states"]).view(np.int64).T)
+
+    def _shared(self, plan: Annealing) -> int:
+        size = 4 * restart_words(plan)
+        return size if size <= self.tuning.shared_limit(self.device) else 0
+
+    def _resident(self, plan: Annealing) -> int:
+        """Restarts that one multiprocessor runs at once."""
+        by_memory = self.device.multiprocessor_shared_bytes // (self._shared(plan) + _BLOCK_SHARED)
+        return max(1, min(_MOST_BLOCKS, self.device.multiprocessor_threads // 64, by_memory))

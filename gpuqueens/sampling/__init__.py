@@ -1,0 +1,1 @@
+"""Uniform boards, estimates and puzzles."""

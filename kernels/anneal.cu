@@ -1,0 +1,77 @@
+// The annealed restarts of anneal.h on a GPU.
+//
+// A block is one warp and runs one restart. Its lanes score the next 32 swaps at once. The first that is
+// accepted is made, and those after it are scored again, so the result is that of one swap after another.
+// A restart's memory lives in shared memory during a launch if it fits, and in batch.work otherwise.
+#include "anneal.h"
+#include "common.cuh"
+
+struct SHARED_WITH_HOST AnnealBatch {
+  Annealing plan;
+  const u64* keys;
+  AnnealState* states;
+  u32* work;
+  u32* columns;  // of each restart, after its last sweep
+  u32 in_shared;
+};
+
+template <class C> INLINE void run_sweep(const C& chain, Sweep sweep, AnnealState& state) {
+  u32 free = chain.plan.free;
+  int change = 0;
+  for (u32 first = 0; first < free; first += 32) {
+    u32 index = first + lane(), luck = sweep.luck(index);
+    for (bool waiting = index < free;;) {
+      typename C::Swap swap{};
+      bool accepted = false;
+      if (waiting) {
+        Seat a = chain.seat(index), b = chain.seat(wrapped(index + sweep.shift, free));
+        swap = chain.swap(a, b, chain.least_change(a, b));
+        accepted = sweep.accepts(luck, swap.change);
+      }
+      u32 ballot = __ballot_sync(ALL_LANES, accepted);
+      if (!ballot) break;
+      __syncwarp();  // all have read
+      if (lane() == lowest_bit(ballot)) chain.make(swap), change += swap.change;
+      __syncwarp();  // all will see the swap
+      waiting &= lane() > lowest_bit(ballot);
+      state.swaps += 1;
+    }
+  }
+  state.conflicts += warp_sum(change);
+}
+
+template <bool CONSTRAINED> INLINE void run_sweeps(const AnnealBatch& batch, u32* work, u32 first, u32 end) {
+  const Annealing& plan = batch.plan;
+  const Chain<CONSTRAINED> chain(plan, work);
+  u64 key = batch.keys[blockIdx.x];
+  if (first == 0) {
+    for (u32 diagonal = lane(); diagonal < 4 * plan.n; diagonal += 32) chain.clear(diagonal);
+    __syncwarp();
+    if (lane() == 0) batch.states[blockIdx.x] = chain.deal(key);
+  }
+  __syncwarp();
+  AnnealState state = batch.states[blockIdx.x];
+  for (u32 number = first; number < end; ++number) {
+    state.paid += plan.rises[number] * state.conflicts;
+    if (plan.free > 1) run_sweep(chain, Sweep(plan, key, number), state);
+  }
+  __syncwarp();
+  if (lane() == 0) batch.states[blockIdx.x] = state;
+}
+
+INLINE void copy_words(u32* into, const u32* from, u32 count) {
+  for (u32 word = lane(); word < count; word += 32) into[word] = from[word];
+}
+
+// Makes the sweeps from `first` to `end`.
+KERNEL(32, 16) anneal(const AnnealBatch batch, u32 first, u32 end) {
+  DYNAMIC_SHARED(shared);
+  const Annealing& plan = batch.plan;
+  u32* parked = batch.work + u64(blockIdx.x) * plan.words;
+  u32* work = batch.in_shared ? (u32*)shared : parked;
+  if (first && batch.in_shared) copy_words(work, parked, plan.words);
+  if (plan.free_rows) run_sweeps<true>(batch, work, first, end);
+  else run_sweeps<false>(batch, work, first, end);
+  if (end == plan.sweeps) copy_words(batch.columns + u64(blockIdx.x) * plan.free, work, plan.free);
+  else if (batch.in_shared) copy_words(parked, work, plan.words);
+}

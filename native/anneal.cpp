@@ -1,0 +1,77 @@
+// The annealed restarts of kernels/anneal.h, a thread to each.
+#include <algorithm>
+#include <array>
+
+#include "anneal_call.h"
+#include "machine.h"
+
+namespace {
+
+constexpr u32 RUN = 256, LANES = 8;
+constexpr int KNOWN = 4, ANY = 1 << 20;
+
+// For a run of swaps, the largest change that each would accept: exact up to KNOWN, and else ANY. The
+// compiler makes vectors of this loop, which leaves the loop over swaps one comparison for the whole rule.
+INLINE void list_allowances(const Sweep& sweep, u32 first, u32 count, int* allowances) {
+  const u32 one = sweep.odds, two = sweep.harder(one), three = sweep.harder(two), four = sweep.harder(three), five = sweep.harder(four);
+  for (u32 at = 0, end = (count + LANES - 1) / LANES * LANES; at < end; ++at) {
+    u32 luck = sweep.luck(first + at);
+    allowances[at] = luck < five ? ANY : (luck < one) + (luck < two) + (luck < three) + (luck < four);
+  }
+}
+
+template <class C> INLINE void run_sweep(const C chain, u32 free, const Sweep sweep, AnnealState& state) {
+  std::array<int, RUN> allowances;
+  for (u32 first = 0; first < free; first += RUN) {
+    const u64 end = lesser(first + RUN, free);
+    list_allowances(sweep, first, u32(end) - first, allowances.data());
+    for (u64 index = first; index < end;) {
+      u64 partner = wrapped<u64>(index + sweep.shift, free);
+      for (const u64 stop = lesser(end, index + free - partner); index < stop; ++index, ++partner) {
+        const Seat a = chain.seat(index), b = chain.seat(partner);
+        const int least = chain.least_change(a, b), allowance = allowances[index - first];
+        if (__builtin_expect(least > allowance, true)) continue;
+        const auto swap = chain.swap(a, b, least);
+        if (swap.change > allowance || (swap.change > KNOWN && !sweep.accepts(sweep.luck(u32(index)), swap.change))) continue;
+        chain.make(swap);
+        state.conflicts += swap.change;
+        state.swaps += 1;
+      }
+    }
+  }
+}
+
+// Calls report(fraction) every millisecond or so.
+template <bool CONSTRAINED, class Report> AnnealState run_restart(const Annealing& plan, u64 key, u32* memory, const Report& report) {
+  const Chain<CONSTRAINED> chain(plan, memory);
+  for (u32 diagonal = 0, end = 4 * plan.n; diagonal < end; ++diagonal) chain.clear(diagonal);
+  AnnealState state = chain.deal(key);
+  for (u32 first = 0, stride = 1 + (1 << 17) / plan.free; first < plan.sweeps; first += stride) {
+    if (first) report(double(first) / plan.sweeps);
+    state = tuned([&] {
+      AnnealState now = state;
+      for (u32 number = first, end = lesser(first + stride, plan.sweeps); number < end; ++number) {
+        now.paid += plan.rises[number] * now.conflicts;
+        if (plan.free > 1) run_sweep(chain, plan.free, Sweep(plan, key, number), now);
+      }
+      return now;
+    });
+  }
+  return state;
+}
+
+}  // namespace
+
+void anneal(const Annealing& plan, const u64* keys, u32 count, u32* columns, AnnealState* states, const Tuning& tuning, const Tick& tick) {
+  Team team(threads_for(greater(1u, lesser(tuning.threads, count)), 5.0 * count * plan.sweeps * plan.free), tick);
+  team.run(count, [&](u32 at, u32 member) {
+    auto report = [&](double fraction) {
+      if (member == 0) team.set_progress(lesser(1.0, (at + fraction * team.size()) / count));
+      team.checkpoint();
+    };
+    report(0);
+    Buffer<u32> memory(plan.words);  // its own, so that no two threads write one cache line
+    states[at] = plan.free_rows ? run_restart<true>(plan, keys[at], memory.get(), report) : run_restart<false>(plan, keys[at], memory.get(), report);
+    std::copy_n(memory.get(), plan.free, columns + u64(at) * plan.free);
+  });
+}

@@ -1,0 +1,129 @@
+"""Annealing on every back end, against one swap after another in plain Python. These also run under the sanitizers."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+from helpers import keys_of, planted
+
+from gpuqueens import Problem
+from gpuqueens.backends.native.backend import NativeBackend
+from gpuqueens.backends.native.startup import compiled
+from gpuqueens.backends.native.tuning import Tuning
+from gpuqueens.backends.numpy.annealer import luck
+from gpuqueens.backends.numpy.backend import NumpyBackend
+from gpuqueens.core.arrays import no_tick
+from gpuqueens.method import annealing, rng
+from gpuqueens.method.free_space import FreeSpace
+
+MIXED = {"presets": 0.2, "blocked": 0.3, "excluded": 0.1}
+PROBLEMS = {
+    **{str(n): lambda n=n: n for n in (1, 2, 5, 32, 33, 70, 300)},
+    "mixed": lambda: planted(45, 1, **MIXED),
+    "diagonals": lambda: planted(12, 2, excluded=0.5),
+    "one row": lambda: planted(9, 3, presets=1.0, blocked=0.5),
+}
+
+
+def plan_of(problem, sweeps):
+    if isinstance(problem, Problem):
+        return annealing.for_weights(problem.n, FreeSpace(problem), sweeps)
+    return annealing.for_weights(problem, None, sweeps)
+
+
+def hot(plan):
+    """Here large changes are accepted too, but not all."""
+    return dataclasses.replace(plan, odds=np.full(plan.sweeps, 0.8 * 2**32, np.uint32))
+
+
+def endings(backend, plan, count):
+    ended = backend.annealer.anneal(plan, keys_of(count), no_tick)
+    assert ended.columns.dtype == np.uint32
+    return list(zip(*(values.tolist() for values in vars(ended).values()), strict=True))
+
+
+def by_definition(problem, plan, key):
+    """Counts the conflicts afresh for each swap. Also returns the largest change that was accepted."""
+    key, presets, blocked = np.array([key]), problem.queens.tolist(), set(map(tuple, problem.blocked.tolist()))
+    rows = sorted(set(range(problem.n)) - {row for row, _ in presets})
+
+    def conflicts(columns):
+        queens = list(zip(rows, columns, strict=True))
+        sums = [r + c for r, c in queens] + list({r + c for r, c in presets} | {*problem.excluded_sums.tolist()})
+        others = [r - c for r, c in queens] + list({r - c for r, c in presets} | {*problem.excluded_differences})
+        pairs = sum(lines.count(line) - 1 for lines in (sums, others) for line in lines) // 2
+        return pairs + len(blocked.intersection(queens))
+
+    columns, paid, swaps, largest = [], 0, 0, 0
+    for index, column in enumerate(sorted(set(range(problem.n)) - {column for _, column in presets})):
+        other = int(rng.below(rng.draw(key, index, rng.SHUFFLE), index + 1)[0])
+        columns.append(column)
+        columns[index], columns[other] = columns[other], column
+    for number, (rise, odds) in enumerate(zip(plan.rises.tolist(), plan.odds.tolist(), strict=True)):
+        paid += rise * conflicts(columns)
+        shift = 1 + int(rng.below(rng.draw(key, number, rng.TURN), len(rows) - 1)[0])
+        for a, chance in enumerate(luck(np.arange(len(rows)), rng.draw(key, number, rng.TIE)).tolist()):
+            b, tried = (a + shift) % len(rows), list(columns)
+            tried[a], tried[b] = tried[b], tried[a]
+            change = conflicts(tried) - conflicts(columns)
+            if chance / 2**32 < (odds / 2**32) ** change:
+                columns, swaps, largest = tried, swaps + 1, max(largest, change)
+    return (columns, paid, swaps, conflicts(columns)), largest
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("count", [1, 3, 300])
+def test_numpy_follows_the_definition(count):
+    largest = 0
+    for problem in (Problem(4), Problem(40), planted(24, 1, **MIXED)):
+        for plan in (plan_of(problem, 25), hot(plan_of(problem, 25))):
+            expected, change = by_definition(problem, plan, keys_of(count)[-1])
+            assert endings(NumpyBackend(), plan, count)[-1] == expected
+            largest = max(largest, change)
+    assert largest >= 6
+
+
+@pytest.mark.usefixtures("native_code")
+@pytest.mark.parametrize("name", PROBLEMS)
+def test_native_matches_numpy(name):
+    cooled = plan_of(PROBLEMS[name](), 60)
+    for plan, count in ((cooled, 1), (cooled, 40), (hot(cooled), 5)):
+        expected = endings(NumpyBackend(), plan, count)
+        try:
+            for threads, vectors in ((1, False), (1, True), (3, True)):
+                compiled().allow_avx2(vectors)
+                assert endings(NativeBackend(Tuning(threads)), plan, count) == expected
+        finally:
+            compiled().allow_avx2(True)
+
+
+@pytest.mark.slow
+def test_native_matches_numpy_on_a_large_board():
+    """Here NumPy scores hundreds of a restart's swaps at once, and the native code reports between sweeps."""
+    plan = plan_of(20_000, 20)
+    assert endings(NativeBackend(Tuning(2)), plan, 2) == endings(NumpyBackend(), plan, 2)
+
+
+@pytest.mark.parametrize("shared_bytes", [None, 0])
+@pytest.mark.parametrize("name", PROBLEMS)
+def test_the_kernel_matches_numpy(cuda, name, shared_bytes):
+    cooled = plan_of(PROBLEMS[name](), 4 if name == "300" else 14)
+    for plan, offers in ((cooled, 1 << 19), (cooled, 100), (hot(cooled), 1)):
+        backend = cuda(shared_bytes=shared_bytes, anneal_offers=offers, order=offers)
+        assert endings(backend, plan, 2) == endings(NumpyBackend(), plan, 2)
+
+
+@pytest.mark.usefixtures("native_code")
+def test_a_tick_stops_a_long_restart(cuda):
+    class Stopped(Exception):
+        pass
+
+    def tick(fraction):
+        assert 0 <= fraction <= 1
+        if fraction:
+            raise Stopped
+
+    plan = plan_of(2000, annealing.MAX_SWEEPS)
+    for backend in (NumpyBackend(), NativeBackend(Tuning(2)), cuda(anneal_offers=1)):
+        with pytest.raises(Stopped):
+            backend.annealer.anneal(plan, keys_of(2), tick)
