@@ -43,13 +43,14 @@ class Annealing:
         """Of swaps, in a whole restart."""
         return self.sweeps * self.free
 
-    def boards(self, columns: Array) -> Array:
-        """Whole boards, from the columns of their free rows."""
-        if self.space is None:
-            return columns
-        boards = np.tile(self.space.board, (len(columns), 1))
-        boards[:, self.space.rows] = columns
-        return boards
+
+def whole_boards(space: FreeSpace | None, columns: Array) -> Array:
+    """From the columns of their free rows."""
+    if space is None:
+        return columns
+    boards = np.tile(space.board, (len(columns), 1))
+    boards[:, space.rows] = columns
+    return boards
 
 
 def free_rows(n: int, space: FreeSpace | None) -> int:
@@ -58,7 +59,7 @@ def free_rows(n: int, space: FreeSpace | None) -> int:
 
 def for_weights(n: int, space: FreeSpace | None, sweeps: int) -> Annealing:
     """Cools all the way, until most restarts have no conflict left."""
-    return _cooling(n, space, sweeps, sweeps, margin=3)
+    return _cooling(n, space, sweeps, sweeps, margin=4)
 
 
 def for_boards(n: int, space: FreeSpace | None, sweeps: int) -> Annealing:
@@ -66,7 +67,7 @@ def for_boards(n: int, space: FreeSpace | None, sweeps: int) -> Annealing:
 
     In equilibrium at any temperature, all solutions are equally likely.
     """
-    return _cooling(n, space, sweeps, -(-sweeps // 3), margin=1)
+    return _cooling(n, space, sweeps, -(-sweeps // 3), margin=2)
 
 
 def _cooling(n: int, space: FreeSpace | None, sweeps: int, cooling: int, margin: int) -> Annealing:

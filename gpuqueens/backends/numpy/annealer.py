@@ -96,11 +96,9 @@ class _Chains:
     def sweep(self, number: int) -> None:
         free, count, before = self._plan.free, len(self._keys), self.swaps.sum()
         shifts = 1 + rng.below(rng.draw(self._keys, number, rng.TURN), free - 1)
-        pairs = np.empty((2, free, count), np.int64)
-        pairs[0] = self._indices * count + self._restarts
-        np.add(pairs[0], shifts * count, out=pairs[1])
+        pairs = np.tile(np.arange(free * count), (2, 1))
+        pairs[1] += np.tile(shifts * count, free)
         pairs[1] -= (pairs[1] >= free * count) * (free * count)
-        pairs = pairs.reshape(2, -1)
         lucks = luck(self._indices, rng.draw(self._keys, number, rng.TIE)).ravel()
         thresholds = [1 << 32, int(self._plan.odds[number])]
         # About this many swaps of one restart go by before one touches an accepted one.
