@@ -20,6 +20,8 @@ _HOMES = {
     "Result": "runs.result",
     "Problem": "core.problem",
     "count": "runs.counts",
+    "estimate": "runs.estimates",
+    "Estimate": "runs.estimates",
     "verify": "api",
     "Verdict": "check.verdict",
     "load": "api",
@@ -33,12 +35,14 @@ _HOMES = {
 __all__ = [
     "BoardStream",
     "Error",
+    "Estimate",
     "InputError",
     "Problem",
     "Result",
     "UnavailableError",
     "Verdict",
     "count",
+    "estimate",
     "load",
     "load_problem",
     "save",
@@ -57,6 +61,7 @@ if TYPE_CHECKING:
     from gpuqueens.formats.store import save
     from gpuqueens.picture import show
     from gpuqueens.runs.counts import count
+    from gpuqueens.runs.estimates import Estimate, estimate
     from gpuqueens.runs.result import Result
 else:
 

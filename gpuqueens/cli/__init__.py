@@ -16,7 +16,7 @@ from gpuqueens.cli import console
 from gpuqueens.cli.invocation import Invocation
 from gpuqueens.core.errors import Error
 
-_COMMANDS = ["solve", "verify", "show", "count", "bench", "doctor"]
+_COMMANDS = ["solve", "verify", "show", "count", "estimate", "bench", "doctor"]
 
 
 class Signalled(BaseException):
