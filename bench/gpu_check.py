@@ -22,7 +22,7 @@ import common
 
 from gpuqueens.backends.cuda import source
 
-KERNEL_TESTS = ["tests/backends/test_kernels_descent.py", "tests/backends/test_kernels_others.py"]
+KERNEL_TESTS = [f"tests/backends/test_kernels_{name}.py" for name in ("descent", "others", "anneal")]
 TOTAL_SECONDS = 470
 _BROKEN = ("kernel_failed", "self_test_failed")  # any other problem means that there is no GPU to check
 
@@ -38,17 +38,21 @@ def steps(instances):
     """
     python, tests = sys.executable, [sys.executable, "-m", "pytest", "-q", "-x", "--device", "gpu", *KERNEL_TESTS]
     sanitizer = shutil.which("compute-sanitizer") or shutil.which("compute-sanitizer", path="/usr/local/cuda/bin")
-    yield "doctor", 40, [*common.COMMAND, "doctor", "--json"]
+    yield "doctor", 30, [*common.COMMAND, "doctor", "--json"]
     yield "speed", 95, [python, "bench/compare.py", "--gpu-only", "--json", "FILE"]
     yield "tests", 70, tests
-    yield "sweep", 70, [python, "bench/sweep.py", "--json", "FILE"]
+    yield "sweep", 60, [python, "bench/sweep.py", "--json", "FILE"]
     sizes = [f"1e{power}" for power in range(3, 9)]
-    yield "timing", 30, [*common.COMMAND, "bench", "--backend", "cuda", "--json", *sizes]
+    yield "timing", 20, [*common.COMMAND, "bench", "--backend", "cuda", "--json", *sizes]
     some = "whole_searches or constrained_searches or sort_a_band or every_kind or counts_match or lists_match"
+    some += " or the_kernel_matches"
     for tool in ("memcheck", "racecheck"):
         command = [sanitizer, "--tool", tool, "--error-exitcode", "9", *tests, "--no-pool", "-k", some]
-        yield tool, 55, command if sanitizer else "compute-sanitizer was not found"
+        yield tool, 45, command if sanitizer else "compute-sanitizer was not found"
     yield "counts", 30, [python, "bench/counts.py", "--backend", "cuda", "--seconds", "10", "--json", "FILE"]
+    on_gpu = ["--backend", "cuda", "--json", "FILE"]
+    yield "estimates", 20, [python, "bench/estimates.py", "--only", "speed", "--seconds", "5", *on_gpu]
+    yield "uniform", 30, [python, "bench/uniform.py", *on_gpu]
     hard = [python, "bench/constrained.py", instances, "--backend", "cuda", "--hard-only", "--no-cp-sat"]
     yield "constrained", 25, [*hard, "--json", "FILE"] if instances else "no --instances folder was given"
 

@@ -6,6 +6,7 @@ the default's answer, so this is also a test of the kernels at other launch size
 
 import argparse
 import dataclasses
+import functools
 import sys
 import zlib
 from pathlib import Path
@@ -20,6 +21,7 @@ from gpuqueens.core.errors import OutOfMemoryError
 from gpuqueens.core.problem import Problem
 from gpuqueens.diagnostics.timing import seconds_of
 from gpuqueens.exact.counting import count_solutions
+from gpuqueens.sampling.weights import Payments
 from gpuqueens.search import stream
 from gpuqueens.search.job import Job
 from gpuqueens.search.search import Search
@@ -36,6 +38,7 @@ CANDIDATES = {
     "shared_bytes": (["large"], [0, 48 << 10]),
     "batch_queens": (["small", "large"], [1 << 24, 1 << 25, 1 << 27]),
     "block_budget": (["classic"], [16, 256, 65536]),
+    "anneal_offers": (["estimate"], [1 << 15, 1 << 17, 1 << 21]),
     "prefixes": (["count"], [1 << 17, 1 << 19, 1 << 23]),
     "bursts": (["count"], [1 << 11, 1 << 13, 1 << 17]),
 }
@@ -57,15 +60,22 @@ def workloads(tiny):
     def counting(backend):
         return count_solutions(Problem(7 if tiny else 17), False, backend, no_tick)
 
+    def estimating(backend):
+        work, count = (Payments(Problem(8), 1, 0, 4), 2) if tiny else (Payments(Problem(27), 1, 0, 1350), 1 << 18)
+        return functools.reduce(
+            lambda crc, paid: zlib.crc32(paid, crc), work.results([range(count)], backend, Clock()), 0
+        )
+
+    others = {"count": counting, "estimate": estimating}
     if tiny:
-        return dict.fromkeys(("huge", "middling", "small", "large", "classic"), boards(70, 2)) | {"count": counting}
+        return dict.fromkeys(("huge", "middling", "small", "large", "classic"), boards(70, 2)) | others
     return {
         "huge": boards(10**9, 1),
         "middling": boards(10**7, 1),
         "small": boards(1000, 1 << 18),
         "large": boards(10**5, 2640),
         "classic": boards(200, 4096, "random"),
-        "count": counting,
+        **others,
     }
 
 

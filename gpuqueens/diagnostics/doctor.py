@@ -26,7 +26,8 @@ from gpuqueens.core.errors import Error, NoBackendError
 from gpuqueens.core.outcome import Stop
 from gpuqueens.core.problem import Problem, as_problem
 from gpuqueens.exact.counting import count_solutions
-from gpuqueens.method import plans
+from gpuqueens.method import annealing, plans
+from gpuqueens.method.free_space import FreeSpace
 from gpuqueens.search import stream
 from gpuqueens.search.job import Job
 from gpuqueens.search.search import Search
@@ -112,6 +113,8 @@ def _outcomes(backend: Backend, spread: Backend, schedules: tuple[str, str], lar
         "constrained": (backend, _digest, _tight()),
         "verifier": (backend, _verdicts, 3000),
         "huge verifier": (spread, _verdicts, 3000),
+        "annealing": (backend, _annealed, 100),
+        "constrained annealing": (spread, _annealed, _tight()),
         "count": (backend, _count, 9),
     }
     outcomes = {}
@@ -152,6 +155,12 @@ def _verdicts(n: int, backend: Backend) -> object:
     solution, rows = _boards(Problem(n), NumpyBackend())[0], np.arange(n)
     boards = np.array([solution, np.zeros(n), rows, rows[::-1], solution + 1], np.uint32)
     return backend.verifier.valid_host_boards(boards, no_tick).tolist()
+
+
+def _annealed(problem: int | Problem, backend: Backend) -> object:
+    space = FreeSpace(problem) if isinstance(problem, Problem) else None
+    plan, keys = annealing.for_weights(as_problem(problem).n, space, 20), np.arange(3, dtype=np.uint64)
+    return [values.tolist() for values in vars(backend.annealer.anneal(plan, keys, no_tick)).values()]
 
 
 def _count(n: int, backend: Backend) -> int:

@@ -23,7 +23,7 @@ from gpuqueens.method.annealing import MAX_SWEEPS, Annealing
 from gpuqueens.method.free_space import FreeSpace
 from gpuqueens.sampling.batches import Batches
 from gpuqueens.sampling.listing import MAX_LISTED_ROWS, all_solutions
-from gpuqueens.search.job import Block, Blocks, Job
+from gpuqueens.search.job import MAX_BOARDS, Block, Blocks, Job
 from gpuqueens.search.search import Search, refuse_tiny, verified
 
 MAX_UNIFORM_N = 200_000
@@ -53,6 +53,14 @@ class UniformSource:
         self._sweeps, self._listing = checked_sweeps(job.problem, sweeps), listing
         self._batches, self._growth = Batches(backend, clock, job.batch), 1
         self._plans: dict[int, Annealing] = {}
+
+    @staticmethod
+    def least_block(job: Job, backend: Backend, sweeps: int | None = None) -> int:
+        """Fewer boards at once would leave most of the back end idle."""
+        space = None if is_plain(job.problem) else FreeSpace(job.problem)
+        plan = annealing.for_boards(job.problem.n, space, checked_sweeps(job.problem, sweeps))
+        batches = Batches(backend, Clock(), job.batch)
+        return batches.fitting(plan, MAX_BOARDS) if space is None else batches.spare(plan)
 
     def may_overlap(self, count: int) -> bool:
         """An annealed board takes thousands of times longer to make than to write."""

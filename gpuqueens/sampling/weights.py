@@ -7,6 +7,7 @@ of the share of all permutations that are solutions, however few the sweeps (Nea
 import math
 from collections.abc import Generator, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from gpuqueens.core.clock import Clock
 from gpuqueens.core.errors import UnavailableError
 from gpuqueens.core.problem import Problem, is_plain
 from gpuqueens.method import annealing, rng
-from gpuqueens.method.annealing import UNIT
+from gpuqueens.method.annealing import UNIT, Annealing
 from gpuqueens.method.exponential import decay
 from gpuqueens.method.free_space import FreeSpace
 from gpuqueens.sampling.batches import Batches
@@ -35,11 +36,20 @@ class Payments:
     sweeps: int
     most_in_task = 1 << 22
 
+    @cached_property
+    def _plan(self) -> Annealing:
+        problem = self.problem
+        return annealing.for_weights(problem.n, None if is_plain(problem) else FreeSpace(problem), self.sweeps)
+
+    def least_in_task(self, backend: Backend) -> int:
+        """Fewer would leave most of the back end idle."""
+        return Batches(backend, Clock()).fitting(self._plan, self.most_in_task)
+
     def results(self, ranges: Iterable[range], backend: Backend, clock: Clock) -> Generator[Array, None, None]:
-        problem, batches = self.problem, Batches(backend, clock)
-        plan = annealing.for_weights(problem.n, None if is_plain(problem) else FreeSpace(problem), self.sweeps)
-        size = batches.spare(plan)  # it grows, so that a short run wastes little
+        plan, batches = self._plan, Batches(backend, clock)
         for numbers in ranges:
+            # A run with no set end begins small, so that it wastes little if it is short.
+            size = len(numbers) if len(numbers) <= self.most_in_task else batches.spare(plan)
             while numbers:
                 size = batches.fitting(plan, size)
                 restarts = np.arange(numbers.start, min(numbers.start + size, numbers.stop))

@@ -13,6 +13,7 @@ from helpers import ROOT
 from gpuqueens.backends.cuda.source import MODULES, source
 
 DESCENT, OTHERS = "tests/backends/test_kernels_descent.py", "tests/backends/test_kernels_others.py"
+ANNEAL = "tests/backends/test_kernels_anneal.py"
 HUGE, NATIVE = "tests/backends/test_kernels_huge.py", "tests/backends/test_native.py"
 
 
@@ -29,7 +30,7 @@ def run_tests(mode, *selection, edit=None):
 
 
 @pytest.mark.parametrize("mode", ["address", "thread"])
-@pytest.mark.parametrize("tests", [DESCENT, OTHERS, NATIVE])
+@pytest.mark.parametrize("tests", [DESCENT, OTHERS, NATIVE, ANNEAL])
 def test_the_code_is_clean(mode, tests):
     code, output = run_tests(mode, tests, "-m", "not slow", "--hang-seconds", "900")
     assert code == 0, output[-6000:]
@@ -40,6 +41,7 @@ BLOCK = f"{DESCENT}::test_every_step_matches_numpy[greedy-128-2-block]"
 WIDE = f"{DESCENT}::test_many_warps_a_board[bits-wide]"
 WARPS = f"{DESCENT}::test_many_warps_a_board[bits-block]"
 VERIFIER = f"{OTHERS}::test_the_device_verifier_finds_every_kind_of_fault"
+ANNEALED = f"{ANNEAL}::test_the_kernel_matches_numpy"
 FAULTS = {
     "missing barrier": (
         "thread",
@@ -127,18 +129,41 @@ FAULTS = {
         ("EACH(row, team, plan.n)", "for (u32 row = team.rank; row < plan.n; row += team.size)"),
         r"Timeout \(",
     ),
+    "swap while others read": ("thread", ANNEALED, ("__syncwarp();  // all have read", ""), "data race"),
+    "swap that others miss": ("thread", ANNEALED, ("__syncwarp();  // all will see the swap", ""), "data race"),
+    "large changes refused": (
+        "plain",
+        ANNEALED,
+        (
+            "return change <= 0 || luck < threshold;",
+            "return change <= 0 || (luck < threshold && threshold > odds / 4);",
+        ),
+        "AssertionError",
+    ),
+    "overrun of a restart": (
+        "address",
+        ANNEALED,
+        ("sums + 4 * u64(plan.n)", "sums + 4 * u64(plan.n) + 4"),
+        "heap-buffer",
+    ),
     "32-bit diagonal": ("plain", HUGE, ("return Index(row) + c;", "return row + c;"), "AssertionError"),
 }
 NATIVE_FAULTS = {
+    "restarts share their memory": (
+        "thread",
+        f"{ANNEAL}::test_native_matches_numpy[300]",
+        ("Buffer<u32> memory(plan.words);", "static Buffer<u32> memory(plan.words);"),
+        "data race",
+    ),
     "claims outside a zone": (
         "thread",
-        "test_threads_share_a_large_board",
+        f"{NATIVE}::test_threads_share_a_large_board",
         ("zoned = parts() > 1,", "zoned = false,"),
         "data race",
     ),
     "overrun of the marks": (
         "address",
-        "test_the_verifier_finds_every_kind_of_fault",
+        f"{NATIVE}::test_the_verifier_finds_every_kind_of_fault",
         ("return 5 * n / 64 + 1;", "return 5 * n / 64 - (n > 64);"),
         "heap-buffer-overflow",
     ),
@@ -156,7 +181,7 @@ def test_a_planted_fault_is_caught(fault):
 def test_a_planted_native_fault_is_caught(fault):
     mode, test, edit, symptom = NATIVE_FAULTS[fault]
     assert any(edit[0] in path.read_text() for path in (ROOT / "native").iterdir()), "the fault no longer applies"
-    check_caught(symptom, *run_tests(mode, f"{NATIVE}::{test}", "--native-edit", *edit))
+    check_caught(symptom, *run_tests(mode, test, "--native-edit", *edit))
 
 
 def check_caught(symptom, code, output):
