@@ -7,7 +7,6 @@ from pathlib import Path
 
 import common
 from common import print_table, verdict
-from uniform import CONSTRAINED
 
 import gpuqueens
 
@@ -16,6 +15,8 @@ KNOWN = {1: 1} | dict(enumerate([2, 10, 4, 40, 92, 352, 724, 2680, 14200, 73712,
 KNOWN |= dict(enumerate([95815104, 666090624, 4968057848, 39029188884, 314666222712, 2691008701644], 17))
 KNOWN |= dict(enumerate([24233937684440, 227514171973736, 2207893435808352, 22317699616364044], 23))
 KNOWN |= {27: 234907967154122528, 28: 2564269152506723832}
+
+CONSTRAINED = gpuqueens.Problem(14, queens=[(0, 3), (6, 8)], blocked=[(1, 0), (5, 5)], excluded_sums=[13])
 
 MOST_ERRORS = 4  # between an estimate and the truth
 FORMULA_ERROR = 0.003
@@ -54,7 +55,7 @@ def exact(record, options):
 def honesty(record, options):
     """An error of 1 ends a run with the fewest effective restarts that are given an error at all."""
     cases = {f"n = {n}": (n, KNOWN[n]) for n in (12, 20, 27)}
-    cases |= {name: (problem, gpuqueens.count(problem)) for name, problem in CONSTRAINED.items()}
+    cases |= {"n = 14, constrained": (CONSTRAINED, gpuqueens.count(CONSTRAINED))}
     rows = []
     for name, (problem, count) in cases.items():
         shares = [coverage(problem, count, 200, error=error, backend=options.backend) for error in (1, 0.05)]

@@ -65,9 +65,10 @@ def for_weights(n: int, space: FreeSpace | None, sweeps: int) -> Annealing:
 def for_boards(n: int, space: FreeSpace | None, sweeps: int) -> Annealing:
     """Cools for a third of the sweeps, and then stays where conflicts still come and go.
 
-    In equilibrium at any temperature, all solutions are equally likely.
+    In equilibrium at any temperature, all solutions are equally likely. Constraints slow the way there, so
+    with them it stays warmer.
     """
-    return _cooling(n, space, sweeps, -(-sweeps // 3), margin=2)
+    return _cooling(n, space, sweeps, -(-sweeps // 3), margin=2 if space is None else 1)
 
 
 def _cooling(n: int, space: FreeSpace | None, sweeps: int, cooling: int, margin: int) -> Annealing:

@@ -22,13 +22,15 @@ from gpuqueens.method import annealing, rng
 from gpuqueens.method.annealing import MAX_SWEEPS, Annealing
 from gpuqueens.method.free_space import FreeSpace
 from gpuqueens.sampling.batches import Batches
-from gpuqueens.sampling.listing import MAX_LISTED_ROWS, all_solutions
+from gpuqueens.sampling.listing import all_solutions
 from gpuqueens.search.job import MAX_BOARDS, Block, Blocks, Job
 from gpuqueens.search.search import Search, refuse_tiny, verified
 
 MAX_UNIFORM_N = 200_000
-DEFAULT_SWEEPS = 2000
 
+_SWEEPS = 2000  # by default
+_TIGHT_OFFERS = 1 << 19  # of swaps: up to these, a constrained board gets more
+_MOST_LISTED_N = 12  # the tree of a larger plain board is too large
 _RESTARTS_A_STAGE = 8  # then the sweeps double: restarts that keep failing are too short to mix
 _LISTED_QUEENS = 1 << 22  # in a block
 _QUICK_SECONDS = 0.25  # blocks of constrained boards grow until they take this long
@@ -38,7 +40,15 @@ def checked_sweeps(problem: Problem, sweeps: int | None) -> int:
     """Refuses a board that is too large. None stands for the default."""
     if problem.n > MAX_UNIFORM_N:
         raise InputError(f"uniform boards are offered up to n = {MAX_UNIFORM_N}, not {problem.n}")
-    return DEFAULT_SWEEPS if sweeps is None else whole("sweeps", sweeps, 1, MAX_SWEEPS)
+    if sweeps is not None:
+        return whole("sweeps", sweeps, 1, MAX_SWEEPS)
+    space = FreeSpace(problem)
+    most = _TIGHT_OFFERS // max(16, len(space.rows), len(space.columns))
+    if most <= _SWEEPS:
+        return _SWEEPS
+    # The fewer of its squares are usable, the slower a problem mixes. A small one can afford to make up for that.
+    usable = space.is_usable(space.rows[:, None], space.columns)
+    return min(most, _SWEEPS * usable.size**4 // max(1, int(usable.sum())) ** 4)
 
 
 class UniformSource:
@@ -98,10 +108,10 @@ class UniformSource:
 
     @cached_property
     def _solutions(self) -> Array | None:
-        if annealing.free_rows(self.job.problem.n, self._space) > MAX_LISTED_ROWS or not self._listing:
+        if not self._listing or (self._space is None and self.job.problem.n > _MOST_LISTED_N):
             return None
-        with self.clock.phase("search") as tick:
-            return all_solutions(self._space or FreeSpace(self.job.problem), tick)
+        with self.clock.phase("search"):
+            return all_solutions(self._space or FreeSpace(self.job.problem))
 
     def _chosen(self, solutions: Array, first: int, count: int) -> Block:
         numbers = np.arange(first, first + min(count, _LISTED_QUEENS // self.job.problem.n))
