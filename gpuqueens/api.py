@@ -36,6 +36,7 @@ def solve(
     device: int | None = None,
     device_array: bool = False,
     threads: int | None = None,
+    engine: str = "auto",
 ) -> Result:
     """Finds one random, verified board. Prints nothing.
 
@@ -51,6 +52,7 @@ def solve(
         device: the number of the GPU to use.
         device_array: leave the board on the GPU, as a CuPy array.
         threads: of the native back end; by default, the cores that this process may use.
+        engine: "auto" lets the others take turns: "search", "complete" (up to 128 free rows) or "cp-sat".
 
     Returns:
         A `Result`, also when there is no board: look at its `status`.
@@ -59,7 +61,7 @@ def solve(
         InputError: an argument is wrong.
         UnavailableError: the back end asked for does not work, or the board does not fit memory.
     """
-    job = make_job(n, seed=seed, start=start, batch=batch, max_restarts=max_restarts, prove=prove)
+    job = make_job(n, seed=seed, start=start, batch=batch, max_restarts=max_restarts, prove=prove, engine=engine)
     clock = Clock(limits_for(job, time_limit))
     backend = gpu_backend_name(backend, "device_array") if device_array else backend
     run = Run(job, Sink(1), open_site(clock, backend, device, threads), clock)
@@ -119,6 +121,8 @@ def solve_many(
     device: int | None = None,
     client: Any = None,
     threads: int | None = None,
+    engine: str = "auto",
+    up_to_symmetry: bool = False,
     output: str | os.PathLike[str] | None = None,
     shard: tuple[int, int] | None = None,
 ) -> BoardStream:
@@ -129,6 +133,7 @@ def solve_many(
 
     Args:
         distinct: skip repeats, which takes memory in proportion to `count`.
+        up_to_symmetry: with `distinct`, a rotation or reflection of an earlier board is a repeat too.
         client: a Dask `distributed.Client` whose workers do the search. The boards are the same.
         threads: with a client, of each worker; by default, the workers on one host share its cores.
         output: a folder of parts, as for `solve -o DIR/`. The call then runs the job, or what the folder
@@ -147,7 +152,17 @@ def solve_many(
         seed = seed_for(output, seed, shard, distinct)
     elif shard is not None:
         raise InputError("a shard writes parts to a folder; give output")
-    job = make_job(n, seed=seed, start=start, batch=batch, max_restarts=max_restarts, prove=prove, distinct=distinct)
+    job = make_job(
+        n,
+        seed=seed,
+        start=start,
+        batch=batch,
+        max_restarts=max_restarts,
+        prove=prove,
+        distinct=distinct,
+        up_to_symmetry=up_to_symmetry,
+        engine=engine,
+    )
     clock = Clock(limits_for(job, time_limit))
     site = open_site(clock, backend, device, threads, client)
     if output is None:

@@ -9,6 +9,7 @@
 #include <pybind11/pybind11.h>
 
 #include <memory>
+#include <type_traits>
 
 #include "calls.h"
 
@@ -25,6 +26,10 @@ template <class T, class Element> void read(const Element* T::*member, T& into, 
   into.*member = py::reinterpret_borrow<Array<Element>>(value).data();
 }
 
+template <class T, class Element> std::enable_if_t<!std::is_const_v<Element>> read(Element* T::*member, T& into, py::handle value) {
+  if (!Array<Element>::check_(value)) throw py::type_error("an array is not contiguous, or has the wrong type");
+  into.*member = py::reinterpret_borrow<Array<Element>>(value).mutable_data();
+}
 #define READ(name) read(&decltype(result)::name, result, members[#name])
 
 inline Tuning tuning_of(const py::dict& members) {

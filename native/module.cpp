@@ -2,6 +2,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "bind_branch.h"
 #include "bind_count.h"
 #include "binding.h"
 #include "machine.h"
@@ -67,6 +68,7 @@ Array<bool> valid(const py::array& array, const py::dict& tuning, py::handle tic
 
 PYBIND11_MODULE(_compiled, module) {
   use_avx2 = has_avx2();
+  bind_branch(module);
   module.attr("SOURCE_HASH") = STRING(SOURCE_HASH);
   module.def("instructions", [] { return use_avx2 ? "AVX2" : "portable"; });
   module.def("allow_avx2", [](bool allowed) { use_avx2 = allowed && has_avx2(); });

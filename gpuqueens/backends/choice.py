@@ -1,6 +1,8 @@
 """Which back end does the work. No other code goes by a back end's name."""
 
 import contextlib
+import functools
+from typing import TYPE_CHECKING
 
 from gpuqueens.backends.protocol import Backend
 from gpuqueens.check.validity import Validity
@@ -8,6 +10,9 @@ from gpuqueens.core.arguments import one_of, whole
 from gpuqueens.core.arrays import Array, Tick
 from gpuqueens.core.cores import MAX_THREADS, usable_cores
 from gpuqueens.core.errors import InputError, NoBackendError
+
+if TYPE_CHECKING:
+    from gpuqueens.backends.brancher import Brancher
 
 BACKENDS = ("auto", "cuda", "native", "numpy")
 
@@ -83,6 +88,19 @@ def choose_validity(name: str, device: int | None, threads: int | None) -> Valid
         return host.valid_host_boards(boards, tick)
 
     return validity
+
+
+def brancher_of(backend: Backend) -> "Brancher":
+    """The complete search runs on the host, also beside a GPU."""
+    if not backend.memory.on_host:
+        backend = host_backend()[0]
+    if backend.name == "numpy":
+        from gpuqueens.backends.numpy.branch import play_round
+
+        return play_round
+    from gpuqueens.backends.native import branch
+
+    return functools.partial(branch.play_round, backend.tuning)  # type: ignore[attr-defined]
 
 
 def thread_count(threads: int | None) -> int | None:

@@ -20,7 +20,7 @@ from gpuqueens.core.clock import Clock
 from gpuqueens.core.errors import Error, InputError
 from gpuqueens.formats.writing import FORMATS
 from gpuqueens.runs.run import Run, limits_for
-from gpuqueens.search.job import MAX_BOARDS, STARTS, Block, Job, make_job
+from gpuqueens.search.job import ENGINES, MAX_BOARDS, STARTS, Block, Job, make_job
 
 Options = SimpleNamespace
 
@@ -46,9 +46,16 @@ _EXAMPLES = common.examples(
 @common.time_limit_option
 @option("--max-restarts", type=WHOLE, metavar="R", help="Give up after R restarts of one board.")
 @problem_options
+@option(
+    "--engine",
+    type=click.Choice(ENGINES, case_sensitive=False),
+    default="auto",
+    help="For a problem: auto lets the random and the complete search take turns.  [default: auto]",
+)
 @option("--prove", is_flag=True, help="Let CP-SAT settle a problem that the search cannot.")
 @option("--count", type=WHOLE, metavar="K", help="Find K boards.")
 @option("--distinct", is_flag=True, help="Skip repeated boards.")
+@option("--up-to-symmetry", is_flag=True, help="With --distinct, skip rotations and reflections too.")
 @worker_options
 @shard_option
 @option("-o", "--output", type=PATH, metavar="FILE|DIR/", help="A file, a .png or .svg, or a resumable folder.")
@@ -90,11 +97,11 @@ def command(**given: Any) -> int:
                 with contextlib.suppress(Error, OSError):
                     _report(run, json, options, {"error": str(error)})
             raise
-        _report(run, json, options, {})
-    if shown:
-        from gpuqueens.picture import scene_of, terminal
+        if shown:
+            from gpuqueens.picture import scene_of, terminal
 
-        click.echo(terminal.render(scene_of(shown[0].boards[0], job.problem), terminal.Screen.of()), color=True)
+            click.echo(terminal.render(scene_of(shown[0].boards[0], job.problem), terminal.Screen.of()), color=True)
+        _report(run, json, options, {})
     return EXIT_CODES[run.result().status]
 
 
@@ -125,7 +132,7 @@ def _job(options: Options) -> Job:
         from gpuqueens.runs.folder.boards import seed_for
 
         seed = seed_for(options.output, seed, options.shard, options.distinct)
-    names = ("start", "batch", "max_restarts", "prove", "distinct")
+    names = ("start", "batch", "max_restarts", "prove", "distinct", "up_to_symmetry", "engine")
     return make_job(problem, seed=seed, **{name: getattr(options, name) for name in names})
 
 

@@ -75,10 +75,12 @@ class Clock:
 
     @contextlib.contextmanager
     def phase(self, name: str, limited: bool = True) -> Iterator[Tick]:
-        """Times a phase. Limits do not stop one that only delivers verified boards."""
-        began = time.perf_counter()
+        """Times a phase, less any compiling within it. Limits do not stop one that only delivers verified boards."""
+        began, compiling = time.perf_counter(), self._seconds["compile"]
         try:
             yield functools.partial(self.tick, name, limited=limited)
         finally:
             if name in self._seconds:
-                self._seconds[name] += time.perf_counter() - began
+                self._seconds[name] += (
+                    time.perf_counter() - began - (self._seconds["compile"] - compiling) * (name == "search")
+                )

@@ -77,6 +77,20 @@ def is_plain(problem: Problem) -> bool:
     return not any(len(values) for values in constraints(problem).values())
 
 
+def with_queens(problem: Problem, queens: Array) -> Problem:
+    return Problem(problem.n, **constraints(problem) | {"queens": np.vstack([problem.queens, queens])})
+
+
+def transposed(problem: Problem) -> Problem:
+    return Problem(
+        problem.n,
+        queens=problem.queens[:, ::-1],
+        blocked=problem.blocked[:, ::-1],
+        excluded_sums=problem.excluded_sums,
+        excluded_differences=-problem.excluded_differences,
+    )
+
+
 def optional_problem(problem: object) -> Problem | None:
     if problem is None or isinstance(problem, Problem):
         return problem

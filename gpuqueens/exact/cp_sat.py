@@ -1,27 +1,35 @@
 """Settles a constrained board with OR-Tools CP-SAT, which can both find one and prove that there is none."""
 
 import importlib.util
-import os
 import sys
 from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
 
+from gpuqueens.core import memory
 from gpuqueens.core.arrays import Boards, Tick
+from gpuqueens.core.cores import usable_cores
 from gpuqueens.core.errors import UnavailableError
 from gpuqueens.core.outcome import Stop
 from gpuqueens.method.free_space import FreeSpace
 
+_SQUARE_BYTES = 1000  # for a usable square, in the model and again in each worker
+
 
 def require_solver() -> None:
     if importlib.util.find_spec("ortools") is None:
-        raise UnavailableError(f"--prove needs OR-Tools; run: {sys.executable} -m pip install ortools")
+        raise UnavailableError(f"CP-SAT needs OR-Tools; run: {sys.executable} -m pip install ortools")
 
 
 def settle(space: FreeSpace, seed: int, tick: Tick, workers: int | None = None) -> Boards:
     """A board, not yet verified. Raises Stop if there is none, or when `tick` does."""
     from ortools.sat.python import cp_model
 
+    needed = space.density(tick) * len(space.rows) ** 2 * _SQUARE_BYTES
+    memory.require_bytes(
+        int(2 * needed), f"CP-SAT, for {len(space.rows)} free rows,", "leave the problem to the search"
+    )
+    affordable = int(memory.host_free_bytes() / max(1, needed)) - 1
     squares, model, chosen = space.squares, cp_model.CpModel(), []
     for size in np.diff(squares.starts):
         tick(0.0)
@@ -37,7 +45,7 @@ def settle(space: FreeSpace, seed: int, tick: Tick, workers: int | None = None) 
 
     solver = cp_model.CpSolver()
     solver.parameters.random_seed = seed % 2**31
-    solver.parameters.num_workers = workers or min(16, os.cpu_count() or 1)
+    solver.parameters.num_workers = workers or max(1, min(16, usable_cores(), affordable))
     solver.parameters.linearization_level = 0  # the model is all clauses, and an LP only slows it
     solver.parameters.catch_sigint_signal = False
     with ThreadPoolExecutor(1) as pool:  # so that limits and Ctrl-C reach this thread

@@ -1,97 +1,112 @@
-"""Reasons why a constrained board has no solution. They run on the host, so all back ends agree."""
+"""What follows from a problem without any search: faults in its presets, dead lines and forced queens.
 
-import math
+It runs on the host, so all back ends agree.
+"""
 
 import numpy as np
 
-from gpuqueens.core.arrays import Array, Tick
+from gpuqueens.core.arrays import Array, Tick, pieces
 from gpuqueens.core.outcome import Stop
-from gpuqueens.core.problem import Problem
-from gpuqueens.exact.exhaustive import MAX_FREE_ROWS, has_solution
+from gpuqueens.core.problem import Problem, with_queens
 from gpuqueens.method.free_space import FreeSpace
 
-# Work allowed to the exhaustive search, in nodes times free rows: before any restart, and after many.
-_QUICK, _DEEP = 1 << 20, 1 << 27
 _PROBES = 1 << 16  # squares tried at a time
+_NONE = -1
 
 
-class Proofs:
-    """Raises Stop when it finds a reason. The dearer ones wait until the search has failed for a while."""
-
-    def __init__(self, problem: Problem, tick: Tick) -> None:
-        self.space = FreeSpace(problem)
-        self.solvable = False  # once known, no proof is tried
-        self._lines_checked = self._deep_tried = False
-        self._small = len(self.space.rows) <= MAX_FREE_ROWS
-        if reason := _preset_fault(problem, self.space):
-            raise _impossible(reason, "inspection")
-        if self._small:
-            self._check_lines(tick)
-            self._exhaust(_QUICK, tick)
-
-    def after_failure(self, tick: Tick, deep: bool) -> None:
-        if not self.solvable and not self._lines_checked:
-            self._check_lines(tick)
-        if not self.solvable and deep and self._small and not self._deep_tried:
-            self._deep_tried = True
-            self._exhaust(_DEEP, tick)
-
-    def _exhaust(self, budget: int, tick: Tick) -> None:
-        verdict = has_solution(self.space, budget, tick)
-        if verdict is False:
-            rows = len(self.space.rows)
-            raise Stop("impossible", f"an exhaustive search of the {rows} free rows found no board", "exhaustive")
-        self.solvable = bool(verdict)
-
-    def _check_lines(self, tick: Tick) -> None:
-        for name in ("row", "column"):
-            if (line := _dead_line(self.space, name == "row", tick)) is not None:
-                raise _impossible(f"{name} {line + 1} has no square left", "inspection")
-        self._lines_checked = True
-
-
-def _impossible(reason: str, engine: str) -> Stop:
-    return Stop("impossible", f"{reason} (counting from 1)", engine)
-
-
-def _preset_fault(problem: Problem, space: FreeSpace) -> str | None:
-    n, (rows, columns) = problem.n, problem.queens.T
-
-    def square(index: int) -> str:
-        return f"({rows[index] + 1}, {columns[index] + 1})"
-
-    for lines in (rows, columns, rows + columns, rows - columns + (n - 1)):
-        used = np.zeros(2 * n, bool)
-        used[lines] = True
-        if np.count_nonzero(used) < len(lines):
-            order = np.argsort(lines, kind="stable")
-            first = int((np.diff(lines[order]) == 0).argmax())
-            return f"the preset queens at {square(order[first])} and {square(order[first + 1])} attack each other"
+def inspected(problem: Problem, tick: Tick) -> FreeSpace:
+    """Raises Stop if the preset queens attack each other, or stand where no queen may."""
+    rows, columns = problem.queens.T
+    if pair := _attacking_pair(problem.queens, tick):
+        raise _impossible(f"the preset queens at {pair} attack each other")
+    space = FreeSpace(problem, tick)
     for fault, mask in (
         ("a blocked square", space.is_blocked(rows, columns)),
         ("an excluded diagonal", np.isin(rows + columns, problem.excluded_sums)),
         ("an excluded diagonal", np.isin(rows - columns, problem.excluded_differences)),
     ):
         if mask.any():
-            return f"the preset queen at {square(int(mask.argmax()))} stands on {fault}"
-    return None
+            raise _impossible(f"the preset queen at {_named(problem.queens[mask.argmax()])} stands on {fault}")
+    return space
 
 
-def _dead_line(space: FreeSpace, by_row: bool, tick: Tick) -> int | None:
-    """A free row or column with no usable square. Most lines show one within a few scattered tries."""
-    lines, crossing = (space.rows, space.columns) if by_row else (space.columns, space.rows)
-    size = len(lines)
-    stride = next(step for step in range(int(size * 0.618) + 1, 2 * size + 1) if math.gcd(step, size) == 1)
-    first = 0
-    while first < size:
-        doubtful: Array = lines[first : first + min(first + 1, _PROBES // 4)]  # a board all dead shows it early
-        first, tried = first + len(doubtful), 0
-        while len(doubtful):
-            if tried == size:
-                return int(doubtful[0])
+def with_forced_queens(space: FreeSpace, tick: Tick) -> FreeSpace:
+    """Presets the one square left in any row or column, again and again. Raises Stop if a line has none.
+
+    Each line watches two usable squares, and looks further only when it loses one.
+    """
+    n, size, forced = space.n, len(space.rows), list[Array]()
+    filled = np.zeros((2, size), bool)  # rows, then columns
+    watched = np.full((2, 2, size), _NONE, np.int64)
+    tried = np.zeros((2, size), np.int64)
+    attacked = np.zeros((2, 2 * n), bool)  # by forced queens
+
+    def usable(side: int, lines: Array, crossing: Array) -> Array:
+        found = space.crosses(side, lines, crossing)
+        if forced:
+            rows, columns = (part.astype(np.int64) for part in space.squares_at(side, lines, crossing))
+            found &= ~(filled[1 - side][crossing] | attacked[0][rows + columns] | attacked[1][rows - columns + n])
+        return found
+
+    def look_further(side: int, lines: Array, into: Array) -> None:
+        width = 1
+        while len(lines := lines[tried[side][lines] < size]):
             tick(0.0)
-            end = min(size, tried + max(4, min(2 * tried, _PROBES // len(doubtful))))
-            others = crossing[np.arange(tried, end, dtype=np.uint64) * np.uint64(stride) % np.uint64(size)]
-            pairs = (doubtful[:, None], others) if by_row else (others, doubtful[:, None])
-            doubtful, tried = doubtful[~space.is_usable(*pairs).any(axis=1)], end
+            attempts = tried[side][lines] + np.arange(width)[:, None]
+            crossing = space.probe_order(lines, attempts)
+            hits = usable(side, lines, crossing) & (attempts < size)
+            first, hit = hits.argmax(axis=0), hits.any(axis=0)
+            tried[side][lines] += np.where(hit, first + 1, width)
+            into[lines[hit]] = crossing[first[hit], hit]
+            lines = lines[~hit]
+            width = min(size, 4 * width, max(1, _PROBES // max(1, len(lines))))
+
+    while True:
+        singles = []
+        for side, name in enumerate(("row", "column")):
+            unfilled = np.flatnonzero(~filled[side])
+            for lines in (unfilled[part] for part in _growing(len(unfilled))):
+                for slot in watched[side]:
+                    lost = lines[(slot[lines] == _NONE) | ~usable(side, lines, slot[lines])] if forced else lines
+                    slot[lost] = _NONE
+                    look_further(side, lost, slot)
+                best, worst = watched[side][:, lines].max(axis=0), watched[side][:, lines].min(axis=0)
+                if (best == _NONE).any():
+                    number = (space.rows, space.columns)[side][lines[best.argmin()]]
+                    after = " once the forced queens are placed" * bool(forced)
+                    raise _impossible(f"{name} {int(number) + 1} has no square left{after}")
+                singles.append(np.column_stack([lines, best])[worst == _NONE][:, :: 1 - 2 * side])
+        if not sum(map(len, singles)):
+            return FreeSpace(with_queens(space.problem, np.concatenate(forced)), tick) if forced else space
+        places = np.unique(np.concatenate(singles), axis=0)
+        queens = np.column_stack(space.squares_at(0, *places.T)).astype(np.int64)
+        if pair := _attacking_pair(queens, tick):
+            raise _impossible(f"queens are forced onto {pair}, which attack each other")
+        forced.append(queens)
+        filled[0][places[:, 0]] = filled[1][places[:, 1]] = True
+        attacked[0][queens.sum(axis=1)] = attacked[1][queens[:, 0] - queens[:, 1] + n] = True
+
+
+def _growing(size: int) -> list[slice]:
+    """Small pieces first, so that a large board whose lines are all dead shows it early."""
+    early = [slice(0, 16), slice(16, 256)] if size > 4096 else []
+    return [*early, *(slice(max(part.start, 256 * bool(early)), part.stop) for part in pieces(size, _PROBES))]
+
+
+def _attacking_pair(queens: Array, tick: Tick) -> str | None:
+    rows, columns = queens.T
+    for lines in (rows, columns, rows + columns, rows - columns):
+        tick(0.0)
+        if (np.diff(np.sort(lines)) == 0).any():
+            order = np.argsort(lines, kind="stable")
+            first = int((np.diff(lines[order]) == 0).argmax())
+            return f"{_named(queens[order[first]])} and {_named(queens[order[first + 1]])}"
     return None
+
+
+def _named(square: Array) -> str:
+    return f"({square[0] + 1}, {square[1] + 1})"
+
+
+def _impossible(reason: str) -> Stop:
+    return Stop("impossible", f"{reason} (counting from 1)", "inspection")

@@ -1,13 +1,18 @@
 """What a problem leaves open: its free rows, free columns and usable squares. The search's view of it."""
 
+import copy
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from gpuqueens.core.arrays import Array, ranks
+from gpuqueens.core.arrays import Array, Tick, no_tick, pieces, ranks
 from gpuqueens.core.problem import Problem
 from gpuqueens.method.words import diagonal_words, open_words
+
+MOST_IN_ROW = 2048
+_PROBES = 1 << 17  # squares tried at a time
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,13 +30,16 @@ class UsableSquares:
 
 
 class FreeSpace:
-    def __init__(self, problem: Problem) -> None:
+    """A side is 0 for rows and 1 for columns. A line is one of them, numbered among the free ones of its side."""
+
+    def __init__(self, problem: Problem, tick: Tick = no_tick) -> None:
         n = self.n = problem.n
+        self.problem, self._tick = problem, tick
         # A board that is wholly preset leaves its last queen to the search, which has one square for it.
         rows, columns = problem.queens[: n - 1].T
         self.board = np.zeros(n, np.uint32)  # right in the preset rows only
         self.board[rows] = columns
-        self.rows, self.columns = _others(rows, n), _others(columns, n)
+        self.rows = _others(rows, n, tick)
         # Diagonals that the problem uses up: `row + column`, then `column - row + n - 1`.
         self.taken = np.zeros((2, 2 * n), np.uint8)
         sums, differences = self.taken
@@ -64,34 +72,101 @@ class FreeSpace:
         usable: Array = (taken == 0) & ~self.is_blocked(rows, columns)
         return usable
 
+    def squares_at(self, side: int, lines: Array, crossing: Array) -> tuple[Array, Array]:
+        """The row and the column where lines of one side meet lines of the other."""
+        return self.rows.take(crossing if side else lines), self.columns.take(lines if side else crossing)
+
+    def crosses(self, side: int, lines: Array, crossing: Array) -> Array:
+        """Whether they meet in a usable square; broadcasts."""
+        return self.is_usable(*self.squares_at(side, lines, crossing))
+
+    def probe_order(self, lines: Array, attempts: Array) -> Array:
+        """The crossing line of each attempt. They are scattered, and as many as there are meet each once."""
+        size = np.uint64(len(self.columns))
+        order: Array = (attempts.astype(np.uint64) * self._stride + lines.astype(np.uint64)) % size
+        return order.view(np.int64)
+
+    def sample(self, side: int, lines: Array, probes: int, tick: Tick) -> Array:
+        """How many of each line's first attempts find a usable square."""
+        hits = np.empty(len(lines), np.int64)
+        for part in pieces(len(lines), _PROBES // probes):
+            tick(0.0)
+            hits[part] = self.crosses(side, lines[part], self.probe_order(lines[part], np.arange(probes)[:, None])).sum(
+                0
+            )
+        return hits
+
+    def density(self, tick: Tick) -> float:
+        """About the share of squares in free rows and columns that are usable."""
+        lines = np.arange(0, len(self.rows), len(self.rows) // 4096 + 1)
+        return float(self.sample(0, lines, 64, tick).sum()) / (64 * len(lines))
+
+    def only(self, rows: Array, tick: Tick) -> "FreeSpace":
+        """With just these free rows, each with a bounded choice of squares. It suits only the weighted search."""
+        part = copy.copy(self)
+        part.rows = rows.astype(np.uint32)
+        vars(part)["squares"] = part._listed(tick, MOST_IN_ROW)
+        return part
+
+    @cached_property
+    def columns(self) -> Array:
+        return _others(self.problem.queens[: self.n - 1, 1], self.n, self._tick)
+
+    @cached_property
+    def _stride(self) -> np.uint64:
+        size = len(self.columns)
+        return np.uint64(next(step for step in range(int(size * 0.618) + 1, 2 * size + 1) if math.gcd(step, size) == 1))
+
     @cached_property
     def words(self) -> tuple[Array, Array]:
         """The first column and the free columns of each word that has any."""
-        return open_words(self.n, self.columns)
+        return open_words(self.n, self.problem.queens[: self.n - 1, 1])
 
     @cached_property
     def taken_bits(self) -> Array:
         """`taken` as uint32 words."""
-        bits = np.packbits(self.taken.ravel(), bitorder="little")
-        return np.pad(bits, (0, 4 * diagonal_words(self.n) - len(bits))).view("<u4")
+        bits = np.zeros(4 * diagonal_words(self.n), np.uint8)
+        for part in pieces(self.taken.size, 1 << 22):
+            self._tick(0.0)
+            packed = np.packbits(self.taken.ravel()[part], bitorder="little")
+            bits[part.start // 8 :][: len(packed)] = packed
+        return bits.view("<u4")
 
     @cached_property
     def squares(self) -> UsableSquares:
-        """Takes time and memory in the square of the number of free rows."""
-        row, column = np.nonzero(self.is_usable(self.rows[:, None], self.columns))
+        """Takes time in the square of the number of free rows."""
+        return self._listed(self._tick, len(self.columns))
+
+    def _listed(self, tick: Tick, most_in_row: int) -> UsableSquares:
+        found = []
+        for part in pieces(len(self.rows), max(1, _PROBES // len(self.columns))):
+            tick(0.0)
+            row, column = np.nonzero(self.is_usable(self.rows[part, None], self.columns))
+            if len(self.columns) > most_in_row:  # an even choice of them
+                counts = np.bincount(row)
+                kept = ranks(counts) % -(-counts[row] // most_in_row) == 0
+                row, column = row[kept], column[kept]
+            found.append((row + part.start, column))
+        row, column = map(np.concatenate, zip(*found, strict=True))
         real_row, real_column = self.rows[row].astype(np.int64), self.columns[column].astype(np.int64)
-        lines, line_count = [column], len(self.rows)
+        lines, line_count = [column], len(self.columns)
         for diagonal in (real_row + real_column, real_row - real_column):
+            tick(0.0)
             distinct, dense = np.unique(diagonal, return_inverse=True)
             lines.append(line_count + dense)
             line_count += len(distinct)
         return UsableSquares(np.searchsorted(row, np.arange(len(self.rows) + 1)), np.stack(lines), line_count)
 
 
-def _others(used: Array, n: int) -> Array:
-    free = np.ones(n, bool)
-    free[used] = False
-    return np.flatnonzero(free).astype(np.uint32)
+def _others(used: Array, n: int, tick: Tick) -> Array:
+    taken, others, done = np.zeros(n, bool), np.empty(n, np.uint32), 0
+    taken[used] = True
+    for part in pieces(n, 1 << 18):
+        tick(0.0)
+        free = np.flatnonzero(~taken[part])
+        others[done : done + len(free)] = free + part.start
+        done += len(free)
+    return others[:done]
 
 
 def _square_keys(rows: Array, columns: Array) -> Array:

@@ -6,12 +6,14 @@ A change to any of them changes the boards that a seed gives: raise SEARCH_VERSI
 import functools
 from dataclasses import dataclass
 
+from gpuqueens.core.arrays import Tick
 from gpuqueens.method.free_space import FreeSpace
 from gpuqueens.method.words import diagonal_words, word_count
 
 SEARCH_VERSION = 2
 MAX_RANDOM_START = 5000  # the classic method scores about n^3 / 14 swaps
-MAX_WEIGHTED_ROWS = 2048  # the weighted search lists every usable square
+# The weighted search lists every usable square, so it takes more rows only where few are usable.
+MAX_WEIGHTED_ROWS, MAX_SPARSE_ROWS, MAX_WEIGHTED_SQUARES = 2048, 1 << 14, 1 << 22
 
 # The phases of a restart; `kernels/base.h` repeats them.
 PLACING, PLACED, REPAIRING, SOLVED, STUCK = range(5)
@@ -72,6 +74,13 @@ class Weighted:
 Plan = Descent | Weighted
 
 
+def suits_weighted(space: FreeSpace, tick: Tick) -> bool:
+    rows = len(space.rows)
+    if rows <= MAX_WEIGHTED_ROWS or rows > MAX_SPARSE_ROWS:
+        return rows <= MAX_WEIGHTED_ROWS
+    return space.density(tick) * rows**2 <= MAX_WEIGHTED_SQUARES and space.squares.starts[-1] <= MAX_WEIGHTED_SQUARES
+
+
 def weighted(space: FreeSpace) -> Weighted:
     # Short restarts succeed about as often per step as long ones, and the winner waits less for the others.
     return Weighted(space, step_budget=5000 + 8 * len(space.rows))
@@ -96,4 +105,6 @@ def _descent(n: int, start: str, space: FreeSpace | None) -> Descent:
         return Descent(n, None, n, idle_rounds, most_left=min(n, 256), partners=min(n, 32), idle_steps=min(n, 256))
     # Where the weighted search can follow, it is the better use of time. Else take on what the steps allow.
     most_left = min(free, 512 if free <= MAX_WEIGHTED_ROWS else 1 << 15)
-    return Descent(n, space, free, idle_rounds, most_left, partners=min(free, 256), idle_steps=min(free, 1024))
+    # Where nearly every square is blocked, swaps keep gaining a little and never finish.
+    steps = 256 if free <= MAX_SPARSE_ROWS and len(space.blocked) > 0.8 * n * n else Descent.step_budget
+    return Descent(n, space, free, idle_rounds, most_left, min(free, 256), min(free, 1024), step_budget=steps)

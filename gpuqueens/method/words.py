@@ -25,10 +25,10 @@ def all_words(n: int) -> tuple[Array, Array]:
     return np.cumsum(widths, dtype=np.uint32) - widths, np.uint32(2**32 - 1) >> (32 - widths)
 
 
-def open_words(n: int, free_columns: Array) -> tuple[Array, Array]:
-    """The same with only these sorted columns, and without the words that have none of them."""
-    firsts = all_words(n)[0]
-    starts = np.searchsorted(free_columns, firsts)
-    counts = np.diff(starts, append=len(free_columns))
-    bits = np.uint32(1) << (free_columns - np.repeat(firsts, counts))
-    return firsts[counts > 0], np.bitwise_or.reduceat(bits, starts[counts > 0])
+def open_words(n: int, used_columns: Array) -> tuple[Array, Array]:
+    """The same without these columns, and without the words that have no other."""
+    firsts, bits = all_words(n)
+    narrow, wide_words = divmod(n, word_count(n))
+    words = np.maximum(used_columns // (narrow + 1), (used_columns - wide_words) // narrow)
+    np.subtract.at(bits, words, np.uint32(1) << (used_columns - firsts[words]).astype(np.uint32))
+    return firsts[bits != 0], bits[bits != 0]

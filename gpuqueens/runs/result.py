@@ -24,7 +24,7 @@ class Result:
         restarts: attempts that failed before the one that won, or before the search ended.
         swaps: swaps or moves that the winning attempt made.
         seconds: time by phase: compile, search, copy, verify and write.
-        engine: what answered: "search", "inspection", "exhaustive" or "cp-sat".
+        engine: what answered: "search", "complete", "cp-sat", or for a proof "inspection" or "exhaustive".
         reason: why there is no board, in words.
         fewest_conflicts: the closest that a constrained search came, if it gave up.
         fallback: why `backend="auto"` passed over CUDA, and over the native code if it did.

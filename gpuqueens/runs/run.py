@@ -10,7 +10,6 @@ from gpuqueens.core.arguments import seconds
 from gpuqueens.core.clock import Clock, Limits
 from gpuqueens.core.errors import UnavailableError
 from gpuqueens.core.outcome import Status, Stop
-from gpuqueens.core.problem import is_plain
 from gpuqueens.runs.result import Result
 from gpuqueens.runs.sinks import Sink
 from gpuqueens.runs.site import Site
@@ -24,7 +23,7 @@ STALL_SECONDS = 60.0
 
 def limits_for(job: Job, time_limit: float | None) -> Limits:
     """A constrained search may never end, so with no time limit it stops when boards stop coming."""
-    if time_limit is not None or is_plain(job.problem):
+    if time_limit is not None or job.is_plain:
         return Limits(seconds("time_limit", time_limit))
     return Limits(stall_seconds=STALL_SECONDS + 2 * (job.problem.n // 10**6))
 
@@ -72,7 +71,10 @@ class Run:
     def blocks(self, *, on_host: bool = True, needs_boards: bool = True) -> Blocks:
         if self.status is not None:
             return
-        count, distinct = self.sink.count, Distinct() if self.job.distinct else None
+        count, distinct = (
+            self.sink.count,
+            Distinct(self.job.up_to_symmetry, self._census) if self.job.distinct else None,
+        )
         try:
             with self.clock.phase("verify", limited=False) as tick:
                 ranges = self.sink.missing(distinct, tick)
@@ -142,6 +144,12 @@ class Run:
             fewest_conflicts=stop.fewest_conflicts if stop and stop.status == "gave_up" else None,
             fallback=self._site.fallback,
         )
+
+    def _census(self, most: int) -> float:
+        from gpuqueens.search.census import census
+
+        with self.clock.phase("search") as tick:
+            return census(self.job.problem, self.job.up_to_symmetry, tick, most)
 
     def _tally(self, block: Block) -> None:
         self.found += len(block)

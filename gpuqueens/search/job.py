@@ -8,10 +8,11 @@ from gpuqueens.backends.protocol import BackendBoards
 from gpuqueens.core.arguments import one_of, seed_or_drawn, whole
 from gpuqueens.core.arrays import Array
 from gpuqueens.core.errors import InputError
-from gpuqueens.core.problem import Problem, as_problem
+from gpuqueens.core.problem import Problem, as_problem, is_plain
 from gpuqueens.method.plans import MAX_RANDOM_START
 
 STARTS = ("greedy", "random")
+ENGINES = ("auto", "search", "complete", "cp-sat")
 MAX_BOARDS = 2**60
 
 
@@ -24,6 +25,13 @@ class Job:
     max_restarts: int | None = None
     prove: bool = False
     distinct: bool = False
+    up_to_symmetry: bool = False
+    engine: str = "auto"
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether placing and repairing is all that it takes, so that every board comes in a short time."""
+        return is_plain(self.problem) and self.engine in ("auto", "search")
 
     @property
     def restart_limit(self) -> float:
@@ -40,6 +48,8 @@ def make_job(
     max_restarts: int | None = None,
     prove: bool = False,
     distinct: bool = False,
+    up_to_symmetry: bool = False,
+    engine: str = "auto",
 ) -> Job:
     """Checks the arguments, and draws a seed if there is none."""
     problem = as_problem(n)
@@ -48,7 +58,9 @@ def make_job(
             f"the random start takes time in n cubed, and is offered up to n = {MAX_RANDOM_START}; "
             f"use the greedy start for n = {problem.n}"
         )
-    if prove:
+    if up_to_symmetry and not distinct:
+        raise InputError("--up-to-symmetry says which boards count as repeats, so it needs --distinct")
+    if one_of("engine", engine, ENGINES) == "cp-sat" or prove:
         from gpuqueens.exact.cp_sat import require_solver
 
         require_solver()
@@ -60,6 +72,8 @@ def make_job(
         None if max_restarts is None else whole("max_restarts", max_restarts, 0),
         bool(prove),
         bool(distinct),
+        bool(up_to_symmetry),
+        engine,
     )
 
 

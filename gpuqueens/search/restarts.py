@@ -28,13 +28,10 @@ class RestartRunner:
         """The restarts before number `end` that the pending boards have not had yet."""
         wanted, sizer = self._wanted, self._sizer
         while wanted.failures < end and len(pending := wanted.pending):
-            with self._clock.phase("compile"):
-                self._searcher.prepare(plan)
             spare = sizer.fitting(plan, self._searcher.spare_batch(plan, self._failed_batches[plan]))
             width = int(max(1, min(spare // len(pending), end - wanted.failures)))
-            with self._clock.phase("search"):
-                for part in pieces(len(pending), sizer.fitting(plan, len(pending))):
-                    self._batch(plan, pending[part], np.arange(wanted.failures, wanted.failures + width))
+            for part in pieces(len(pending), sizer.fitting(plan, len(pending))):
+                self.batch(plan, pending[part], np.arange(wanted.failures, wanted.failures + width))
             wanted.failed(wanted.failures + width)
             self._failed_batches[plan] += 1
 
@@ -42,8 +39,10 @@ class RestartRunner:
         fewest = self._wanted.fewest_conflicts
         self._clock.tick("search", *((None, f"fewest conflicts {fewest}") if fewest else (fraction, "")))
 
-    def _batch(self, plan: Plan, places: Array, restarts: Array) -> None:
+    def batch(self, plan: Plan, places: Array, restarts: Array) -> None:
         wanted = self._wanted
+        with self._clock.phase("compile"):
+            self._searcher.prepare(plan)
         keys = rng.restart_keys(self._seed, wanted.numbers[places, None], restarts)
         self.tick(0.0)
         batch = self._searcher.start(plan, keys.ravel(), self.tick)

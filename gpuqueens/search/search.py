@@ -1,5 +1,7 @@
 """Finds numbered boards by random search, and lets none leave unverified."""
 
+import functools
+
 from gpuqueens.backends.protocol import Backend
 from gpuqueens.check.constraints import obeys
 from gpuqueens.core.clock import Clock
@@ -21,12 +23,12 @@ class Search:
         require_memory(job.problem, backend, on_host)
         self._sizer = BatchSizer(backend, job.batch)
         self._plan = plans.descent(job.problem.n, job.start)
-        self._engines = None
-        if not is_plain(job.problem):
-            from gpuqueens.search.engines import Engines
+        self._prepared = None
+        if not job.is_plain:
+            from gpuqueens.search.prepared import Prepared
 
-            self._engines = Engines(job, backend, clock)
-        self.predictable = self._engines is None and job.start == "greedy"
+            self._prepared = Prepared(job, backend, functools.partial(clock.tick, "search"))
+        self.predictable = self._prepared is None and job.start == "greedy"
 
     def may_overlap(self, count: int) -> bool:
         several_blocks = self.backend.searcher.overlaps and count > 1 and self._fitting(count) < count
@@ -36,7 +38,8 @@ class Search:
         while True:
             wanted = Wanted(first, self._fitting(count))
             try:
-                self._look_for(wanted)
+                with self.clock.phase("search"):
+                    self._look_for(wanted)
             except Stop as stop:
                 if wanted.pending[0]:
                     yield self._verified(wanted, limited=False)
@@ -53,8 +56,10 @@ class Search:
     def _look_for(self, wanted: Wanted) -> None:
         job = self.job
         restarts = RestartRunner(wanted, job.seed, self.backend.searcher, self._sizer, self.clock)
-        if self._engines is not None:
-            self._engines.take_turns(wanted, restarts)
+        if self._prepared is not None:
+            from gpuqueens.search.engines import Engines
+
+            Engines(job, self.backend, self._prepared, wanted, restarts).take_turns()
         else:
             refuse_tiny(job.problem.n)
             restarts.run(self._plan, job.restart_limit)

@@ -13,7 +13,7 @@ from gpuqueens.core.arrays import Array, ranks
 from gpuqueens.method import rng
 from gpuqueens.method.plans import REPAIRING, SOLVED, STUCK, Weighted
 
-_SQUARE_BITS = 22  # plans.MAX_WEIGHTED_ROWS squared
+_SQUARE_BITS = 22  # plans.MAX_WEIGHTED_SQUARES
 _SQUARE_MASK = (1 << _SQUARE_BITS) - 1
 _CALL_COST = 1 << 11  # what a step costs however small, in squares scored
 

@@ -38,7 +38,7 @@ def audit(folder: Folder, manifest: Manifest, validity: Validity, tick: Tick) ->
     found.missing = manifest.parts - sum(number < manifest.parts for number in parts)
     absent = (number for number in range(manifest.parts) if number not in parts)
     found.missing_parts = list(itertools.islice(absent, MOST_LISTED))
-    seen = Distinct()
+    seen = Distinct(manifest.up_to_symmetry)
     for done, (number, (part, *_)) in enumerate(sorted(parts.items())):
 
         def within(fraction: float, done: int = done) -> None:
@@ -54,6 +54,6 @@ def audit(folder: Folder, manifest: Manifest, validity: Validity, tick: Tick) ->
         found.boards += len(boards)
         found.invalid_boards += (span.start + np.flatnonzero(~good)).tolist()
         if manifest.distinct:
-            seen.remember(boards)
-            found.repeats = found.boards - len(seen)
+            seen.remember(boards[good])
+            found.repeats = found.boards - len(found.invalid_boards) - len(seen)
     return found

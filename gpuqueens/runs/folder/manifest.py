@@ -32,14 +32,17 @@ class Manifest:
     prove: bool
     boards_per_part: int
     # These make it format 2, and are left out while they have these values.
+    engine: str = "auto"
+    up_to_symmetry: bool = False
     extensions: Sequence[Sequence[int]] = ()  # each count that the job has outgrown, and boards_per_part from there on
 
     @classmethod
     def of(cls, job: Job, count: int) -> Self:
+        options = {
+            field.name: getattr(job, field.name) for field in dataclasses.fields(cls) if hasattr(job, field.name)
+        }
         n, checksum = job.problem.n, problem_checksum(job.problem)
-        return cls(
-            SEARCH_VERSION, n, checksum, job.seed, count, job.start, job.distinct, job.prove, _per_part(n, count)
-        )
+        return cls(SEARCH_VERSION, n, checksum, count=count, boards_per_part=_per_part(n, count), **options)
 
     @classmethod
     def read(cls, folder: Folder) -> Self:

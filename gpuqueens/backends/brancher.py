@@ -1,0 +1,9 @@
+"""What the complete search asks of a back end."""
+
+from collections.abc import Callable
+
+from gpuqueens.core.arrays import Array, Tick
+from gpuqueens.method.branching import Lanes, Round, Tables
+
+Brancher = Callable[[Tables, Lanes, Array, int, int, Tick], Round]
+"""Plays a round: these lanes each make so many steps, and stop early at so many solutions unless that is 0."""

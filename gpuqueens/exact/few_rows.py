@@ -1,0 +1,83 @@
+"""Counts and lists the solutions of a problem with few free rows, on a board of any size."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gpuqueens.backends.brancher import Brancher
+from gpuqueens.backends.choice import brancher_of
+from gpuqueens.backends.protocol import Backend
+from gpuqueens.core.arrays import Array, Boards, Tick, no_tick, pieces
+from gpuqueens.core.errors import InputError
+from gpuqueens.core.outcome import Stop
+from gpuqueens.core.problem import Problem
+from gpuqueens.exact.complete import Exploration, lanes_that_fit
+from gpuqueens.exact.inspection import inspected, with_forced_queens
+from gpuqueens.method.branching import MAX_COMPLETE_ROWS, Tables, set_bits
+from gpuqueens.method.free_space import FreeSpace
+
+_SORTED_BYTES = 1 << 22  # of solutions held at once; a branch with more is listed a square at a time
+_BLOCK_QUEENS = 1 << 22
+_KEY = np.zeros(1, np.uint64)
+
+
+def has_few_free_rows(problem: Problem, tick: Tick = no_tick) -> bool:
+    """Once its forced queens are placed. One that is plainly impossible has none."""
+    free = problem.n - len(problem.queens)
+    if free <= MAX_COMPLETE_ROWS or free > max(1 << 12, len(problem.blocked)):
+        return free <= MAX_COMPLETE_ROWS
+    space = _reduced(problem, tick)
+    return space is None or len(space.rows) <= MAX_COMPLETE_ROWS
+
+
+def count_completions(problem: Problem, backend: Backend, tick: Tick, most: float = np.inf) -> int:
+    """Exact, unless it is over `most`."""
+    if (tables := _tables(problem, tick)) is None:
+        return 0
+    total, search = 0, Exploration(tables, brancher_of(backend), _KEY, spare=lanes_that_fit(tables, 2048))
+    while not search.finished and total <= most:
+        total += search.play(0, tick).total
+    return total
+
+
+def list_completions(problem: Problem, backend: Backend, tick: Tick) -> Iterator[Boards]:
+    """In lexicographic order, and not yet verified."""
+    if (tables := _tables(problem, tick)) is None:
+        return
+    for solutions in _in_order(tables, brancher_of(backend), tables.everything(), 0, tick):
+        for part in pieces(len(solutions), max(1, _BLOCK_QUEENS // problem.n)):
+            yield tables.boards(solutions[part])
+
+
+def _reduced(problem: Problem, tick: Tick) -> FreeSpace | None:
+    """None if it is plain that there is no solution."""
+    try:
+        return with_forced_queens(inspected(problem, tick), tick)
+    except Stop as stop:
+        if stop.status == "impossible":
+            return None
+        raise
+
+
+def _tables(problem: Problem, tick: Tick) -> Tables | None:
+    if (space := _reduced(problem, tick)) is None:
+        return None
+    if len(space.rows) > MAX_COMPLETE_ROWS:
+        raise InputError(f"this problem has {len(space.rows)} free rows, and counting takes up to {MAX_COMPLETE_ROWS}")
+    return Tables(space)
+
+
+def _in_order(tables: Tables, brancher: Brancher, root: Array, row: int, tick: Tick) -> Iterator[Array]:
+    """The solutions below a bitset whose rows before `row` have their queens."""
+    search = Exploration(tables, brancher, _KEY, spare=lanes_that_fit(tables), roots=root[None])
+    found, size = [], 0
+    while not search.finished and size <= _SORTED_BYTES:
+        found.append(search.play(16, tick).solutions)
+        size += found[-1].nbytes
+    if search.finished:
+        solutions = np.concatenate(found)
+        yield solutions[np.lexsort(set_bits(solutions)[1].reshape(-1, tables.rows).T[::-1])]
+        return
+    del search, found
+    for left in tables.left_by(set_bits((root & tables.masks[row])[None])[1]):
+        yield from _in_order(tables, brancher, root & left, row + 1, tick)
