@@ -51,6 +51,10 @@ def read_problem(
         raise InputError("give the size of the board, as in `gpuqueens solve 8`, or --problem FILE")
     else:
         problem = Problem(n)
+    return with_squares(problem, queens, blocks)
+
+
+def with_squares(problem: Problem, queens: tuple[str, ...], blocks: tuple[str, ...]) -> Problem:
     if not queens and not blocks:
         return problem
     merged = constraints(problem)

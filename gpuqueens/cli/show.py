@@ -1,8 +1,10 @@
-"""`gpuqueens show`: draws a board in the terminal, or as SVG or PNG."""
+"""`gpuqueens show`: draws a board or a problem in the terminal, or as SVG or PNG."""
 
 import contextlib
 import dataclasses
+import io
 import os
+from collections.abc import Iterable
 from typing import Any
 
 import click
@@ -10,57 +12,131 @@ import numpy as np
 
 from gpuqueens.check.constraints import held_to
 from gpuqueens.check.validity import valid_boards
-from gpuqueens.cli.constraints import problem_options, read_problem
+from gpuqueens.cli.constraints import problem_options, read_problem, with_squares
 from gpuqueens.cli.options import PATH, examples
 from gpuqueens.cli.progress import Progress
-from gpuqueens.cli.reading import read_boards, reading_options
+from gpuqueens.cli.reading import read_boards, read_boards_or_problem, reading_options
 from gpuqueens.cli.verify import describe
+from gpuqueens.core.arrays import Array
 from gpuqueens.core.errors import InputError
-from gpuqueens.core.problem import Problem, is_plain
+from gpuqueens.core.problem import Problem, constraints, is_plain
 from gpuqueens.formats.files import AtomicFile
 from gpuqueens.formats.model import LooseQueens, Reading
-from gpuqueens.formats.report import check
+from gpuqueens.formats.report import check, doubts
 from gpuqueens.picture import encode, terminal
+from gpuqueens.picture.density import mean_density, side_for
 from gpuqueens.picture.scene import Scene
 
+_EXAMPLES = examples(
+    "show board.txt",
+    "show puzzle.param -o puzzle.svg",
+    "show boards/ --board 3 -o board.png",
+    "show boards.npy --average --cells 8 -o density.csv",
+)
+_NUMBERS = (".csv", ".npy")
 
-@click.command("show", epilog=examples("show board.txt", "show boards/ --board 3 -o board.png"))
+
+@click.command("show", epilog=_EXAMPLES)
 @click.argument("path", type=PATH, metavar="FILE|DIR")
 @click.option("-o", "--output", type=PATH, metavar="PICTURE", help="Save a .svg or .png in place of printing.")
 @click.option("--board", "number", type=int, help="Which board of a file of many.  [default: the first]")
+@click.option("--average", is_flag=True, help="Map the mean density of all the boards. -o may then be .csv or .npy.")
+@click.option("--cells", type=click.IntRange(1, 640), metavar="K", help="With --average, a grid of K x K cells.")
 @reading_options
 @problem_options
 def command(
-    path: str, output: str | None, number: int | None, input_format: str, base: int | None, **stated: Any
+    path: str,
+    output: str | None,
+    number: int | None,
+    average: bool,
+    cells: int | None,
+    input_format: str,
+    base: int | None,
+    **stated: Any,
 ) -> int:
-    """Draw the board in FILE (- for stdin), with attacked queens marked.
+    """Draw the board or the problem in FILE (- for stdin), with attacked queens marked.
 
-    Reads whatever `verify` reads. A large board becomes a density map. Exits 0 for any board that it
-    draws, attacked or not.
+    Reads whatever `verify` or --problem reads. A large board becomes a density map. Exits 0 for any board
+    that it draws, attacked or not.
     """
     suffix = os.path.splitext(output or "")[1].lower()
-    if output is not None and suffix not in (".svg", ".png"):
+    if output is not None and suffix not in (".svg", ".png", *_NUMBERS * average):
         raise InputError(f"cannot tell what kind of picture {output!r} is; end the name with .svg or .png")
+    if (average and number is not None) or (cells and not average):
+        raise InputError("--average takes all the boards and --board one; --cells goes with --average")
     with contextlib.nullcontext() if output is None else AtomicFile(output) as target:
         with Progress() as progress:
-            if path != "-" and os.path.isdir(path):
-                reading, problem = _from_folder(path, number, stated)
+            if average:
+                most = 128 if target else terminal.map_side(terminal.Screen.of())
+                scene, remarks = _average(path, input_format, base, cells, most, progress)
             else:
-                reading = _pick(read_boards(path, input_format, base, progress), number)
-                problem = read_problem(reading.n, **stated)
-            report = check(reading, held_to(problem, valid_boards), lambda done: progress("verify", done))
-            verdict = "valid" if report.valid else "invalid"
-            scene = Scene(reading.board(0), reading, problem, verdict, lambda done: progress("draw", done))
+                scene, remarks = _one(path, input_format, base, number, stated, progress)
             if target is None:
                 text = terminal.render(scene, terminal.Screen.of())
             else:
-                target.stream.write(encode(scene, target.path))
+                target.stream.write(_numbers(scene, suffix) if suffix in _NUMBERS else encode(scene, target.path))
                 target.commit()
         if target is None:
             click.echo(text, color=True)
-    for line in (next(describe(report, problem)), *(f"note: {note}" for note in report.notes)):
+    for line in remarks:
         click.echo(line, err=True)
     return 0
+
+
+def _is_folder(path: str) -> bool:
+    return path != "-" and os.path.isdir(path)
+
+
+def _one(
+    path: str, input_format: str, base: int | None, number: int | None, stated: dict[str, Any], progress: Progress
+) -> tuple[Scene, list[str]]:
+    if _is_folder(path):
+        reading, problem = _from_folder(path, number, stated)
+    else:
+        read = read_boards if stated["file"] or number is not None else read_boards_or_problem
+        found = read(path, input_format, base, progress)
+        if isinstance(found, Problem):
+            if stated["first_diagonals"] is not None:
+                found = read_problem(None, path, stated["first_diagonals"], (), ())
+            problem = with_squares(found, stated["queens"], stated["blocks"])
+            sizes = ", ".join(f"{name.replace('_', ' ')}: {len(each)}" for name, each in constraints(problem).items())
+            return Scene.of_problem(problem), [f"a problem of n = {problem.n} ({sizes})"]
+        reading, problem = _pick(found, number), read_problem(found.n, **stated)
+    report = check(reading, held_to(problem, valid_boards), lambda done: progress("verify", done))
+    verdict = "valid" if report.valid else "invalid"
+    scene = Scene(reading.board(0), reading, problem, verdict, lambda done: progress("draw", done))
+    return scene, [next(describe(report, problem)), *(f"note: {note}" for note in report.notes)]
+
+
+def _average(
+    path: str, input_format: str, base: int | None, cells: int | None, most: int, progress: Progress
+) -> tuple[Scene, list[str]]:
+    blocks: Iterable[Array]
+    if _is_folder(path):
+        from gpuqueens.runs.folder.reading import StoredBoards
+
+        blocks = stored = StoredBoards(path)
+        n, count, notes = stored.manifest.n, stored.count(), list(filter(None, [stored.shortfall()]))
+    else:
+        reading = read_boards(path, input_format, base, progress)
+        blocks, n, count, notes = [reading.columns], reading.n, reading.count, list(doubts(reading))
+        if reading.loose is not None:
+            raise InputError(f"{path}: some row has no queen or several; `gpuqueens verify` says which")
+    if not count or (cells or 1) > n:
+        raise InputError(f"{path} holds {count} boards of n = {n}, too few or too small for such a map")
+    density = mean_density(blocks, n, cells or side_for(n, count, most), lambda done: progress("draw", None))
+    remark = f"the mean density of {count} boards of n = {n}, in {len(density)} x {len(density)} cells"
+    return Scene.of_mean(n, count, density), [remark, *(f"note: {note}" for note in notes)]
+
+
+def _numbers(scene: Scene, suffix: str) -> bytes:
+    assert scene.mean is not None
+    data = io.BytesIO()
+    if suffix == ".npy":
+        np.save(data, scene.mean)
+    else:
+        np.savetxt(data, scene.mean, "%.6f", ",")
+    return data.getvalue()
 
 
 def _from_folder(path: str, number: int | None, stated: dict[str, Any]) -> tuple[Reading, Problem]:

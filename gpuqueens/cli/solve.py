@@ -19,8 +19,9 @@ from gpuqueens.core.arguments import whole
 from gpuqueens.core.clock import Clock
 from gpuqueens.core.errors import Error, InputError
 from gpuqueens.formats.writing import FORMATS
-from gpuqueens.runs.run import Run, limits_for
-from gpuqueens.search.job import ENGINES, MAX_BOARDS, STARTS, Block, Job, make_job
+from gpuqueens.runs.jobs import limits_for, make_job
+from gpuqueens.runs.run import Run
+from gpuqueens.search.job import ENGINES, MAX_BOARDS, STARTS, Block, Job
 
 Options = SimpleNamespace
 
@@ -42,6 +43,8 @@ _EXAMPLES = common.examples(
     default="greedy",
     help="Place queens before the repair, or use the classic method (n up to 5000).  [default: greedy]",
 )
+@option("--uniform", is_flag=True, help="Give every solution the same chance. Far slower; n up to 200,000.")
+@option("--sweeps", type=WHOLE, metavar="M", help="With --uniform, how long a board is mixed.  [default: 2000]")
 @option("--batch", type=WHOLE, metavar="B", help="The most restarts to run at once.")
 @common.time_limit_option
 @option("--max-restarts", type=WHOLE, metavar="R", help="Give up after R restarts of one board.")
@@ -132,7 +135,7 @@ def _job(options: Options) -> Job:
         from gpuqueens.runs.folder.boards import seed_for
 
         seed = seed_for(options.output, seed, options.shard, options.distinct)
-    names = ("start", "batch", "max_restarts", "prove", "distinct", "up_to_symmetry", "engine")
+    names = ("start", "batch", "max_restarts", "prove", "distinct", "up_to_symmetry", "engine", "uniform", "sweeps")
     return make_job(problem, seed=seed, **{name: getattr(options, name) for name in names})
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from gpuqueens.core.arrays import Array
 from gpuqueens.picture import palette
-from gpuqueens.picture.scene import MAX_CHEQUERED, Chequers, Scene
+from gpuqueens.picture.scene import Chequers, Scene
 
 Point = tuple[float, float]
 
@@ -72,7 +72,7 @@ _BASE = [(27, 74.5), (73, 74.5), (77, 82), (77, 85), (23, 85), (23, 82)]
 
 
 def draw(scene: Scene) -> Drawing:
-    return _chequered(scene) if scene.n <= MAX_CHEQUERED else _density(scene)
+    return _chequered(scene) if scene.chequered else _density(scene)
 
 
 def _frame(left: float, top: float, right: float, bottom: float, width: float, colour: str) -> Line:
@@ -145,7 +145,7 @@ def _density(scene: Scene) -> Drawing:
     counts = scene.density(128)
     side = len(counts)
     size = 640 // side * side
-    low, high = int(counts.min()), int(counts.max())
+    low, high = float(counts.min()), float(counts.max())
     top, bar = 2 * _MARGIN, _MARGIN + size + 20
     first, last = scene.reading.base, scene.n - 1 + scene.reading.base
     shapes: list[Shape] = [
@@ -156,8 +156,9 @@ def _density(scene: Scene) -> Drawing:
         Label((_MARGIN, top + size + 16), f"column {first}", 13, "start"),
         Label((_MARGIN + size, top + size + 16), f"{last:,}", 13, "end"),
     ]
-    for count in sorted({round(low + (high - low) * quarter / 4) for quarter in range(5)}):
-        y = top + size - size * (count - low) / max(1, high - low)
+    marks = np.linspace(low, high, 5)
+    for count in sorted(set((marks.round() if scene.mean is None else marks).tolist())):
+        y = top + size - size * (count - low) / (high - low or 1)
         shapes.append(Line([(bar + 16, y), (bar + 21, y)], 1, palette.TEXT))
-        shapes.append(Label((bar + 25, y), f"{count:,}", 13, "start"))
-    return Drawing(bar + 45 + 8 * len(f"{high:,}"), top + size + _MARGIN, scene.title(), shapes)
+        shapes.append(Label((bar + 25, y), scene.density_label(count), 13, "start"))
+    return Drawing(bar + 45 + 8 * len(scene.density_label(high)), top + size + _MARGIN, scene.title(), shapes)

@@ -21,4 +21,4 @@ def shades(fractions: Array) -> Array:
 
 def fractions(counts: Array) -> Array:
     """Each count's place between the least and the greatest."""
-    return np.asarray((counts - counts.min()) / max(1, counts.max() - counts.min()))
+    return np.asarray((counts - counts.min()) / (counts.max() - counts.min() or 1))

@@ -14,7 +14,7 @@ from rich.style import Style
 
 from gpuqueens.core.arrays import Array
 from gpuqueens.picture import palette
-from gpuqueens.picture.scene import MAX_CHEQUERED, Chequers, Scene
+from gpuqueens.picture.scene import Chequers, Scene
 
 # From the 256-colour palette, which more terminals have than true colour.
 _LIGHT, _DARK, _BLOCKED, _EXCLUDED = 254, 151, 243, 172
@@ -57,14 +57,14 @@ def render(scene: Scene, screen: Screen) -> str:
     room = n if screen.height is None else max(4, screen.height - _SPARE_LINES)
     gutter = len(str(n)) + 1
     fancy = screen.colour and screen.unicode
-    if n <= MAX_CHEQUERED and gutter + 2 * n <= screen.width and (n <= room or not fancy):
+    if scene.chequered and gutter + 2 * n <= screen.width and (n <= room or not fancy):
         lines = _squares(scene, screen, 3 if screen.colour and gutter + 3 * n <= screen.width else 2)
-    elif n <= min(MAX_CHEQUERED, screen.width, 2 * room) and fancy:
+    elif scene.chequered and n <= min(screen.width, 2 * room) and fancy:
         lines = _pixels(scene, screen)
-    elif n <= min(MAX_CHEQUERED, screen.width) and not fancy:
+    elif scene.chequered and n <= screen.width and not fancy:
         lines = _characters(scene, screen)
     else:
-        lines = _density(scene, screen, room)
+        lines = _density(scene, screen)
     return "\n".join(lines)
 
 
@@ -159,10 +159,15 @@ def _pixels(scene: Scene, screen: Screen) -> Iterator[str]:
     yield from _legend(chequers, screen, "red:", "blue:", "grey:", "orange:")
 
 
-def _density(scene: Scene, screen: Screen, room: int) -> Iterator[str]:
+def map_side(screen: Screen) -> int:
+    """The most cells along a density map that fits."""
+    room = screen.width if screen.height is None else max(2, screen.height - _SPARE_LINES - 2)
+    return min(screen.width, 2 * room) if screen.colour and screen.unicode else min(screen.width // 2 - 1, room)
+
+
+def _density(scene: Scene, screen: Screen) -> Iterator[str]:
     fancy = screen.colour and screen.unicode
-    room = max(2, room - 2)
-    counts = scene.density(min(screen.width, 2 * room) if fancy else min(screen.width // 2 - 1, room))
+    counts = scene.density(map_side(screen))
     ramp = np.array(_RAMP if fancy else list(_ASCII_RAMP))
     shades = ramp[(palette.fractions(counts) * (len(ramp) - 1)).round().astype(int)]
     if fancy:
@@ -172,4 +177,4 @@ def _density(scene: Scene, screen: Screen, room: int) -> Iterator[str]:
         picture = ["|" + "".join(shade * 2 for shade in row) + "|" for row in shades]
         scale = f"[{_ASCII_RAMP}]"
     caption = textwrap.wrap(f"{scene.title()}; {scene.density_caption(len(counts))}:", screen.width)
-    yield from [*picture, *caption, f"{counts.min():,} {scale} {counts.max():,}"]
+    yield from [*picture, *caption, f"{scene.density_label(counts.min())} {scale} {scene.density_label(counts.max())}"]

@@ -23,6 +23,9 @@ class Work(Protocol[Piece]):
     def most_in_task(self) -> int:
         """The most numbers that a worker is given at once. Their results should fit 64 MB."""
 
+    def least_in_task(self, backend: Backend) -> int:
+        """The fewest that keep such a worker busy, however long they take."""
+
     def results(self, ranges: Iterable[range], backend: Backend, clock: Clock) -> Generator[Piece, None, None]:
         """In the order of the numbers; one may cover several. Raises Stop where it cannot go on."""
 
@@ -60,11 +63,15 @@ class Unreached:
         raise self._stop
 
 
+def open_here(clock: Clock, backend: str, device: int | None, threads: int | None) -> ThisProcess:
+    with clock.phase("compile"):
+        return ThisProcess(clock, *choose_backend(backend, device, threads))
+
+
 def open_site(clock: Clock, backend: str, device: int | None, threads: int | None, client: Any = None) -> Site:
     """The workers of a Dask client, or with none this process."""
     if client is None:
-        with clock.phase("compile"):
-            return ThisProcess(clock, *choose_backend(backend, device, threads))
+        return open_here(clock, backend, device, threads)
     from gpuqueens.runs.cluster.coordinator import Cluster
 
     if device is not None:

@@ -12,7 +12,7 @@ from gpuqueens import Problem
 from gpuqueens.core.arrays import no_tick
 from gpuqueens.exact.exhaustive import has_solution
 from gpuqueens.method.free_space import FreeSpace
-from gpuqueens.runs import run
+from gpuqueens.runs import jobs
 from gpuqueens.search import engines
 
 
@@ -110,7 +110,7 @@ def test_impossible_comes_with_its_reason(problem, reason):
 def test_what_is_not_proven_is_given_up(monkeypatch):
     result = solve(pigeonholes(70), max_restarts=4)
     assert (result.status, result.restarts, result.fewest_conflicts) == ("gave_up", 4, 1)
-    monkeypatch.setattr(run, "STALL_SECONDS", 0.2)
+    monkeypatch.setattr(jobs, "STALL_SECONDS", 0.2)
     assert "no new board in 0.2 s" in solve(pigeonholes(70)).reason
     assert "time limit" in solve(pigeonholes(70), time_limit=0.5).reason
 

@@ -120,8 +120,8 @@ class Cluster:
         self._backends.add(answer.backend)
         self.fallback = self.fallback or answer.fallback
         self._clock.add(answer.phases)
-        if answer.seconds < _TASK_SECONDS:
-            self._task_size = min(most, max(self._task_size, 4 * size))
+        grown = 4 * size if answer.seconds < _TASK_SECONDS else 1
+        self._task_size = min(most, max(self._task_size, grown, answer.least_in_task))
 
     def _result(self, future: Any, tick: Tick) -> Answer:
         from distributed import KilledWorker
