@@ -1,14 +1,19 @@
 """What the commands that take a board file share."""
 
 import sys
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import click
 
 from gpuqueens.cli.options import group, option
 from gpuqueens.cli.progress import Progress
 from gpuqueens.core.errors import InputError
+from gpuqueens.core.problem import Problem
 from gpuqueens.formats.model import Reading
-from gpuqueens.formats.reading import INPUT_FORMATS, read_file, read_stream
+from gpuqueens.formats.reading import INPUT_FORMATS, opened, read_answers, read_either, read_stream
+
+_Found = TypeVar("_Found")
 
 reading_options = group(
     option(
@@ -27,16 +32,27 @@ reading_options = group(
 )
 
 
-def read_boards(file: str, input_format: str, base: int | None, progress: Progress) -> Reading:
-    """The boards in a file, or on stdin for "-"."""
-
-    def tick(fraction: float) -> None:
-        progress("read", fraction)
-
+def _read(reader: Callable[..., _Found], file: str, progress: Progress, **options: Any) -> _Found:
+    options["tick"] = lambda fraction: progress("read", fraction)
     if file != "-":
-        return read_file(file, format=input_format, base=base, tick=tick)
+        with opened(file) as stream:
+            return reader(stream, file, **options)
     if sys.stdin is None:
         raise InputError("stdin is closed; give a file")
     if sys.stdin.isatty():
         click.echo("type or paste a board, then press Ctrl-D", err=True)
-    return read_stream(sys.stdin.buffer, "stdin", format=input_format, base=base, tick=tick)
+    return reader(sys.stdin.buffer, "stdin", **options)
+
+
+def read_boards(file: str, input_format: str, base: int | None, progress: Progress) -> Reading:
+    """The boards in a file, or on stdin for "-"."""
+    return _read(read_stream, file, progress, format=input_format, base=base)
+
+
+def read_boards_or_problem(file: str, input_format: str, base: int | None, progress: Progress) -> Problem | Reading:
+    return _read(read_either, file, progress, format=input_format, base=base)
+
+
+def read_answer_boards(file: str, base: int | None, progress: Progress) -> Reading:
+    """One board a line, with any value that is off the board kept."""
+    return _read(read_answers, file, progress, base=base)

@@ -1,7 +1,7 @@
 """What a parser returns: the boards in a file, and how the file was understood."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -83,6 +83,17 @@ class Reading:
         return str(column + self.base) if self.notation == "numbers" else chr(ord("a") + column)
 
 
+class Claim(NamedTuple):
+    """A parser's reading, and the ascending spans of the tokens that it explains."""
+
+    reading: Reading
+    spans: list[tuple[int, int]]
+
+
+def noted(reading: Reading, *notes: str) -> Reading:
+    return replace(reading, notes=(*reading.notes, *notes))
+
+
 def extent(values: Array) -> tuple[int, int]:
     """The least and greatest value: one pass over a mapped file, in steps that let Ctrl-C through."""
     flat, step = values.ravel("K"), 1 << 18
@@ -137,3 +148,5 @@ class Request(NamedTuple):
     format: str = "auto"
     base: int | None = None
     n: int | None = None
+    listed: bool = False  # laid out as we write many boards
+    lenient: bool = False  # keep values that are off the board

@@ -2,9 +2,9 @@
 
 import dataclasses
 import io
-import math
+import re
 import warnings
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 
@@ -16,9 +16,9 @@ from gpuqueens.formats.tables import Table, read_table
 MAGIC = b"\x93NUMPY"
 
 
-def read_npy(stream: BinaryIO, request: Request) -> Reading:
-    """The boards in a seekable stream that stands at the start of a .npy."""
-    values = _array(stream)
+def read_npy(stream: BinaryIO, path: str | None, request: Request) -> Reading:
+    """The boards in a seekable stream that holds a .npy. It is mapped if its path is known."""
+    values = _array(stream, path)
     shape = values.shape
 
     def where(index: int) -> str:
@@ -28,10 +28,10 @@ def read_npy(stream: BinaryIO, request: Request) -> Reading:
         raise InputError("a .npy holds numbers, not chess squares; leave out --input-format")
     if values.dtype.kind == "f":
         whole = (values == np.floor(values)) & (np.abs(values) <= np.float64(MAX_N))
-        if not whole.all():
+        if not whole.all() and not request.lenient:
             index = first_where(whole, np.logical_not)
             raise InputError(f"{where(index)}: {values.flat[index]} is not a column number")
-        values = values.astype(np.int64)
+        values = np.where(whole, values, -1).astype(np.int64)
     elif values.dtype.kind == "b":
         values = values.view(np.uint8)
     if values.ndim == 3:
@@ -42,41 +42,19 @@ def read_npy(stream: BinaryIO, request: Request) -> Reading:
     return dataclasses.replace(reading, many=True) if shape == (1, reading.n) else reading
 
 
-def _header(stream: BinaryIO) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
-    # A copy of bounded length, since the header's own length is a claim too.
-    start = stream.tell()
-    head = io.BytesIO(stream.read(1 << 14))
+def _array(stream: BinaryIO, path: str | None) -> Array:
     try:
         with warnings.catch_warnings(action="ignore"):
-            if np.lib.format.read_magic(head) == (1, 0):
-                header = np.lib.format.read_array_header_1_0(head)
-            else:
-                header = np.lib.format.read_array_header_2_0(head)
-    except Exception:  # NumPy lets through whatever Python's parser raises
+            values: Array = np.load(path or stream, mmap_mode="r" if path else None, allow_pickle=False)
+    except Exception as error:  # NumPy lets through whatever Python's parser raises
+        if re.search("(?i)object arrays|python objects", str(error)):
+            raise InputError("the .npy holds pickled objects, which are never loaded; save an integer array") from None
         raise InputError("the .npy file is incomplete, or its header is damaged") from None
-    stream.seek(start + head.tell())
-    return header
-
-
-def _array(stream: BinaryIO) -> Array:
-    shape, fortran, dtype = _header(stream)
-    if dtype.hasobject:
-        raise InputError("the .npy holds pickled objects, which are never loaded; save an integer array")
-    if dtype.kind not in "iubf":
-        raise InputError(f"the .npy holds {dtype}, not integers")
-    if not 1 <= len(shape) <= 3 or min(shape) < 1 or shape[-1] > MAX_N:
-        raise InputError(f"an array of shape {shape} is not a board")
-    shape = tuple(int(length) for length in shape)
-    start = stream.tell()
-    needed, held = math.prod(shape) * dtype.itemsize, stream.seek(0, io.SEEK_END) - start
-    if held < needed:
-        raise InputError(
-            f"the .npy file is incomplete: its header promises {needed:,} bytes of data, and {held:,} follow"
-        )
-    if held > needed:
-        raise InputError(f"{held - needed:,} bytes follow the .npy's array; save one array a file")
-    if isinstance(stream, io.BytesIO):
-        flat = np.frombuffer(stream.getvalue(), dtype, offset=start)
-    else:
-        flat = np.asarray(np.memmap(stream, dtype, "r", start))
-    return flat.reshape(shape, order="F" if fortran else "C")
+    if values.dtype.kind not in "iubf":
+        raise InputError(f"the .npy holds {values.dtype}, not integers")
+    if not 1 <= values.ndim <= 3 or not values.size or values.shape[-1] > MAX_N:
+        raise InputError(f"an array of shape {values.shape} is not a board")
+    end = values.offset + values.nbytes if isinstance(values, np.memmap) else stream.tell()
+    if extra := stream.seek(0, io.SEEK_END) - end:
+        raise InputError(f"{extra:,} bytes follow the .npy's array; save one array a file")
+    return np.asarray(values)

@@ -9,16 +9,24 @@ from gpuqueens.core.errors import InputError
 from gpuqueens.formats.model import Reading, Request, Rival, Where, from_squares
 
 
-def read_pairs(rows: Array, columns: Array, boards: Array | None, form: str, request: Request, where: Where) -> Reading:
-    """`boards` labels each pair's board. The size is as declared, or else the least that holds them."""
+def read_pairs(
+    rows: Array, columns: Array, boards: Array | None, form: str, request: Request, where: Where, indexed: bool = False
+) -> Reading:
+    """`boards` labels each pair's board. The size is as declared, or else the least that holds them.
+
+    `indexed` rows are subscripts, which may count from 0 while the columns count from 1, or the other way round.
+    """
+    if indexed and (shift := int(columns.max() > rows.max()) if rows.min() == 0 else -int(columns.min() == 0)):
+        if rows.min() + shift <= columns.min() and columns.max() <= rows.max() + shift:
+            rows = rows.astype(np.int64) + shift
     lowest = np.minimum(rows, columns)
     base = request.base
     if base is None:
         base = int(lowest.min() > 0)
     # A running index beside 1-based columns, as from enumerate() or pandas.
-    indexed = boards is None and columns.min() > 0 and rows[0] == 0 and rows[-1] == len(rows) - 1
-    indexed = indexed and np.array_equal(rows, np.arange(len(rows)))
-    if indexed and base == 1:
+    running = boards is None and columns.min() > 0 and rows[0] == 0 and rows[-1] == len(rows) - 1
+    running = running and np.array_equal(rows, np.arange(len(rows)))
+    if running and base == 1:
         return read_pairs(rows.astype(np.int64) + 1, columns, None, form, request, where)
     if lowest.min() < base:
         index = int(lowest.argmin())
@@ -31,17 +39,10 @@ def read_pairs(rows: Array, columns: Array, boards: Array | None, form: str, req
     labels = None
     if boards is not None:
         labels, boards = np.unique(boards, return_inverse=True)
-    reading = from_squares(
-        boards,
-        rows - base,
-        columns - base,
-        form=f"{base}-based {form}",
-        n=request.n or n,
-        count=1 if labels is None else len(labels),
-        base=base,
-    )
+    count, name = 1 if labels is None else len(labels), f"{base}-based {form}"
+    reading = from_squares(boards, rows - base, columns - base, form=name, n=request.n or n, count=count, base=base)
     rivals: tuple[Rival, ...] = ()
-    if indexed and request.base is None:
+    if running and request.base is None:
         advice = "if the rows count from 0 and the columns from 1, give --base 1"
         rivals = (Rival(advice, lambda: read_pairs(rows, columns, None, form, request._replace(base=1), where)),)
     return dataclasses.replace(reading, labels=labels, rivals=rivals)

@@ -1,8 +1,9 @@
-"""Reads problems: CSPLib and MiniZinc parameter files, typed grids, and our JSON form."""
+"""Reads problems: parameter files, facts, grids, partly filled lists and JSON."""
 
 import json
 import os
 import re
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -12,17 +13,23 @@ from gpuqueens.core.arguments import board_size
 from gpuqueens.core.arrays import Array
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.problem import Problem, constraints
-from gpuqueens.formats.decoding import decode
+from gpuqueens.formats.decoding import decode, simplify
+from gpuqueens.formats.grids import find_drawing
+from gpuqueens.formats.tokens import Span, Tokens, quote, tokenize, uncommented
 
-_JSON_KEYS = ("n", "base", "queens", "blocked", "excluded_sums", "excluded_differences")
-_PARAMETERS = ("n", "blocks", "init", "diags", "numdiags")
-_COMMENTS = re.compile(r"/\*.*?\*/|(?:[$%#]|//|```)[^\n]*|^[ \t]*language\b[^\n]*", re.DOTALL | re.MULTILINE | re.I)
-_ASSIGNMENT = re.compile(r"(?:\bletting\s+(\w+)\s*(?:=|be\b)|\b([a-z_]\w*)\s*=)", re.I)
-_GRID_SEPARATORS = str.maketrans("♛♕qX·_", "QQQx..", ' \t\xa0,;|"')
+_JSON_KEYS = ("n", "base", "queens", "blocked", "blocks", "excluded_sums", "excluded_differences")
+_PARAMETERS = ("n", "blocks", "init", "diags", "numdiags", "m", "row", "col", "q", "queens")
+_FACTS = {"queen": 2, "q": 2, "block": 2, "blocked": 2} | dict.fromkeys(("board", "size", "n", "num", "row", "col"), 1)
+_STATEMENT = re.compile(rb"(?i)\bletting\s++(\w++)\s*+(?:=|be\b)|(?:#const\s++)?\b([a-z_]\w*+)(?:\s*+=|(?=\( *+-?\d))")
+_ENTRY = re.compile(rb"(?i)-?\d|_|<>|null|none")
+_LIST = re.compile(rb"(?i)[\s(]*+(\[)?(?:\s*+(?:%s)\s*+[,;]?)++\s*+(?(1)\])[\s);]*+" % _ENTRY.pattern[4:])
+_ONLY_IN_PROBLEMS = re.compile(
+    rb"""(?i)\b(?:init|blocks|blocked|diags|excluded_\w++)"?\s*+(?:[=:]|be)\s*+[\[(]|\bblock(?:ed)?\(\d|\bm ?= ?\d;\s*+row"""
+)
 
 
 def load_problem(path: str | os.PathLike[str], *, n: int | None = None, first_diagonals: int | None = None) -> Problem:
-    """Reads a CSPLib .param or MiniZinc .dzn file, a typed grid or a JSON problem, whatever its name.
+    """Reads a CSPLib or MiniZinc file, ASP facts, a grid, a partly filled list or JSON, whatever the file's name.
 
     Args:
         n: the size expected. It is needed only if the file gives none.
@@ -34,21 +41,56 @@ def load_problem(path: str | os.PathLike[str], *, n: int | None = None, first_di
     name = os.fspath(path)
     try:
         with open(0 if name == "-" else name, "rb", closefd=name != "-") as file:
-            text = _uncommented(decode(file.read()))
-        if text.lstrip().startswith("{"):
-            problem, diagonals = _from_json(text, n), False
-        elif _is_grid(text):
-            problem, diagonals = _from_grid(text), False
-        else:
-            problem, diagonals = _from_parameters(text, n, first_diagonals)
-        if first_diagonals is not None and not diagonals:
-            raise InputError("--first-diagonals is for a CSPLib file with a list `diags`, and this has none")
-        _agreed_size(problem.n, n)
+            return _parse(simplify(decode(file.read())), n, first_diagonals)
     except OSError as error:
         raise InputError(f"cannot read {name}: {str(error.strerror).lower()}") from None
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
-    return problem
+
+
+def meant_problem(tokens: Tokens) -> Problem | None:
+    """The problem in a file that may hold boards instead. A board with a fault or two is still a board."""
+    if any(tokens.find(_ONLY_IN_PROBLEMS)):
+        return _parse(tokens.text, None, None)
+    gaps = b"-0" in tokens.shape or b"_" in tokens.shape
+    try:
+        problem = _parse(tokens.text, None, None) if gaps or len(tokens.values) < 1 << 17 else None
+    except InputError:
+        return None
+    if problem is None:
+        return None
+    rows, columns = (problem.queens if len(problem.queens) else problem.blocked).T
+    if not len(problem.queens):  # X may be a queen
+        return None if len(rows) == len(set(rows.tolist())) == problem.n else problem
+    if len(problem.blocked):
+        return problem if len(problem.queens) + len(problem.blocked) < problem.n**2 else None
+    peaceful = all(len(set(line.tolist())) == len(rows) for line in (rows, columns, rows + columns, rows - columns))
+    return (
+        problem
+        if (peaceful and len(rows) < problem.n - 1) or re.search(rb"[\[,] ?(?:-0|_) ?[,\]]", tokens.shape)
+        else None
+    )
+
+
+def _parse(text: bytes, n: int | None, first_diagonals: int | None) -> Problem:
+    tokens = tokenize(re.sub(rb"(?:\$|```|#(?!const )).*+", b"", uncommented(text)))
+    statements = list(_STATEMENT.finditer(tokens.shape))
+    if first_diagonals is not None and not any((match[1] or match[2]).lower() == b"diags" for match in statements):
+        raise InputError("--first-diagonals is for a CSPLib file with a list `diags`, and this has none")
+    if tokens.text.lstrip().startswith(b"{"):
+        return _from_json(tokens.text, n)
+    listed = any(re.match(rb"\s*+[\[(]", tokens.shape[match.end() : match.end() + 99]) for match in statements)
+    if not listed and (problem := _from_grid(tokens) or _from_list(tokens, statements)):
+        _agreed_size(problem.n, n)
+        for size in re.finditer(rb"(?im)^[ \t]*+n ?= ?(\d{1,10})\W*+$", tokens.text):
+            if int(size[1]) != problem.n:
+                raise InputError(f"the file says n = {int(size[1])}, but it has {problem.n} rows")
+        return problem
+    if not statements:
+        raise InputError(
+            "found no problem: expected `n = 8`, facts, a grid of Q, x and ., a partly filled list or JSON"
+        )
+    return _from_statements(tokens, statements, n, first_diagonals)
 
 
 def problem_json(problem: Problem) -> bytes:
@@ -74,19 +116,17 @@ def _on_board(values: Array, low: int | Array, high: int | Array, n: int, where:
     return values
 
 
-def _whole_or_float(text: str) -> int | float:
-    return int(value) if (value := float(text)).is_integer() else value
-
-
-def _from_json(text: str, expected: int | None) -> Problem:
+def _from_json(text: bytes, expected: int | None) -> Problem:
     def once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         keys = [key for key, _ in pairs]
         if len(set(keys)) < len(keys):
-            raise InputError(f"the key {max(keys, key=keys.count)!r} is there twice")
+            raise InputError(f"the key {Counter(keys).most_common(1)[0][0]!r} is there twice")
         return dict(pairs)
 
     try:
-        fields = json.loads(text, object_pairs_hook=once, parse_float=_whole_or_float)
+        fields = json.loads(
+            text, object_pairs_hook=once, parse_float=lambda x: int(v) if (v := float(x)) % 1 == 0 else v
+        )
     except json.JSONDecodeError as error:
         raise InputError(f"line {error.lineno}, column {error.colno}: not JSON: {error.msg}") from None
     except InputError:
@@ -95,7 +135,7 @@ def _from_json(text: str, expected: int | None) -> Problem:
         raise InputError("the JSON nests too deep, or holds a number too long") from None
     if unknown := [key for key in fields if key not in _JSON_KEYS]:
         raise InputError(f"unknown key {unknown[0]!r}; the keys are {', '.join(_JSON_KEYS)}")
-    n, base = _agreed_size(fields.get("n"), expected), fields.get("base", 1)
+    n, base = _agreed_size(fields.get("n"), expected), fields.get("base", int("blocks" not in fields))
     if type(base) is not int or base not in (0, 1):
         raise InputError(f"base must be 0 or 1, not {base!r}")
 
@@ -114,126 +154,159 @@ def _from_json(text: str, expected: int | None) -> Problem:
     return Problem(
         n,
         queens=listed("queens", True, 0, n - 1, base),
-        blocked=listed("blocked", True, 0, n - 1, base),
+        blocked=np.vstack([listed(key, True, 0, n - 1, base).reshape(-1, 2) for key in ("blocked", "blocks")]),
         excluded_sums=listed("excluded_sums", False, 0, 2 * n - 2, 2 * base),
         excluded_differences=listed("excluded_differences", False, 1 - n, n - 1, 0),
     )
 
 
-def _uncommented(text: str) -> str:
-    return _COMMENTS.sub(lambda match: "\n" * match[0].count("\n"), text)
+def _from_grid(tokens: Tokens) -> Problem | None:
+    if (
+        re.search(rb"(?m)^[][ \t\d,_-]*+$", tokens.shape.strip())
+        and tokens.values.max(initial=0) > 1
+        and not re.search(rb"[.QqXx*]", tokens.shape)
+    ):
+        return None
+    if b"-0" in tokens.shape or not (drawing := find_drawing(tokens.text, True, b"QX*1")):
+        return None
+    squares, lines, n = drawing.squares, drawing.lines, drawing.squares.shape[1]
+    if len(squares) != n:
+        raise InputError(f"line {lines[n]}: the grid goes on after {n} rows of {n} squares")
+    if n == 1 and len(tokens.text.strip(b"\n")) > 1:
+        raise InputError(f"line {lines[0]}: the grid's free squares cannot be counted; draw each as a dot")
+    for row, column in np.argwhere(~np.isin(squares, list(b"Q1X*._-0")))[:1]:
+        stray = chr(squares[row, column]).lower()
+        raise InputError(f"line {lines[row]}: {stray!r} is not a square; use Q (preset), x (blocked) or . (free)")
+    queens, blocked = (np.argwhere(np.isin(squares, list(marks))) for marks in (b"Q1", b"X*"))
+    return Problem(n, queens=queens, blocked=blocked)
 
 
-def _with_dots(text: str) -> str:
-    """A spreadsheet's grid may leave its free squares blank."""
-    if re.search(r"(?m)(?:^|[\s,;|\"])[.·_]+(?:$|[\s,;|\"])", text):
-        return text
-
-    def dotted(row: re.Match[str]) -> str:
-        return "".join(cell.strip(' "') or "." for cell in row[0].split(row[1]))
-
-    return re.sub(r'(?m)^[QqXx♛♕ "]*+([,;\t])(?:[QqXx♛♕ "]|\1)*+$', dotted, text)
-
-
-def _grid_lines(text: str) -> list[tuple[int, str]]:
-    lines = (line.translate(_GRID_SEPARATORS) for line in _with_dots(text).split("\n"))
-    return [(number, line) for number, line in enumerate(lines, 1) if line.strip("+-")]
+def _from_list(tokens: Tokens, statements: list[re.Match[bytes]]) -> Problem | None:
+    """A list that stands by itself, below any title."""
+    lines = re.finditer(rb"(?m)^[ \t]*+[\[(\d_-]", tokens.shape)
+    start = next((line.start() for line in lines if _ENTRY.search(tokens.shape, line.start(), line.end() + 9)), 0)
+    if not start or any(match.end() > start for match in statements) or not _LIST.fullmatch(tokens.shape, start):
+        return None
+    if b"[" not in tokens.shape and re.search(rb"[\d_][ \t,;]++-?[\d_].*+\s++\S", tokens.shape[start:]):
+        return None  # a table
+    n, queens = _presets(tokens, (start, len(tokens.shape)), None)
+    return Problem(n, queens=queens)
 
 
-def _is_grid(text: str) -> bool:
-    if not text.strip():
-        raise InputError("the file is empty")
-    return "[" not in text and any(not line.strip("Qx.") for _, line in _grid_lines(text))
+def _presets(tokens: Tokens, span: Span, usual_base: int | None) -> tuple[int, Array]:
+    """The length and the 0-based queens of a list whose empty rows hold -1, 0 or a blank such as `_`."""
+    listed = tokens.only([span])
+    entries = np.array(_ENTRY.findall(listed.shape))
+    n, rows, values = len(entries), np.flatnonzero(np.isin(entries, [b"0", b"-0"])), listed.values.astype(np.int64)
+    if not _LIST.fullmatch(tokens.shape, *span) or len(rows) != len(values):
+        raise tokens.error(span[0], "expected a list of whole numbers, with -1 or _ for an empty row")
+    values[entries[rows] == b"-0"] *= -1
+    empty: int | None = -1
+    if (values == -1).any():
+        base = 0
+    elif len(rows) == n and (np.count_nonzero(values == 0) > 1 or n in values):
+        base, empty = 1, 0
+    elif (base := 0 if 0 in values else 1 if n in values or not values.size else usual_base) is None:
+        raise tokens.error(span[0], "these columns could count from 0 or from 1; mark empty rows with -1, or with 0")
+    filled = np.flatnonzero(values != empty)
+    columns = _on_board(values[filled], base, n - 1 + base, n, lambda index: listed.where(int(filled[index])))
+    return n, np.column_stack([rows[filled], columns - base])
 
 
-def _from_grid(text: str) -> Problem:
-    lines = _grid_lines(text)
-    drawn = [index for index, (_, line) in enumerate(lines) if 2 * sum(map(line.count, "Qx.")) > len(line)]
-    rows = lines[drawn[0] : drawn[-1] + 1]  # without a title or a trailer
-    widths = [len(line) for _, line in rows]
-    n = max(set(widths), key=widths.count)
-    for number, line in rows:
-        if stray := line.strip("Qx."):
-            raise InputError(f"line {number}: {stray[0]!r} is not a square; use Q (preset), x (blocked) or . (free)")
-        if len(line) != n:
-            raise InputError(f"line {number}: this row has {len(line)} squares, where others have {n}")
-    if len(rows) != n:
-        raise InputError(f"line {rows[-1][0]}: the grid ends after {len(rows)} rows of {n} squares")
-    if n == 1 and text.strip("\n") not in ("Q", "q", "x", "X", "."):
-        raise InputError(f"line {rows[0][0]}: the grid's free squares cannot be counted; draw each as a dot")
-    for number, line in lines:
-        if (size := re.fullmatch(r"[nN]=(\d{1,10})", line)) and int(size[1]) != n:
-            raise InputError(f"line {number}: n = {size[1]}, but the grid has {n} rows")
-    squares = np.frombuffer("".join(line for _, line in rows).encode(), "S1").reshape(n, n)
-    return Problem(n, queens=np.argwhere(squares == b"Q"), blocked=np.argwhere(squares == b"x"))
+def _from_statements(
+    tokens: Tokens, statements: list[re.Match[bytes]], expected: int | None, first_diagonals: int | None
+) -> Problem:
+    """From assignments and facts, each of which reaches up to the next."""
+    shape = tokens.shape
+    if title := re.search(rb"[\[\]]", shape[: statements[0].start()]):
+        raise tokens.error(title.start(), "this list has no name")
+    found: dict[str, list[Span]] = {}  # a fact's name ends in a bracket
+    for match, end in zip(statements, [*(match.start() for match in statements[1:]), len(shape)], strict=True):
+        name, value = (match[1] or match[2]).lower().decode(), shape[match.end() : end]
+        if match[0][-1:] != b"=" and not match[1]:
+            form = rb"\( *+-?0 *+, *+-?0 *+\)" if _FACTS.get(name) == 2 else rb"\( *+(?:0\.\.)?0 *+\)"
+            if name not in _FACTS or not re.fullmatch(form + rb"[\s.,]*+", value):
+                fact = quote(tokens.spell(match.start(), end))
+                raise tokens.error(match.start(), f"{fact} is not a fact such as board(8), queen(1,2) or block(1,2)")
+            name += "("
+        elif name not in _PARAMETERS:
+            key = tokens.spell(*match.span(1 if match[1] else 2)).lower().decode()
+            raise tokens.error(match.start(), f"unknown key {key!r}; the keys are {', '.join(_PARAMETERS)}")
+        elif name in found:
+            raise tokens.error(match.start(), f"{name} is set twice")
+        found.setdefault(name, []).append((match.end(), match.end() + len(value.rstrip(b";. \t\n"))))
 
+    def fault(name: str, offset: int, cause: str) -> InputError:
+        return InputError(f"line {tokens.line(offset)}, {name}: {cause}")
 
-class _Parameter:
-    """The value of one assignment, and where it stands in the text."""
+    def numbers(name: str, entries: bytes, closing: bytes, kind: str) -> Array:
+        """Those of an assignment, which must match the patterns, or of all facts of a name."""
+        for start, end in found.get(name, []) if name[-1] != "(" else ():
+            good = re.compile(entries).match(shape, start, end)
+            if not good or not re.compile(closing).fullmatch(shape, good.end(), end):
+                at = end - len(shape[good.end() if good else start : end].lstrip())
+                raise fault(
+                    name,
+                    at,
+                    f"{quote(tokens.spell(at, end))} is not {kind}"
+                    if at < end or not closing
+                    else "the list never closes",
+                )
+        part = tokens.only(found.get(name, []))
+        return np.where(np.array(re.findall(rb"-?0", part.shape), "S2") == b"0", 1, -1) * part.values
 
-    def __init__(self, name: str, text: str, start: int, end: int) -> None:
-        self._name, self._text, self._start = name, text, start
-        self._value = text[start:end].rstrip("; \t\n")
+    def number(name: str) -> int:
+        return int(numbers(name, rb"\s*+-?0$", b"", "a whole number")[0])
 
-    def _at(self, offset: int) -> str:
-        return f"line {self._text.count(chr(10), 0, self._start + offset) + 1}, {self._name}"
+    def checked(name: str, values: Array, low: int | Array, high: int | Array) -> Array:
+        def where(index: int) -> str:
+            return f"{tokens.only(found[name]).where(index * values.ndim).split(',')[0]}, {name.rstrip('(')}"
 
-    def where(self, pair: int) -> str:
-        return self._at(list(re.finditer(r"-?\d+", self._value))[2 * pair].start())
-
-    def number(self) -> int:
-        if not re.fullmatch(r"\s*-?\d{1,18}", self._value):
-            raise InputError(f"{self._at(0)}: {self._value.strip()[:40]!r} is not a whole number")
-        return int(self._value)
-
-    def pairs(self) -> Array:
-        """From `[[1, 2], [3, 4]]`, or MiniZinc's `[| 1, 2 | 3, 4 |]`."""
-        two = r"\s*-?\d{1,18}\s*,\s*-?\d{1,18}\s*,?\s*"
-        if self._value.lstrip().startswith("[|"):
-            entries, closing = rf"\s*\[\|(?:{two}\|(?!\]))*+(?:{two})?+", r"\s*\|\]"
-        else:
-            entries, closing = rf"\s*\[(?:\s*\[{two}\]\s*,?)*+", r"\s*\]"
-        good = re.match(entries, self._value)
-        rest = self._value[good.end() if good else 0 :]
-        if not good or not re.fullmatch(closing, rest):
-            fault = f"{rest.strip()[:30]!r} is not a pair such as [1, 2]" if rest.strip() else "the list never closes"
-            raise InputError(f"{self._at(len(self._value) - len(rest.lstrip()))}: {fault}")
-        return np.array(re.findall(r"-?\d+", self._value), np.int64).reshape(-1, 2)
-
-
-def _from_parameters(text: str, expected: int | None, first_diagonals: int | None) -> tuple[Problem, bool]:
-    """The problem, and whether the file lists diagonals."""
-    matches = list(_ASSIGNMENT.finditer(text))
-    if not matches:
-        raise InputError("found no problem: expected `n = 8`, a grid of Q, x and ., or JSON")
-    if title := re.search(r"[\[\]]", text[: matches[0].start()]):
-        raise InputError(f"line {text.count(chr(10), 0, title.start()) + 1}: this list has no name")
-    found: dict[str, _Parameter] = {}
-    for match, end in zip(matches, [*(match.start() for match in matches[1:]), len(text)], strict=True):
-        name, line = (match[1] or match[2]).lower(), text.count("\n", 0, match.start()) + 1
-        if name not in _PARAMETERS:
-            raise InputError(f"line {line}: unknown key {name!r}; the keys are {', '.join(_PARAMETERS)}")
-        if name in found:
-            raise InputError(f"line {line}: {name} is set twice")
-        found[name] = _Parameter(name, text, match.end(), end)
-    n = _agreed_size(found["n"].number() if "n" in found else None, expected)
+        return _on_board(values, low, high, n, where)
 
     def pairs(name: str, low: int | Array, high: int | Array) -> Array:
-        if name not in found:
-            return np.empty((0, 2), np.int64)
-        return _on_board(found[name].pairs(), low, high, n, found[name].where)
+        """From `[[1, 2], [3, 4]]`, or MiniZinc's `[| 1, 2 | 3, 4 |]` and `array2d(1..2, 1..2, [1, 2, 3, 4])`."""
+        two = rb"\s*+-?0\s*+,\s*+-?0\s*+,?\s*+"
+        entries = rb"\s*+(?:\[\|(?:%s\|(?!\]))*+(?:%s)?+|\(\s*+\[(?:%s)*+|\[(?:\s*+\[%s\]\s*+,?)*+)" % ((two,) * 4)
+        return checked(
+            name, numbers(name, entries, rb"\s*+\|?\]\s*+\)?", "a pair such as [1, 2]").reshape(-1, 2), low, high
+        )
 
-    diagonals = pairs("diags", np.zeros(2), np.array([2 * n - 2, 1]))
-    if "numdiags" in found and found["numdiags"].number() != len(diagonals):
-        raise InputError(f"numdiags is {found['numdiags'].number()}, but diags lists {len(diagonals)}")
-    if "diags" in found and first_diagonals is not None and not 0 <= first_diagonals <= len(diagonals):
-        raise InputError(f"--first-diagonals is {first_diagonals}, but diags lists {len(diagonals)}")
-    numbers, kinds = diagonals[:first_diagonals].T
-    problem = Problem(
-        n,
-        queens=pairs("init", 0, n - 1),
-        blocked=pairs("blocks", 1, n) - 1,
-        excluded_sums=numbers[kinds == 1],
-        excluded_differences=numbers[kinds == 0] - (n - 1),
+    lists = [_presets(tokens, found[name][0], 1) for name in ("q", "queens") if name in found]
+    sizes = [
+        int(tokens.only(spans).values.max())
+        for name, spans in found.items()
+        if name[-1] == "(" and _FACTS[name[:-1]] == 1
+    ]
+    sizes += [size for size, _ in lists] + ([number("n")] if "n" in found else [])
+    if len(set(sizes)) > 1:
+        raise InputError(f"the file gives two sizes, {min(sizes)} and {max(sizes)}")
+    n = _agreed_size(sizes[0] if sizes else None, expected)
+    row, col = (
+        checked(
+            name,
+            numbers(name, rb"\s*+\(?\s*+\[(?:\s*+-?0\s*+(?:,|(?=\])))*+", rb"\s*+\]\s*+\)?", "a whole number"),
+            1,
+            n,
+        )
+        for name in ("row", "col")
     )
-    return problem, "diags" in found
+    diagonals = pairs("diags", np.zeros(2), np.array([2 * n - 2, 1]))
+    for count, name, listed in (("numdiags", "diags", diagonals), ("m", "row", row), ("m", "col", col)):
+        if count in found and number(count) != len(listed):
+            raise InputError(f"{count} is {number(count)}, but {name} lists {len(listed)}")
+    if len(row) != len(col):
+        raise InputError(f"row lists {len(row)} squares, but col lists {len(col)}")
+    if first_diagonals is not None and not 0 <= first_diagonals <= len(diagonals):
+        raise InputError(f"--first-diagonals is {first_diagonals}, but diags lists {len(diagonals)}")
+    lines, kinds = diagonals[:first_diagonals].T
+    queens = [pairs("init", 0, n - 1), pairs("queen(", 1, n) - 1, pairs("q(", 1, n) - 1, *(part for _, part in lists)]
+    blocked = [np.column_stack([row, col]), *(pairs(name, 1, n) for name in ("blocks", "block(", "blocked("))]
+    sums, differences = lines[kinds == 1], lines[kinds == 0] - (n - 1)
+    return Problem(
+        n,
+        queens=np.vstack(queens),
+        blocked=np.vstack(blocked) - 1,
+        excluded_sums=sums,
+        excluded_differences=differences,
+    )

@@ -1,123 +1,198 @@
-"""Text of numbers and punctuation to arrays, in vectorised chunks."""
+"""Text to tokens, once. Parsers match patterns against the tokens' shape, and never change it."""
 
+import functools
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
-from gpuqueens.core.arrays import MAX_N, Array, Tick
+from gpuqueens.core.arrays import MAX_N, Array, Tick, no_tick
 from gpuqueens.core.errors import InputError
-from gpuqueens.formats.limits import MAX_DEPTH
-from gpuqueens.formats.sheet import Sheet, quote
 
-# What stands between a number and the one before it, and whether it is in brackets.
-NEWLINE, BRACKET, COLON, SEMICOLON, TITLE, TWO_CLOSED, INSIDE = (1 << bit for bit in range(7))
-TITLE_MARK = ord("\f")
-TOO_DEEP = f"brackets nest more than {MAX_DEPTH} deep"
-NEVER_CLOSES = "the list never closes; the file may be cut short"
+Span = tuple[int, int]
+"""A stretch of a shape."""
+
+PLAIN = b"0123456789 \t\n,;|:=<>()[]{}.+-*/&\\\"'`"
+"""All that is no part of a word."""
+
+# What stands between a number and the one before it. TITLE is a line of words, and LABEL words on the same line.
+NEWLINE, BRACKET, JOINED, SEMICOLON, TITLE, LABEL, TWO_CLOSED, INSIDE = (1 << bit for bit in range(8))
 
 _CHUNK = 1 << 18
-_NUMBER = b"0123456789.+-eE"
-_TOKEN = re.compile(rb"[0-9.+\-eE]*+")
-_SPACED = bytes(byte if byte in _NUMBER else ord(" ") for byte in range(256))
-_MARKS = {b"\n": NEWLINE, b"()[]{}": BRACKET, b":=": COLON, b";|": SEMICOLON, b"\f": TITLE}
+_CHUNK_END = re.compile(rb"[^\n]{0,4096}+[^\s,;]*+")
+# Not "#1" or "#const", nor a spreadsheet's "#N/A" and "#REF!".
+_COMMENT = re.compile(
+    rb"(?:#(?!\d|const |N/A|[A-Z/0]{3,6}[!?])|/(?<![Qq\d]/)/|%(?<!\d%))[^\n]*+|/\*(?s:.*?)(\*/|\Z)|<!--(?s:.*?)(-->|\Z)"
+)
+_DRESSING = re.compile(  # what languages print around numbers; the first group stays
+    rb"(?i)(?=[adlnstu<\d])(?:\b(?:np|numpy)\.\w{1,12}\(([^()\n]{1,40})\)|</?[a-z]++ ?/?>"
+    rb"|\bdtype ?= ?[\w.<>|]{1,20}|\bshape ?= ?\([\d, ]{1,40}\)|\bdevice ?= ?['\"]?[\w:]{1,12}"
+    rb"|\barray\dd(\()(?: *+\d++ *+\.\. *+\w++ *+,)++|\b(?:array|tensor|list)(?=\([\[(])|(?<=\d)(?:ul?l?|ll?)\b"
+    rb"|\b\d{4}[-/]\d\d[-/]\d\d(?:T|\b)|\b\d\d?[/.-]\d\d?[/.-]\d{4}\b|(?<![\d:])\d\d?:\d\d:\d\d(?:[.,]\d++)?(?![\d:]))"
+)
+_TRUTHS = re.compile(rb"""(?i)\b(?:true|false)(?:[][\s,;|(){}"']++(?:true|false))++\b""")
+_DECIMAL = re.compile(rb"(?i)(?=[\d.])(?:(?<![\w.])(?:\d*+\.\d++|\d++\.?(?=e[-+]?\d))(?:e[-+]?\d++)?|\d{10,}+)")
+_SPACED = bytes(byte if byte in b"0123456789" else ord(" ") for byte in range(256))
+_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+_WORDLESS = re.compile(rb"(?<![%s])[%s]{4096,}+" % (re.escape(PLAIN), re.escape(PLAIN)))
+_TITLE = re.compile(rb"\n[%s]*+[^%s].*+\n" % (re.escape(PLAIN), re.escape(PLAIN)))
+_MARKS = {b"\n": NEWLINE, b"()[]{}": BRACKET, b":=>/": JOINED, b";|": SEMICOLON, b"\f": TITLE, b"\v": LABEL}
 _GAPS = bytes(sum(flag for marks, flag in _MARKS.items() if byte in marks) for byte in range(256))
-_STEPS = np.array([(byte in b"([{") - (byte in b")]}") for byte in range(256)], np.int64)
+_STEPS = bytes(((byte in b"([{") - (byte in b")]}")) % 256 for byte in range(256))
 
 
-class Tokens(NamedTuple):
-    values: Array  # uint32
-    gaps: Array  # uint8, of the flags above
+def quote(token: bytes) -> str:
+    """A piece of the input, fit for an error message."""
+    text = token[:200].decode(errors="replace").strip()
+    return repr(text if len(text) <= 24 else text[:24] + "...")
 
 
-def _chunks(text: bytearray) -> Iterator[tuple[int, bytes, bytes, Array]]:
-    """Its offset, its bytes, the same with spaces between numbers, and where each number starts."""
-    start = 0
-    while start < len(text):
-        rest = _TOKEN.match(text, min(len(text), start + _CHUNK))
-        end = rest.end() if rest else len(text)
-        chunk = b" " + text[start:end]
-        spaced = chunk.translate(_SPACED)
-        inside = np.frombuffer(spaced, np.uint8) != ord(" ")
-        yield start - 1, chunk, spaced, np.flatnonzero(inside[1:] > inside[:-1]) + 1
+@dataclass(frozen=True, eq=False)
+class Tokens:
+    """`q = [2, 14.5] # x` has the shape `q = [0, 9] `: 0 is a whole number up to MAX_N, and 9 is any other."""
+
+    shape: bytes  # starts and ends with a newline
+    values: Array  # uint32, one for each number; a 9 has its index in `odd`
+    odd: tuple[bytes, ...]
+    text: bytes = b""  # as it came, for drawings, whose tokens are single characters
+
+    @functools.cached_property
+    def _worded(self) -> list[Span]:
+        gaps = (match.span() for match in _WORDLESS.finditer(self.shape))
+        edges = [0, *(edge for start, end in gaps for edge in (start + 2000, end - 2000)), len(self.shape)]
+        return list(zip(edges[::2], edges[1::2], strict=True))
+
+    def find(self, pattern: re.Pattern[bytes]) -> Iterator[re.Match[bytes]]:
+        """Matches near words and near the file's ends. Long stretches of numbers are not searched."""
+        for start, end in self._worded:
+            yield from pattern.finditer(self.shape, start, end)
+
+    def count(self, start: int, end: int) -> int:
+        """How many numbers stand there."""
+        return self.shape.count(b"0", start, end) + self.shape.count(b"9", start, end)
+
+    def line(self, offset: int) -> int:
+        return self.shape.count(b"\n", 0, offset)
+
+    def error(self, offset: int, cause: str) -> InputError:
+        return InputError(f"line {self.line(offset)}: {cause}")
+
+    def spell(self, start: int, end: int) -> bytes:
+        """The beginning of that stretch, with its numbers written out."""
+        values = map(int, self.values[self.count(0, start) :])
+        piece = self.shape[start : min(end, start + 1000)]
+        return re.sub(rb"\d", lambda kind: b"%d" % next(values) if kind[0] == b"0" else self.odd[next(values)], piece)
+
+    def where(self, index: int) -> str:
+        """Where the number of this index stands."""
+        start = 0
+        while index >= (count := self.count(start, start + _CHUNK)):
+            start, index = start + _CHUNK, index - count
+        offset = start + int(_numbers(self.shape[start : start + _CHUNK])[index])
+        before = self.count(self.shape.rfind(b"\n", 0, offset), offset)
+        return f"line {self.line(offset)}" + (f", number {before + 1}" if before else "")
+
+    def only(self, spans: Iterable[Span]) -> "Tokens":
+        """These ascending spans on the same lines, with \\f for a line of words between them and \\v for a label."""
+        parts, counts, done = [], [], 0
+        for start, end in spans:
+            gap = self.shape[done:start]
+            marks = b"\f" * bool(_TITLE.search(gap)) + b"\v" * bool(gap.rpartition(b"\n")[2].translate(None, PLAIN))
+            parts += [b"\n" * gap.count(b"\n") + marks + b" " * bool(done), self.shape[start:end]]
+            counts += [self.count(done, start), self.count(start, end)]
+            done = end
+        if sum(counts[2::2]):
+            values = self.values[: sum(counts)][np.repeat(np.arange(len(counts)) % 2 == 1, counts)]
+        else:
+            values = self.values[sum(counts[:1]) : sum(counts)]
+        return Tokens(b"".join([*parts, b"\n"]), values, self.odd)
+
+    def without(self, spans: Iterable[Span]) -> "Tokens":
+        """All but these ascending spans."""
+        edges = [0, *(edge for span in spans for edge in span), len(self.shape)]
+        rest = self.only(zip(edges[::2], edges[1::2], strict=True))
+        return Tokens(rest.shape.translate(None, b"\f\v"), rest.values, self.odd)
+
+    def gaps(self) -> Array:
+        """The flags of each number."""
+        gaps, shape = bytearray(), self.shape  # grows in place
+        start = depth = 0
+        while found := re.compile(rb"\d").search(shape, start):
+            end = max(found.start(), *(shape.rfind(kind, start, start + _CHUNK) for kind in (b"0", b"9"))) + 1
+            chunk = shape[start:end].replace(b"-", b":") if b"-0" in shape[start:end] else shape[start:end]
+            numbers = _numbers(chunk)
+            firsts = np.concatenate([[0], numbers[:-1] + 1])
+            flags = np.bitwise_or.reduceat(np.frombuffer(chunk.translate(_GAPS), np.uint8), firsts)
+            depths = np.cumsum(np.frombuffer(chunk.translate(_STEPS), np.int8), dtype=np.int32) + depth
+            flags[depths[numbers] > 0] |= INSIDE
+            flags[depths[numbers] - np.minimum.reduceat(depths, firsts) > 1] |= TWO_CLOSED
+            flags[flags & (NEWLINE | BRACKET) > 0] &= ~np.uint8(JOINED)
+            gaps += flags.tobytes()
+            start, depth = end, int(depths[-1])
+        return np.frombuffer(gaps, np.uint8)
+
+    def whole(self) -> Array:
+        """The values, if none is negative or a fraction. `1-3` and `-0` are not negative."""
+        index = done = 0
+        for match in re.finditer(rb"9|-(?<!\d-)\d", self.shape) if b"9" in self.shape or b"-" in self.shape else ():
+            index, done = index + self.count(done, match.start()), match.start()
+            if match[0] != b"-0" or self.values[index]:
+                number = self.spell(*match.span()).decode()
+                cause = "not a whole number" if 0 < abs(float(number)) % 1 < 1 else "off any board"
+                raise InputError(f"{self.where(index)}: {quote(number.encode())[1:-1]} is {cause}")
+        return self.values
+
+
+def _numbers(shape: bytes) -> Array:
+    return np.flatnonzero(np.frombuffer(shape.translate(_SPACED), np.uint8) != ord(" "))
+
+
+def uncommented(text: bytes) -> bytes:
+    def newlines(match: re.Match[bytes]) -> bytes:
+        if b"" in match.groups():
+            line = text.count(b"\n", 0, match.start()) + 1
+            raise InputError(f"line {line}: this comment never closes")
+        return b" " + b"\n" * match[0].count(b"\n")
+
+    return _COMMENT.sub(newlines, text) if any(mark in text for mark in b"#%/!") else text
+
+
+def tokenize(text: bytes, tick: Tick = no_tick) -> Tokens:
+    if not text or text.isspace():
+        raise InputError("the file is empty")
+    odd = {b"nan": 0}
+
+    def decimal(match: re.Match[bytes]) -> bytes:
+        value = float(match[0])
+        if value.is_integer() and value <= MAX_N:
+            return b"%d" % value
+        spelled = match[0] if len(match[0]) < 40 else b"%g" % value
+        return b"%d" % (MAX_N + 1 + (odd.setdefault(spelled, len(odd)) if len(odd) < 1 << 16 else 0))
+
+    shape, values = bytearray(b"\n"), bytearray()  # these grow in place
+    code, start = uncommented(text), 0
+    while start < len(code):
+        tick(start / len(code))
+        end = _CHUNK_END.match(code, min(start + _CHUNK, len(code))).end()  # type: ignore[union-attr]
+        chunk = code[start:end]
+        if not start or end == len(code) or chunk.translate(None, PLAIN + b"eQ"):
+            chunk = _TRUTHS.sub(lambda run: run[0].lower().replace(b"true", b"1").replace(b"false", b"0"), chunk)
+            chunk = _DRESSING.sub(lambda match: match[1] or match[2] or b" ", chunk)
+        zeros = chunk.translate(_ZEROS)
+        if b"0" * 10 in zeros or (b"0" in zeros and any(mark in zeros for mark in b".eE")):
+            chunk = _DECIMAL.sub(decimal, chunk)
+            zeros = chunk.translate(_ZEROS)
+        kinds = np.frombuffer(zeros, np.uint8)
+        digits = kinds == ord("0")
+        kinds = kinds[np.concatenate([[True], ~(digits[1:] & digits[:-1])])[: len(kinds)]]
+        if b"0" in zeros:
+            numbers = np.fromstring(chunk.translate(_SPACED), np.int64, sep=" ")
+            if numbers.max() > MAX_N:
+                kinds[np.flatnonzero(kinds == ord("0"))[numbers > MAX_N]] = ord("9")
+            values += numbers.astype(np.uint32).tobytes()
+        shape += kinds.tobytes()
         start = end
-
-
-def locate(sheet: Sheet, index: int) -> str:
-    """Where the sheet's number of this index stands."""
-    for offset, _, _, starts in _chunks(sheet.text):
-        if index < len(starts):
-            return _place(sheet, offset + int(starts[index]))
-        index -= len(starts)
-    raise IndexError(index)
-
-
-def _place(sheet: Sheet, offset: int) -> str:
-    before = sheet.text[sheet.text.rfind(b"\n", 0, offset) + 1 : offset]
-    count = sum(len(starts) for *_, starts in _chunks(before))
-    return f"line {sheet.line(offset)}" + (f", number {count + 1}" if count else "")
-
-
-def tokenize(sheet: Sheet, tick: Tick) -> Tokens:
-    """Every number on a sheet that holds nothing else. Refuses fractions and unbalanced brackets."""
-    values, gaps = bytearray(), bytearray()  # these grow in place
-    depth = closed = pending = 0
-    for offset, chunk, spaced, starts in _chunks(sheet.text):
-        tick(max(0, offset) / len(sheet.text))
-        marks = np.frombuffer(chunk.translate(_GAPS), np.uint8)
-        flags = np.bitwise_or.reduceat(marks, np.concatenate([[0], starts]))
-        flags[0] |= pending
-        brackets = np.flatnonzero(marks == BRACKET)
-        if brackets.size or closed:
-            steps = _STEPS[np.frombuffer(chunk, np.uint8)[brackets]]
-            depths = np.concatenate([[depth], depth + np.cumsum(steps)])
-            if (wrong := np.flatnonzero((depths < 0) | (depths > MAX_DEPTH))).size:
-                cause = "this bracket was never opened" if depths[wrong[0]] < 0 else TOO_DEEP
-                raise sheet.error(offset + int(brackets[wrong[0] - 1]), cause)
-            owners = np.searchsorted(starts, brackets)
-            closers = np.bincount(owners[steps < 0], minlength=len(flags))
-            closers[0] += closed
-            flags[closers > 1] |= TWO_CLOSED
-            flags[:-1][depths[np.cumsum(np.bincount(owners, minlength=len(flags)))[:-1]] > 0] |= INSIDE
-            depth, closed = int(depths[-1]), int(closers[-1])
-        elif depth:
-            flags[:-1] |= INSIDE
-        pending = int(flags[-1])
-        gaps += flags[:-1].tobytes()
-        if starts.size:
-            values += _values(sheet, offset + starts, spaced).astype(np.uint32).tobytes()
-    if depth:
-        raise sheet.error(len(sheet.text.rstrip()), NEVER_CLOSES)
-    return Tokens(np.frombuffer(values, np.uint32), np.frombuffer(gaps, np.uint8))
-
-
-def _values(sheet: Sheet, offsets: Array, spaced: bytes) -> Array:
-    values: Array
-    if not spaced.translate(None, b"0123456789 "):
-        values = np.fromstring(spaced, np.int64, sep=" ")  # saturates
-    else:
-        values = np.array([_float(token) for token in spaced.split()])
-    wrong = np.flatnonzero((values < 0) | (values > MAX_N) | (values != np.floor(values)))
-    if not wrong.size:
-        return values
-    token, value = spaced.split()[wrong[0]], values[wrong[0]]
-    if b"..." in token:
-        cause = (
-            "NumPy shortened this printout with '...', so most of the board is missing; "
-            "save it whole with numpy.save('board.npy', board) or print(board.tolist())"
-        )
-    elif np.isnan(value):
-        cause = f"{quote(token)} is not a number"
-    elif value != np.floor(value):
-        cause = f"{quote(token)[1:-1]} is not a whole number"
-    else:
-        cause = f"{quote(token)[1:-1]} is off any board"
-    raise InputError(f"{_place(sheet, int(offsets[wrong[0]]))}: {cause}")
-
-
-def _float(token: bytes) -> float:
-    try:
-        return float(token)
-    except ValueError:
-        return float("nan")
+    del code
+    shape += b"\n"
+    return Tokens(bytes(shape), np.frombuffer(values, np.uint32), tuple(odd), text)
