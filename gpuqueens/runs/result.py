@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from gpuqueens.core.outcome import Status
 from gpuqueens.core.problem import Problem
-from gpuqueens.core.watch import Status
 
 _MOST_FETCHED = 1 << 20  # queens copied from a GPU, unasked, to draw a picture
 
@@ -24,7 +24,7 @@ class Result:
         restarts: attempts that failed before the one that won, or before the search ended.
         swaps: swaps or moves that the winning attempt made.
         seconds: time by phase: compile, search, copy, verify and write.
-        engine: what answered: "search", "inspection", "exhaustive" or "cp-sat".
+        engine: what answered: "search", "complete", "cp-sat", or for a proof "inspection" or "exhaustive".
         reason: why there is no board, in words.
         fewest_conflicts: the closest that a constrained search came, if it gave up.
         fallback: why `backend="auto"` passed over CUDA, and over the native code if it did.
@@ -57,6 +57,6 @@ class Result:
     def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
         if self.board is None or (self.n > _MOST_FETCHED and not isinstance(self.board, np.ndarray)):
             return {}
-        from gpuqueens.picture import mime_bundle
+        from gpuqueens.picture import show
 
-        return mime_bundle(self.board, self.problem)
+        return show(self)._repr_mimebundle_()
