@@ -8,6 +8,10 @@
 //   textbook  a random permutation; try a swap, recount the whole board, keep the swap if it is better
 //   qs4       Sosic and Gu's QS4 on byte histograms: greedy random placement, then swap repair
 //   tuned     QS4 with bitsets during placement, prefetching and huge pages
+//
+//   baselines colours N
+//
+// counts the solutions by the plain colour split, and prints the seconds that took and the count.
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -162,8 +166,70 @@ struct Search {
   }
 };
 
+// For one set of white rows from each class under the board's symmetries: tally the white placements by their columns
+// in a table of 2^n, and let each black placement add the entry of the columns that it leaves.
+struct ColourSplit {
+  int n;
+  u32 all;
+  std::vector<u32> table, used;
+  std::vector<int> rows;
+  u64 found = 0;
+
+  explicit ColourSplit(int n) : n(n), all((1u << n) - 1), table(all + 1) {}
+
+  template <int BLACK>
+  void place(size_t level, u32 columns, u64 sums, u64 differences) {
+    if (level == rows.size()) {
+      if (BLACK) found += table[all ^ columns];
+      else if (!table[columns]++) used.push_back(columns);
+      return;
+    }
+    int row = rows[level], back = n - 1 - row;
+    u32 options = all & 0x55555555u << (row + BLACK) % 2 & ~(columns | sums >> row | differences >> back);
+    for (; options; options &= options - 1) {
+      u64 queen = options & -options;
+      place<BLACK>(level + 1, columns | queen, sums | queen << row, differences | queen << back);
+    }
+  }
+
+  void from_the_centre(u32 set) {
+    rows.clear();
+    for (int at = 0; at < n; ++at) {
+      int row = at % 2 ? n / 2 - (at + 1) / 2 : n / 2 + at / 2;
+      if (set >> row & 1) rows.push_back(row);
+    }
+  }
+
+  u64 count() {
+    u64 total = 0;
+    for (u32 white = 0; white <= all; ++white) {
+      if (__builtin_popcount(white & 0x55555555) - __builtin_popcount(white & 0xAAAAAAAA) != n % 2) continue;
+      u32 turned = 0, swap = n % 2 ? 0 : all;
+      for (int row = 0; row < n; ++row) turned |= (white >> row & 1) << (n - 1 - row);
+      u32 images[] = {white, turned, white ^ swap, turned ^ swap};
+      if (*std::min_element(images, images + 4) < white) continue;
+      found = 0;
+      from_the_centre(white), place<0>(0, 0, 0, 0);
+      from_the_centre(all ^ white), place<1>(0, 0, 0, 0);
+      total += found * (4 / std::count(images, images + 4, white));
+      for (u32 columns : used) table[columns] = 0;
+      used.clear();
+    }
+    return total;
+  }
+};
+
+static double seconds_since(std::chrono::steady_clock::time_point began) {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
+}
+
 int main(int argc, char** argv) {
-  if (argc != 6) return fputs("usage: baselines textbook|qs4|tuned N COUNT SEED FILE\n", stderr), 2;
+  if (argc == 3 && !strcmp(argv[1], "colours")) {
+    auto began = std::chrono::steady_clock::now();
+    unsigned long long total = ColourSplit(atoi(argv[2])).count();
+    return printf("%.9f %llu\n", seconds_since(began), total) < 0;
+  }
+  if (argc != 6) return fputs("usage: baselines textbook|qs4|tuned N COUNT SEED FILE, or colours N\n", stderr), 2;
   std::string method = argv[1];
   u64 n = atoll(argv[2]), count = atoll(argv[3]);
   state = atoll(argv[4]);
@@ -178,7 +244,7 @@ int main(int argc, char** argv) {
     while (!(search.*attempt)()) {}
     if (!search.valid()) return fputs("a board is attacked\n", stderr), 1;
   }
-  printf("%.9f\n", std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count());
+  printf("%.9f\n", seconds_since(began));
 
   FILE* file = fopen(argv[5], "wb");
   if (!file || fwrite(boards, 4, n * count, file) != n * count || fclose(file)) return perror(argv[5]), 1;

@@ -1,4 +1,6 @@
 // Backtracking below the prefixes of count.h on a GPU. Twin of gpuqueens/backends/numpy/backtrack.py.
+// The module also holds counting by colour.
+#include "colours.cuh"
 #include "common.cuh"
 #include "count.h"
 

@@ -10,7 +10,20 @@ inline Forest forest_of(const py::dict& members) {
   return result;
 }
 
+inline Splits splits_of(const py::dict& members) {
+  Splits result{};
+  READ(rows), READ(lengths), READ(sizes), READ(widths), READ(mirrored), READ(ranks), READ(count), READ(free), READ(sets), READ(depth);
+  return result;
+}
+
 inline void bind_count(py::module_& module) {
+  module.def("join_splits", [](const py::dict& members, const py::dict& tuning, py::handle tick) {
+    const Splits splits = splits_of(members);
+    Array<u64> totals(py::ssize_t{splits.count});
+    if (splits.count) unlocked(tuning, tick, join_splits, splits, totals.mutable_data());
+    return totals;
+  });
+
   module.def("count_leaves", [](const py::dict& members, const py::dict& tuning, py::handle tick) {
     const Forest forest = forest_of(members);
     Array<u64> leaves(py::ssize_t{forest.count});

@@ -3,6 +3,7 @@
 #define GPUQUEENS_CALLS_H
 
 #include "board.h"
+#include "colours.h"
 #include "count.h"
 #include "team.h"
 #include "weighted.h"
@@ -29,6 +30,9 @@ struct Boards {
 };
 
 void verify_boards(const Boards& boards, bool* valid, const Tuning& tuning, const Tick& tick);
+
+// The solutions of each split, of which there is at least one.
+void join_splits(const Splits& splits, u64* totals, const Tuning& tuning, const Tick& tick);
 
 // The leaves below each prefix, unweighted.
 void count_leaves(const Forest& forest, u64* leaves, const Tuning& tuning, const Tick& tick);

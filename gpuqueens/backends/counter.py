@@ -3,11 +3,18 @@
 from collections.abc import Iterator
 from typing import Protocol
 
-from gpuqueens.core.arrays import Boards, Tick
+from gpuqueens.core.arrays import Array, Boards, Tick
+from gpuqueens.method.colours import Splits
 from gpuqueens.method.tree import Prefixes
 
 
 class Counter(Protocol):
+    def join(self, splits: Splits, tick: Tick) -> Array:
+        """The solutions of each of one or more splits, as uint64."""
+
+    def table_bytes(self, entries: int) -> int:
+        """The least memory of its own that `join` needs for tables of this size."""
+
     def count(self, roots: Prefixes, tick: Tick) -> int:
         """The weighted number of leaves of a forest."""
 

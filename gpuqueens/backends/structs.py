@@ -14,6 +14,7 @@ from gpuqueens.core.arrays import Array
 from gpuqueens.method.plans import Descent, Plan, Weighted
 
 if TYPE_CHECKING:
+    from gpuqueens.method.colours import Splits
     from gpuqueens.method.tree import Prefixes
 
 Struct = dict[str, Any]
@@ -47,6 +48,11 @@ def forest_struct(prefixes: "Prefixes") -> Struct:
     arrays = {"allowed": forest.allowed, "weights": forest.weights, "prefixes": prefixes.nodes}
     numbers = {"count": len(prefixes), "depth": prefixes.depth, "rows": forest.rows}
     return {name: _words(array) for name, array in arrays.items()} | numbers
+
+
+def splits_struct(splits: "Splits", depth: int) -> Struct:
+    numbers = {"count": len(splits), "free": splits.free, "sets": splits.ranks.shape[1], "depth": depth}
+    return {name: _words(array) for name, array in vars(splits).items()} | numbers
 
 
 def _descent(plan: Descent) -> Struct:

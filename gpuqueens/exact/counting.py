@@ -10,9 +10,13 @@ from gpuqueens.check.validity import valid_boards
 from gpuqueens.core.arrays import Array, Boards, Tick
 from gpuqueens.core.errors import InputError, UnavailableError
 from gpuqueens.core.problem import Problem, as_problem, is_plain
+from gpuqueens.exact.parts import plan_count, within
+from gpuqueens.exact.turns import unchanged_by_turn
 from gpuqueens.method import tree
 
-_CHUNK = 1 << 14
+
+class WrongCountError(UnavailableError):
+    """A finished count fails its check."""
 
 
 def countable(n: int | Problem, up_to_symmetry: bool) -> Problem:
@@ -25,16 +29,35 @@ def countable(n: int | Problem, up_to_symmetry: bool) -> Problem:
 
 
 def count_solutions(problem: Problem, up_to_symmetry: bool, backend: Backend, tick: Tick) -> int:
-    total = backend.counter.count(tree.roots(tree.fewest_trees(_usable(problem))), tick)
-    if not up_to_symmetry or problem.n == 1:
+    job = plan_count(problem)
+    job.require_memory(backend)
+    total = sum(job.count_part(part, backend, within(tick, part, 1, job.parts)) for part in range(job.parts))
+    return checked_total(problem, total, up_to_symmetry, lambda _: tick(1.0))
+
+
+def checked_total(problem: Problem, total: int, up_to_symmetry: bool, tick: Tick) -> int:
+    """The answer, from the sum of all parts.
+
+    No solution is its own mirror image, so those that a half turn changes come in classes of eight.
+    """
+    if problem.n == 1 or not is_plain(problem):
         return total
-    # Burnside's lemma. No solution is its own mirror image, so only the turns have fixed points.
-    return (total + _unchanged_by_turn(problem.n, 2, tick) + 2 * _unchanged_by_turn(problem.n, 1, tick)) // 8
+    unchanged = unchanged_by_turn(problem.n, 2, tick)
+    if (total - unchanged) % 8:
+        raise WrongCountError(
+            f"the count is wrong: it is {total % 8} modulo 8, and the solutions that a half turn leaves unchanged are "
+            f"{unchanged % 8}; run `gpuqueens doctor`, and `gpuqueens verify` on its folder if it has one"
+        )
+    if not up_to_symmetry:
+        return total
+    return (total + unchanged + 2 * unchanged_by_turn(problem.n, 1, lambda _: tick(1.0))) // 8  # Burnside's lemma
 
 
 def list_solutions(problem: Problem, up_to_symmetry: bool, backend: Backend, tick: Tick) -> Iterator[Boards]:
     """Every solution, verified, in lexicographic order. Up to symmetry, the first of each class."""
-    for boards in backend.counter.complete(tree.roots(tree.single_tree(_usable(problem)), with_paths=True), tick):
+    for boards in backend.counter.complete(
+        tree.roots(tree.single_tree(tree.usable_squares(problem)), with_paths=True), tick
+    ):
         if not (valid_boards(boards) & obeys(problem, boards)).all():
             raise UnavailableError(f"a board failed verification: the {backend.name} back end is faulty")
         yield boards[_first_of_class(boards)] if up_to_symmetry else boards
@@ -48,42 +71,3 @@ def _first_of_class(boards: Boards) -> Array:
                 gaps = other - columns
                 first &= gaps[np.arange(len(gaps)), (gaps != 0).argmax(axis=1)] >= 0
     return first
-
-
-def _usable(problem: Problem) -> Array:
-    rows, columns = np.indices((problem.n, problem.n))
-    usable = ~np.isin(rows + columns, problem.excluded_sums) & ~np.isin(rows - columns, problem.excluded_differences)
-    usable[tuple(problem.blocked.T)] = False
-    for row, column in problem.queens:
-        down, across = abs(rows - row), abs(columns - column)
-        usable &= (down + across == 0) | ((down != 0) & (across != 0) & (down != across))
-    return usable
-
-
-def _unchanged_by_turn(n: int, quarters: int, tick: Tick) -> int:
-    """Solutions that a turn of the board maps to themselves. Queens are placed an orbit at a time."""
-    # For each square, the rows, columns and two kinds of diagonal that its orbit uses.
-    uses, sound = np.zeros((4, n, n), np.uint64), np.zeros((n, n), bool)
-    for square in np.ndindex(n, n):
-        orbit = [square]
-        for _ in range(3):
-            orbit.append((orbit[-1][1], n - 1 - orbit[-1][0]))
-        queens = set(orbit[::quarters])
-        lines = [set(kind) for kind in zip(*((r, c, r + c, r - c + n - 1) for r, c in queens), strict=True)]
-        sound[square] = all(len(kind) == len(queens) for kind in lines)
-        uses[:, *square] = [sum(1 << line for line in kind) for kind in lines]
-
-    def below(nodes: Array, row: int) -> int:
-        if row == n:
-            return int(nodes.shape[1])
-        total, orbits = 0, uses[:, row, sound[row]]
-        for first in range(0, nodes.shape[1], _CHUNK):
-            tick(1.0)
-            part = nodes[:, first : first + _CHUNK]
-            filled = (part[0] >> np.uint64(row) & np.uint64(1)) != 0
-            unfilled = part[:, ~filled]
-            parents, choices = np.nonzero(~(unfilled[:, :, None] & orbits[:, None]).any(axis=0))
-            total += below(np.hstack([part[:, filled], unfilled[:, parents] | orbits[:, choices]]), row + 1)
-        return total
-
-    return below(np.zeros((4, 1), np.uint64), 0)

@@ -1,12 +1,12 @@
-"""The backtracking tree of a small board, and its split into prefixes. All back ends count from these."""
+"""The backtracking tree of a small board, and its split into prefixes. All back ends backtrack from these."""
 
-import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gpuqueens.core.arrays import Array, Boards, Tick
+from gpuqueens.core.problem import Problem
 
 MAX_COUNTED_N = 32  # a row is one 32-bit mask
 _ONE = np.uint32(1)
@@ -36,8 +36,12 @@ class Prefixes:
     def __len__(self) -> int:
         return int(self.nodes.shape[1])
 
-    def __getitem__(self, part: slice) -> "Prefixes":
+    def __getitem__(self, part: slice | Array) -> "Prefixes":
         return replace(self, nodes=self.nodes[:, part], paths=None if self.paths is None else self.paths[part])
+
+    @property
+    def last(self) -> bool:
+        return self.depth + 1 == self.forest.rows
 
     def options(self) -> Array:
         columns, rising, falling, trees = self.nodes
@@ -109,16 +113,33 @@ def listed(roots: Prefixes, tails_of: Callable[[Prefixes], tuple[Array, Array]],
                 yield np.hstack([np.repeat(prefixes.paths, counts.astype(np.int64), axis=0), tails], dtype=np.uint32)
 
 
+def usable_squares(problem: Problem) -> Array:
+    """(n, n): where a queen can stand. A line's only square is a preset, and a line with none leaves none anywhere."""
+    rows, columns = np.indices((problem.n, problem.n))
+    usable = ~np.isin(rows + columns, problem.excluded_sums) & ~np.isin(rows - columns, problem.excluded_differences)
+    usable[tuple(problem.blocked.T)] = False
+    placed: set[tuple[int, ...]] = set()
+    queens = set(map(tuple, problem.queens.tolist()))
+    while True:
+        for row, column in queens - placed:
+            down, across = abs(rows - row), abs(columns - column)
+            usable &= (down + across == 0) | ((down != 0) & (across != 0) & (down != across))
+        in_row, in_column, placed = usable.sum(axis=1, keepdims=True), usable.sum(axis=0), placed | queens
+        if not (in_row.all() and in_column.all()):
+            return np.zeros_like(usable)
+        queens = set(map(tuple, np.argwhere(usable & ((in_row == 1) | (in_column == 1))).tolist()))
+        if queens <= placed:
+            return usable
+
+
 def single_tree(usable: Array) -> Forest:
     """The one tree of an (n, n) mask of usable squares."""
     return Forest(_masks(usable)[None], np.ones(1, np.uint32), len(usable))
 
 
 def fewest_trees(usable: Array) -> Forest:
-    """A forest that counts the solutions on these squares, with as much symmetry divided out as is cheap."""
+    """A forest that counts the solutions on these squares, halved if they are their own mirror image."""
     n = len(usable)
-    if n >= 4 and usable.all():
-        return _by_border(n)
     if not np.array_equal(usable, usable[:, ::-1]):
         return single_tree(usable)
     left, middle = usable.copy(), usable.copy()
@@ -131,33 +152,3 @@ def _masks(usable: Array) -> Array:
     masks = np.zeros(32, np.uint32)
     masks[: len(usable)] = usable @ (_ONE << np.arange(len(usable), dtype=np.uint32))
     return masks
-
-
-def _by_border(n: int) -> Forest:
-    """One tree for each way to place the queens of the four edges, up to rotation and reflection.
-
-    Ways that are images of each other have equally many completions, so one stands for up to eight.
-    """
-    last = n - 1
-    top, right, bottom, left = np.indices((n,) * 4, np.int32).reshape(4, -1)
-    places = [top, right, last - bottom, last - left]  # along each edge, going clockwise
-    mirrored = [last - places[edge] for edge in (0, 3, 2, 1)]
-    images = [(view[turn:] + view[:turn]) for view in (places, mirrored) for turn in range(4)]
-    # The image whose first queen is most central attacks the most squares early, so its tree is smallest.
-    codes = np.stack([(((abs(2 * a - last) * n + a) * n + b) * n + c) * n + d for a, b, c, d in images])
-    chosen = codes[0] == codes.min(axis=0)
-    edge, far = np.zeros_like(top), np.full_like(top, last)
-    queens = [(edge, top), (right, far), (far, bottom), (left, edge)]
-    for (row_a, column_a), (row_b, column_b) in itertools.combinations(queens, 2):
-        rows, columns = abs(row_a - row_b), abs(column_a - column_b)
-        chosen &= (rows + columns == 0) | ((rows != 0) & (columns != 0) & (rows != columns))  # or one queen
-    weights = 8 // (codes[:, chosen] == codes[0, chosen]).sum(axis=0)
-
-    allowed = np.zeros((len(weights), 32), np.uint64)
-    allowed[:, :n] = (1 << n) - 1
-    for row, column in queens:
-        queen = np.uint64(1) << column[chosen, None].astype(np.uint64)
-        gap = abs(np.arange(32) - row[chosen, None]).astype(np.uint64)
-        allowed &= np.where(gap == 0, queen, ~(queen | queen << gap | queen >> gap))
-    # The last row's queen is set, and no usable square attacks it: a leaf need not reach that row.
-    return Forest(allowed.astype(np.uint32), weights.astype(np.uint32), last)

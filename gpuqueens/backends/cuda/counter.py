@@ -2,16 +2,23 @@
 
 from collections.abc import Iterator
 
-from gpuqueens.backends.cuda import backtrack
+from gpuqueens.backends.cuda import backtrack, colours
 from gpuqueens.backends.cuda.device import Device
 from gpuqueens.backends.cuda.tuning import Tuning
-from gpuqueens.core.arrays import Boards, Tick
+from gpuqueens.core.arrays import Array, Boards, Tick
+from gpuqueens.method.colours import Splits
 from gpuqueens.method.tree import Prefixes
 
 
 class CudaCounter:
     def __init__(self, device: Device, tuning: Tuning) -> None:
-        self.device, self.tuning = device, tuning
+        self.device, self.tuning, self.join_tuning = device, tuning, colours.JoinTuning()
+
+    def join(self, splits: Splits, tick: Tick) -> Array:
+        return colours.join(self.device, self.join_tuning, splits, tick)
+
+    def table_bytes(self, entries: int) -> int:
+        return colours.table_bytes(self.device, self.join_tuning, entries)
 
     def count(self, roots: Prefixes, tick: Tick) -> int:
         return backtrack.count_leaves(self.device, self.tuning, roots, tick)

@@ -6,16 +6,33 @@ import numpy as np
 
 from gpuqueens.backends.native.startup import compiled
 from gpuqueens.backends.native.tuning import Tuning
-from gpuqueens.backends.structs import forest_struct
+from gpuqueens.backends.structs import forest_struct, splits_struct
+from gpuqueens.core import memory
 from gpuqueens.core.arrays import Array, Boards, Tick, no_tick
+from gpuqueens.method.colours import Splits
 from gpuqueens.method.tree import Prefixes, listed, split
 
 _PREFIXES = 1 << 11  # for each thread, so that all finish a count together
+_STACK_BYTES = 300 << 10  # of a thread that joins splits
 
 
 class NativeCounter:
     def __init__(self, tuning: Tuning) -> None:
         self.tuning, self._code = tuning, compiled()
+
+    def join(self, splits: Splits, tick: Tick) -> Array:
+        """Each thread has a table, so only as many work as there is room for."""
+        threads, each = self.tuning.threads, self.table_bytes(int(splits.sizes.max()))
+        if threads * each > memory.SURELY_FREE:
+            threads = max(1, min(threads, memory.host_free_bytes() * 3 // 4 // each))
+        depth = min(max(splits.free // 2 - 9, 0), 6)  # prefixes only measure progress, which a small split need not
+        totals: Array = self._code.join_splits(
+            splits_struct(splits, depth), vars(self.tuning) | {"threads": threads}, tick
+        )
+        return totals
+
+    def table_bytes(self, entries: int) -> int:
+        return 4 * entries + _STACK_BYTES
 
     def count(self, roots: Prefixes, tick: Tick) -> int:
         prefixes = split(roots, _PREFIXES * self.tuning.threads, tick)

@@ -1,0 +1,143 @@
+"""A count as numbered parts, whose values add up to it, and the choice of its method.
+
+A part's value follows from the problem, the method and the number of parts, never from the machine. Every part is a
+fair sample of the whole work, and so is its beginning: that is what makes the time left honest.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from gpuqueens.backends.numpy.colours import Placements
+from gpuqueens.backends.protocol import Backend
+from gpuqueens.core import memory
+from gpuqueens.core.arrays import Array, Tick
+from gpuqueens.core.errors import OutOfMemoryError
+from gpuqueens.core.problem import Problem, is_plain
+from gpuqueens.method import tree
+from gpuqueens.method.colours import Colouring
+
+COUNT_VERSION = 1
+"""Rises with any change to the value of a part, since folders hold those. `plan_count` may change without it."""
+
+Method = Literal["colours", "backtracking"]
+METHODS: tuple[Method, ...] = get_args(Method)
+MOST_PARTS = {"colours": 1 << 16, "backtracking": 1 << 12}
+
+_PREFIXES = 64  # for each part of a count by backtracking, if the tree is that wide
+_SPLITS = 1 << 13  # numbers handed to a back end at once
+_SAMPLE = 256  # nodes of each row that an estimate follows
+_NODE_COST, _SPLIT_COST, _ENTRIES_A_NODE = 6, 1000, 12  # in nodes of a colour, which take about a nanosecond natively
+_WHOLE_BITS = {"colours": 19, "backtracking": 27}  # of work left in one part; a GPU needs a large tree to fill it
+_TRIFLE = 1 << 22  # work for which the choice of method does not matter
+
+
+@dataclass(frozen=True)
+class CountJob:
+    problem: Problem
+    method: Method
+    parts: int
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return CountJob, (self.problem, self.method, self.parts)  # without the tables below
+
+    def require_memory(self, backend: Backend) -> None:
+        needed = backend.counter.table_bytes(self._colouring.largest_table) if self.method == "colours" else 0
+        if needed > memory.SURELY_FREE and needed > (free := backend.memory.free_bytes()):
+            raise OutOfMemoryError(
+                f"counting this board of n={self.problem.n} needs {needed} bytes ({needed / 1e9:.1f} GB) of "
+                f"{'host' if backend.memory.on_host else 'GPU'} memory and {free} are free; "
+                "free some, or use another machine"
+            )
+
+    def count_part(self, part: int, backend: Backend, tick: Tick) -> int:
+        if self.method == "backtracking":
+            numbers = _share(len(self._prefixes), part, self.parts)
+            return (
+                backend.counter.count(self._prefixes[_scattered(numbers, len(self._prefixes))], tick) if numbers else 0
+            )
+        colouring, total = self._colouring, 0
+        numbers = _share(colouring.count, part, self.parts)
+        for first in range(0, len(numbers), _SPLITS):
+            some = numbers[first : first + _SPLITS]
+            whites, weights = _weighted(colouring, some)
+            if len(whites):
+                watched = within(tick, first, len(some), len(numbers))
+                counts = backend.counter.join(colouring.splits(whites), watched)
+                total += counts.astype(object) @ weights.astype(object)
+            tick((first + len(some)) / len(numbers))
+        return total
+
+    @cached_property
+    def _colouring(self) -> Colouring:
+        return Colouring(tree.usable_squares(self.problem))
+
+    @cached_property
+    def _prefixes(self) -> tree.Prefixes:
+        prefixes = tree.roots(tree.fewest_trees(tree.usable_squares(self.problem)))
+        while self.parts > 1 and 0 < len(prefixes) < _PREFIXES * self.parts and prefixes.depth + 2 < self.problem.n:
+            prefixes = prefixes.children()
+        return prefixes
+
+
+def plan_count(problem: Problem) -> CountJob:
+    """The method that sampling finds cheaper, in more parts the more work it is. Integers make it the same anywhere."""
+    usable = tree.usable_squares(problem)
+    work: dict[Method, int] = {}
+    if problem.n == 1 or not is_plain(problem):
+        work["backtracking"] = _NODE_COST * _tree_nodes(tree.roots(tree.fewest_trees(usable)))
+    if not work or work["backtracking"] > _TRIFLE:
+        work["colours"] = _colour_work(Colouring(usable))
+    method = min(work, key=work.__getitem__)
+    doublings = max(0, work[method].bit_length() - _WHOLE_BITS[method]) * 2 // 5
+    return CountJob(problem, method, min(1 << doublings, MOST_PARTS[method]))
+
+
+def within(tick: Tick, first: int, size: int, whole: int) -> Tick:
+    """The tick of `size` items of work, which follow `first` of `whole`."""
+    return lambda done: tick((first + done * size) / whole)
+
+
+def _share(count: int, part: int, parts: int) -> range:
+    return range(count * part // parts, count * (part + 1) // parts)
+
+
+def _scattered(numbers: range, count: int) -> Array:
+    """A permutation of range(count) that strides from the middle by the golden ratio, so any run is spread evenly."""
+    stride = count * 0x9E3779B9 >> 32
+    while math.gcd(stride, count) != 1:
+        stride += 1
+    return (np.arange(numbers.start, numbers.stop, dtype=np.int64) * stride + count // 2) % count
+
+
+def _weighted(colouring: Colouring, numbers: range) -> tuple[Array, Array]:
+    """Those of these splits that have to be joined, and how many each stands for."""
+    whites = colouring.whites(_scattered(numbers, colouring.count))
+    weights = colouring.weights(whites)
+    return whites[weights > 0], weights[weights > 0]
+
+
+def _tree_nodes(nodes: tree.Prefixes | Placements) -> int:
+    """An estimate of the nodes from these down to the last row."""
+    total = level = len(nodes)
+    while len(nodes) and not nodes.last:
+        sample = nodes[_scattered(range(min(len(nodes), _SAMPLE)), len(nodes))]
+        nodes = sample.children()
+        level = level * len(nodes) // len(sample)
+        total += level
+    return total
+
+
+def _colour_work(colouring: Colouring) -> int:
+    numbers = range(min(colouring.count, _SAMPLE))
+    if not numbers:
+        return 0
+    whites, work = _weighted(colouring, numbers)[0], _SPLIT_COST * len(numbers) // 4
+    if len(whites):
+        splits = colouring.splits(whites)
+        work += _SPLIT_COST * len(splits) + int(splits.sizes.sum(dtype=np.int64)) // _ENTRIES_A_NODE
+        work += 2 * sum(_tree_nodes(Placements.roots(splits, side)) for side in (0, 1))  # with their children
+    return work * colouring.count // len(numbers)

@@ -1,0 +1,40 @@
+"""The solutions of a plain board that a turn leaves unchanged. They check a count, and give the number of classes."""
+
+import numpy as np
+
+from gpuqueens.core.arrays import Array, Tick
+
+_CHUNK = 1 << 14  # nodes expanded at a time
+
+
+def unchanged_by_turn(n: int, quarters: int, tick: Tick) -> int:
+    """Queens are placed an orbit at a time, from the top row down. It shares no code with the counters."""
+    # For each square, the rows, columns and two kinds of diagonal that its orbit uses.
+    uses, sound = np.zeros((n, 4, n), np.uint64), [0] * n
+    for row, column in np.ndindex(n, n):
+        orbit = [(row, column), (column, n - 1 - row), (n - 1 - row, n - 1 - column), (n - 1 - column, row)]
+        queens = set(orbit[::quarters])
+        lines = [set(kind) for kind in zip(*((r, c, r + c, c - r + n - 1) for r, c in queens), strict=True)]
+        uses[row, :, column] = [sum(1 << line for line in kind) for kind in lines]
+        sound[row] |= all(len(kind) == len(queens) for kind in lines) << column
+    sound[0] &= (1 << (n + 1) // 2) - 1  # the right half has the mirror images; the middle is unsound, but for n = 1
+
+    def below(nodes: Array, row: int, done: float, share: float) -> int:
+        if 2 * row >= n or not nodes.shape[1]:  # the lower rows are the images of the upper
+            tick(min(done + share, 1.0))
+            return int(nodes.shape[1])
+        total, chunks = 0, -(-nodes.shape[1] // _CHUNK)
+        for chunk in range(chunks):
+            some = np.ascontiguousarray(nodes[:, chunk::chunks])
+            filled = some[0] >> row & 1 != 0
+            children = [some[:, filled]]
+            # What the nodes use is unchanged by the turn, so one free square means a free orbit.
+            options = np.where(filled, 0, sound[row] & ~(some[1] | some[2] >> row | some[3] >> n - 1 - row))
+            while len(live := np.flatnonzero(options != 0)):
+                options, some = options.take(live), some.take(live, axis=1)
+                children.append(some | uses[row].take(np.bitwise_count(~options & options - 1), axis=1))
+                options &= options - 1
+            total += below(np.hstack(children), row + 1, done + share * chunk / chunks, share / chunks)
+        return total
+
+    return below(np.zeros((4, 1), np.uint64), 0, 0.0, 1.0) * min(n, 2)
