@@ -1,8 +1,9 @@
 // Joins the splits of colours.h on a GPU. One launch tallies a batch of splits, and the next probes their tables.
 //
-// A block is one warp, and serves one split with every `team`th run of 32 tickets. It has a stack of nodes for each
-// row in shared memory. A step takes the top 32 nodes of the deepest stack that has as many, so that every lane works,
-// and all on the same row. A stack gets more only while it has fewer than that, so it never holds 64.
+// A block is one warp, with a stack of nodes for each row in shared memory. A step takes the top 32 nodes of the
+// deepest stack that has as many, so that every lane works, and all on the same row. A stack gets more only while
+// it has fewer than that, so it never holds 64. The warps of a split draw its tickets from one counter, 32 at a
+// time. Splits differ severalfold in work, so a warp that finds none left goes on to help with another.
 #ifndef GPUQUEENS_COLOURS_CUH
 #define GPUQUEENS_COLOURS_CUH
 #include "colours.h"
@@ -14,9 +15,9 @@ struct SHARED_WITH_HOST Joining {
   u32* tables;  // `stride` entries for each split of the batch
   u32* parked;  // for each block: its stacks, as in shared memory
   u32* heights;  // for each block, 32 words: the height of each stack
-  u32* turns;  // for each block: the runs of tickets that it has taken
+  u32* slots;  // for each block: the split of the batch that it works on
   u64* totals;  // for each split: its solutions so far
-  u64* status;  // a launch adds the blocks with work left, and the runs of tickets that all have taken
+  u64* status;  // how often a block has parked with work left; then for each slot, the tickets drawn
   u32 first;  // split of the batch
   u32 batch;
   u32 stride;
@@ -39,36 +40,28 @@ INLINE void copy_stacks(Placement<u32>* into, const Placement<u32>* from, u32 he
   }
 }
 
-KERNEL(32, 16) join_splits(const Splits splits, const Joining joining, u32 side, u32 resume) {
-  DYNAMIC_SHARED(shared);
-  const u32 slot = blockIdx.x % joining.batch, rank = blockIdx.x / joining.batch, team = gridDim.x / joining.batch;
-  const Half half(splits, joining.first + slot, Side(side));
+// Works on one split until it has no tickets and the stacks are empty, or the steps run out. Returns the steps left.
+INLINE u32 serve(const Splits& splits, const Joining& joining, Side side, u32 slot, Placement<u32>* stacks, u32& heights, u32 steps) {
+  const Half half(splits, joining.first + slot, side);
   const Table table(splits, joining.first + slot, joining.tables + u64(slot) * joining.stride);
-  const u32 last = half.length - half.depth - 1, runs = (half.tickets() + 31) / 32;
-  Placement<u32>* stacks = (Placement<u32>*)shared;
-  Placement<u32>* parked = (Placement<u32>*)joining.parked + u64(blockIdx.x) * joining.levels * STACK_NODES;
-
-  // Lane i holds the row of stack i, too.
-  const u32 rows = lane() <= last ? half.rows[half.depth + lane()] : 0;
-  u32 heights = resume ? joining.heights[32 * blockIdx.x + lane()] : 0, turn = resume ? joining.turns[blockIdx.x] : 0;
-  copy_stacks(stacks, parked, heights);
-
+  const u32 last = half.length - half.depth - 1, rows = lane() <= last ? half.rows[half.depth + lane()] : 0;  // of stack i, too
   u64 found = 0;
-  ROLLED for (u32 steps = joining.steps; steps; --steps) {
+  bool drawing = true;
+  ROLLED for (; steps; --steps) {
     __syncwarp();
-    u32 full = __ballot_sync(ALL_LANES, heights >= 32), run = turn * team + rank;
-    if (!full && run < runs) {
-      u32 ticket = 32 * run + lane();
-      Placement<u32> node = prefix_placement(half, ticket);
-      if (ticket >= half.tickets()) node.options = 0;
-      u32 height = push(stacks, __shfl_sync(ALL_LANES, heights, 0), node);
+    u32 full = __ballot_sync(ALL_LANES, heights >= 32), used = __ballot_sync(ALL_LANES, heights != 0);
+    if (drawing && !full && !(used & 1)) {  // a warp hoards no prefixes, which others could take
+      u64 ticket = lane() == 0 ? atomicAdd(joining.status + 1 + slot, 32ull) : 0;
+      ticket = __shfl_sync(ALL_LANES, ticket, 0);
+      drawing = ticket < half.tickets();
+      Placement<u32> node = prefix_placement(half, u32(ticket) + lane());
+      if (ticket + lane() >= half.tickets()) node.options = 0;
+      u32 height = push(stacks, 0, node);
       if (lane() == 0) heights = height;
-      turn += 1;
       continue;
     }
-    u32 used = full ? full : __ballot_sync(ALL_LANES, heights != 0);
     if (!used) break;
-    u32 level = full ? highest_bit(full) : lowest_bit(used);  // at the end, the stacks are emptied from the top down
+    u32 level = full ? highest_bit(full) : lowest_bit(used);
     u32 height = __shfl_sync(ALL_LANES, heights, level), first = height - lesser(height, 32u);
     bool working = first + lane() < height;
     Placement<u32>* stack = stacks + level * STACK_NODES;
@@ -88,17 +81,34 @@ KERNEL(32, 16) join_splits(const Splits splits, const Joining joining, u32 side,
       else found += table.probe(child.columns);
     }
   }
+  found = warp_sum(found);
+  if (found && lane() == 0) atomicAdd(joining.totals + joining.first + slot, found);
+  return steps;
+}
+
+// There is a block for every split at least, and `steps` is at least 2.
+KERNEL(32, 16) join_splits(const Splits splits, const Joining joining, u32 side, u32 resume) {
+  DYNAMIC_SHARED(shared);
+  Placement<u32>* stacks = (Placement<u32>*)shared;
+  Placement<u32>* parked = (Placement<u32>*)joining.parked + u64(blockIdx.x) * joining.levels * STACK_NODES;
+  u32 heights = resume ? joining.heights[32 * blockIdx.x + lane()] : 0;
+  u32 slot = resume ? joining.slots[blockIdx.x] : blockIdx.x % joining.batch, steps = joining.steps;
+  copy_stacks(stacks, parked, heights);
+
+  ROLLED while ((steps = serve(splits, joining, Side(side), slot, stacks, heights, steps))) {
+    u32 other = (slot + blockIdx.x / joining.batch + lane()) % joining.batch;  // differs among a split's warps
+    u64 drawn = atomicAdd(joining.status + 1 + other, 0ull);
+    u32 open = __ballot_sync(ALL_LANES, drawn < Half(splits, joining.first + other, Side(side)).tickets());
+    if (!open) break;
+    slot = __shfl_sync(ALL_LANES, other, lowest_bit(open));
+  }
 
   __syncwarp();
   copy_stacks(parked, stacks, heights);
   joining.heights[32 * blockIdx.x + lane()] = heights;
-  bool busy = __ballot_sync(ALL_LANES, heights != 0) || turn * team + rank < runs;
-  found = warp_sum(found);
   if (lane() == 0) {
-    joining.turns[blockIdx.x] = turn;
-    if (found) atomicAdd(joining.totals + joining.first + slot, found);
-    if (busy) atomicAdd(joining.status, 1ull);
-    atomicAdd(joining.status + 1, u64(turn));
+    joining.slots[blockIdx.x] = slot;
+    if (!steps) atomicAdd(joining.status, 1ull);
   }
 }
 

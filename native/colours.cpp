@@ -120,6 +120,7 @@ class Walk {
     Stack& top = space_.stacks[half_.depth];
     for (u32 ticket = 0, told = 0; ticket < half_.tickets();) {
       top.height += Passes<Single>::keep(top, top.height, prefix_placement(half_, ticket++), 1);
+      if (ticket % (1 << 16) == 0) team_.checkpoint();
       if (top.height < PASS / 8 && ticket < half_.tickets()) continue;
       drain(half_.depth, 1);
       advance(WHOLE / half_.tickets() * (ticket - told));

@@ -41,6 +41,12 @@ class Splits:
     def free(self) -> int:
         return int(self.rows.shape[2])
 
+    def prefix_depth(self, nodes_a_ticket: int) -> int:
+        """Rows for a prefix of `kernels/colours.h` to fill, at 16 tickets a row. It only cuts the work."""
+        squares = np.bitwise_count(self.rows[self.rows != NO_ROW] & 0xFFFF).sum() / (len(self) * self.free)
+        nodes = max(1.0, 0.36 * squares) ** (self.free / 2)  # of one colour; a fit to plain boards
+        return min(max(round(math.log(nodes / nodes_a_ticket, 16)), 0), 7)
+
 
 class Colouring:
     """The numbered splits of an (n, n) mask of usable squares, on which no square attacks a row's only one.

@@ -19,8 +19,8 @@ class JoinTuning:
 
     table_bytes: int | None = None  # of the tables in use at once, unless one alone has more; by default, a third of L2
     warps: int = _MOST_WARPS  # for each multiprocessor, if its shared memory holds their stacks
-    depth: int | None = None  # of the prefixes; by default, it gives a warp some dozens
-    steps: int = 1 << 16  # of 32 nodes each, that a warp makes in a launch
+    depth: int | None = None  # of the prefixes; by default, a ticket for each 64 nodes or so
+    steps: int = 1 << 16  # of 32 nodes each, that a warp makes in a launch; at least 2
 
     def table_room(self, device: Device) -> int:
         return device.l2_bytes // 3 if self.table_bytes is None else self.table_bytes
@@ -32,48 +32,47 @@ def table_bytes(device: Device, tuning: JoinTuning, entries: int) -> int:
 
 
 def join(device: Device, tuning: JoinTuning, splits: Splits, tick: Tick) -> Array:
-    depth = min(max(splits.free // 2 - 7, 2), 7) if tuning.depth is None else tuning.depth
-    levels = np.maximum(splits.lengths.astype(np.int64) - depth, 1)
-    stride = int(splits.sizes.max())
+    depth = splits.prefix_depth(64) if tuning.depth is None else tuning.depth
+    stride, deepest = int(splits.sizes.max()), max(1, int(splits.lengths.max()) - depth)
 
     def warps(levels: int) -> int:
         fitting = device.multiprocessor_shared_bytes // (levels * _STACK_BYTES + 1024)
         return device.multiprocessors * min(tuning.warps, _MOST_WARPS, fitting)
 
-    most = max(1, min(len(splits), tuning.table_room(device) // (4 * stride), warps(int(levels.max()))))
-    # Splits with as many rows are about as much work. Where each takes long, their own order gives the fairer progress.
+    most = max(1, min(len(splits), tuning.table_room(device) // (4 * stride), warps(deepest)))
+    # Splits with as many rows need as many stacks. Where each takes long, their own order gives the fairer progress.
     order = splits.lengths[:, 0].argsort(kind="stable") if most > 4 else np.arange(len(splits))
-    splits, levels = splits[order], levels[order]
-    struct = device.upload_struct(splits_struct(splits, depth))
-    stacks = max(warps(count) * count for count in range(1, int(levels.max()) + 1))
+    struct, lengths = device.upload_struct(splits_struct(splits[order], depth)), splits.lengths[order].astype(np.int64)
     arrays = {
         "tables": device.empty(most * stride),
-        "parked": device.empty(stacks * _STACK_BYTES // 4),
+        "parked": device.empty(max(warps(levels) * levels for levels in range(1, deepest + 1)) * _STACK_BYTES // 4),
         "heights": device.empty(32 * warps(1)),
-        "turns": device.empty(warps(1)),
+        "slots": device.empty(warps(1)),
         "totals": device.zeros(len(splits), np.uint64),
-        "status": device.empty(2, np.uint64),
+        "status": device.empty(1 + most, np.uint64),
     }
     for first in range(0, len(splits), most):
         batch = min(most, len(splits) - first)
-        device.clear(arrays["tables"][: batch * stride])
-        for side in (0, 1):
-            count = int(levels[first : first + batch, side].max())
-            runs = -(-(16 ** np.minimum(splits.lengths[first : first + batch, side].astype(np.int64) - 1, depth)) // 32)
-            grid = batch * min(warps(count) // batch, int(runs.max())), 32, count * _STACK_BYTES
+        device.clear(arrays["tables"])
+        for side, rows in enumerate(lengths[first : first + batch].T):
+            levels, tickets = max(1, int(rows.max()) - depth), 16 ** np.minimum(rows - 1, depth)
+            grid = min(warps(levels), batch * -(-int(tickets.max()) // 32)), 32, levels * _STACK_BYTES
             joining = arrays | {
                 "first": first,
                 "batch": batch,
                 "stride": stride,
-                "levels": count,
+                "levels": levels,
                 "steps": tuning.steps,
             }
-            busy, resume = 1, 0
-            while busy:
-                device.clear(arrays["status"])
-                device.launch("count", "join_splits", *grid, splits=struct, joining=joining, side=side, resume=resume)
-                (busy, taken), resume = device.download(arrays["status"]).tolist(), 1
-                tick((first + batch * (side + taken / int(runs.sum())) / 2) / len(splits))
+            device.clear(arrays["status"])
+            parked, before = 0, -1
+            while parked > before:
+                values = {"splits": struct, "joining": joining, "side": side, "resume": int(parked > 0)}
+                device.launch("count", "join_splits", *grid, **values)
+                status = device.download(arrays["status"])
+                parked, before = int(status[0]), parked
+                drawn = np.minimum(status[1 : 1 + batch] / tickets, 1).sum()
+                tick((first + (side * batch + drawn) / 2) / len(splits))
     totals = np.empty(len(splits), np.uint64)
     totals[order] = device.download(arrays["totals"])
     return totals

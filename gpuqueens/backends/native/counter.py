@@ -25,7 +25,7 @@ class NativeCounter:
         threads, each = self.tuning.threads, self.table_bytes(int(splits.sizes.max()))
         if threads * each > memory.SURELY_FREE:
             threads = max(1, min(threads, memory.host_free_bytes() * 3 // 4 // each))
-        depth = min(max(splits.free // 2 - 9, 0), 6)  # prefixes only measure progress, which a small split need not
+        depth = splits.prefix_depth(1 << 14)  # here prefixes only measure progress
         totals: Array = self._code.join_splits(
             splits_struct(splits, depth), vars(self.tuning) | {"threads": threads}, tick
         )
