@@ -53,23 +53,38 @@ class CountJob:
                 "free some, or use another machine"
             )
 
+    @property
+    def units(self) -> int:
+        """Workers take numbered units. A split is one, so that they report early even where a part takes long."""
+        return self._colouring.count if self.method == "colours" else self.parts
+
+    def units_of(self, part: int) -> range:
+        return _share(self.units, part, self.parts)
+
+    def part_of(self, unit: int) -> int:
+        return ((unit + 1) * self.parts - 1) // self.units
+
     def count_part(self, part: int, backend: Backend, tick: Tick) -> int:
-        if self.method == "backtracking":
-            numbers = _share(len(self._prefixes), part, self.parts)
-            return (
-                backend.counter.count(self._prefixes[_scattered(numbers, len(self._prefixes))], tick) if numbers else 0
-            )
-        colouring, total = self._colouring, 0
-        numbers = _share(colouring.count, part, self.parts)
-        for first in range(0, len(numbers), _SPLITS):
-            some = numbers[first : first + _SPLITS]
-            whites, weights = _weighted(colouring, some)
-            if len(whites):
-                watched = within(tick, first, len(some), len(numbers))
-                counts = backend.counter.join(colouring.splits(whites), watched)
-                total += counts.astype(object) @ weights.astype(object)
-            tick((first + len(some)) / len(numbers))
+        return self.count_units(self.units_of(part), backend, tick)
+
+    def count_units(self, units: range, backend: Backend, tick: Tick) -> int:
+        size, count = (_SPLITS, self._join) if self.method == "colours" else (1, self._backtrack)
+        total = 0
+        for first in range(0, len(units), size):
+            some = units[first : first + size]
+            total += count(some, backend, within(tick, first, len(some), len(units)))
+            tick((first + len(some)) / len(units))
         return total
+
+    def _join(self, numbers: range, backend: Backend, tick: Tick) -> int:
+        whites, weights = _weighted(self._colouring, numbers)
+        if not len(whites):
+            return 0
+        return int(backend.counter.join(self._colouring.splits(whites), tick).astype(object) @ weights.astype(object))
+
+    def _backtrack(self, parts: range, backend: Backend, tick: Tick) -> int:
+        numbers = _share(len(self._prefixes), parts[0], self.parts)
+        return backend.counter.count(self._prefixes[_scattered(numbers, len(self._prefixes))], tick) if numbers else 0
 
     @cached_property
     def _colouring(self) -> Colouring:

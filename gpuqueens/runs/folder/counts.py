@@ -1,0 +1,106 @@
+"""A folder of the finished parts of a count. docs/counting.md describes it, and every later release must read it."""
+
+import hashlib
+import os
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from gpuqueens.core.arrays import Tick, no_tick
+from gpuqueens.core.errors import InputError
+from gpuqueens.core.problem import Problem
+from gpuqueens.exact.parts import COUNT_VERSION, MOST_PARTS, CountJob, plan_count
+from gpuqueens.method.tree import MAX_COUNTED_N
+from gpuqueens.runs.folder.parts import Fields, Folder, Part, Shard, problem_checksum, remove
+
+_IDENTITY = ("count_version", "n", "problem_sha256", "method", "parts")
+
+
+@dataclass
+class Stored:
+    """What a folder holds. Files go by their names."""
+
+    values: dict[int, int] = field(default_factory=dict)  # of the parts that are there once
+    damaged: list[str] = field(default_factory=list)
+    foreign: list[str] = field(default_factory=list)  # whole, but of another job or under another part's name
+    repeated: list[str] = field(default_factory=list)  # whole, but a part has several, which so differ
+
+
+class CountFolder:
+    def __init__(self, folder: Folder, fields: Fields, problem: Problem) -> None:
+        if fields.get("count_version") != COUNT_VERSION:
+            raise InputError(
+                f"{folder.path} holds a count of version {fields.get('count_version')}, and this gpuqueens knows "
+                f"version {COUNT_VERSION}; upgrade it"
+            )
+        method, parts = fields.get("method"), fields.get("parts")
+        if not (isinstance(method, str) and type(parts) is int and 1 <= parts <= MOST_PARTS.get(method, 0)):
+            raise folder.damaged(f"there is no count by {method} in {parts} parts")
+        if problem.n > MAX_COUNTED_N:
+            raise folder.damaged(f"there is no count of n = {problem.n} by {method}")
+        self._folder, self.job = folder, CountJob(problem, fields["method"], parts)
+        identity = " ".join(str(fields.get(name) or "null") for name in _IDENTITY)
+        self._key = int.from_bytes(hashlib.sha256(identity.encode()).digest()[:8], "little")
+
+    @classmethod
+    def begin(cls, path: str, problem: Problem, shard: Shard) -> Self:
+        """A folder that is begun already keeps its own method and parts."""
+        folder, plan = Folder(path), plan_count(problem)
+        values = (COUNT_VERSION, problem.n, problem_checksum(problem), plan.method, plan.parts)
+        wanted = {"format_version": 2, "job": "counts", **dict(zip(_IDENTITY, values, strict=True))}
+        return cls(folder, folder.begin(wanted, problem, shard, ("count_version", "method", "parts")), problem)
+
+    @classmethod
+    def read(cls, path: str) -> Self:
+        folder = Folder(path)
+        fields = folder.required_manifest()
+        if fields.get("job") != "counts":
+            raise InputError(f"{path} holds a job of {fields.get('job', 'boards')}, not a count; upgrade gpuqueens")
+        if type(fields.get("n")) is not int or fields["n"] < 1:
+            raise folder.damaged("n is not a positive whole number")
+        return cls(folder, fields, folder.problem(fields["n"], fields.get("problem_sha256")))
+
+    def stored(self, tick: Tick) -> Stored:
+        found, parts = Stored(), sorted(self._folder.parts().items())
+        for done, (number, files) in enumerate(parts):
+            tick(done / len(parts))
+            values = {}
+            for part in files:
+                name, words = os.path.basename(part.path), _words(part)
+                if words is None:
+                    found.damaged.append(name)
+                elif words[:2] != [self._key, number] or number >= self.job.parts:
+                    found.foreign.append(name)
+                else:
+                    values[name] = words[2] + (words[3] << 64)
+            if len(values) == 1:
+                (found.values[number],) = values.values()
+            else:
+                found.repeated += sorted(values)
+        return found
+
+    def resume(self, shard: Shard, tick: Tick) -> dict[int, int]:
+        """The values to go on from. The shard's damaged parts are removed, so that it counts them again."""
+        found = self.stored(tick)
+        for names, fault in ((found.foreign, "is no part of this job"), (found.repeated, "differs from a second file")):
+            if names:
+                raise InputError(f"{self._folder.file(names[0])} {fault}; see `gpuqueens verify {self._folder.path}`")
+        for name in found.damaged:
+            if int(name.split("-")[1]) % shard.total == shard.number:
+                remove(self._folder.file(name))
+        return found.values
+
+    def store(self, number: int, value: int) -> None:
+        self._folder.store(number, np.array([self._key, number, value % 2**64, value >> 64], np.uint64), no_tick)
+
+
+def _words(part: Part) -> list[int] | None:
+    """None if the file is damaged, or another shard has just removed it as that."""
+    array = part.array()
+    try:
+        if array is None or not part.intact(no_tick):
+            return None
+    except FileNotFoundError:
+        return None
+    return array.tolist() if (array.dtype.str, array.shape) == ("<u8", (4,)) else []
