@@ -1,0 +1,78 @@
+"""Launches `kernels/colours.cuh`: a batch of splits at a time, whose tables fit the L2 cache together."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpuqueens.backends.cuda.device import Device
+from gpuqueens.backends.structs import splits_struct
+from gpuqueens.core.arrays import Array, Tick
+from gpuqueens.method.colours import Splits
+
+_STACK_BYTES = 64 * 16  # as in the kernel
+_MOST_WARPS = 32  # of one multiprocessor, since each is a block
+
+
+@dataclass(frozen=True)
+class JoinTuning:
+    """None of it changes a result. The defaults are reasoned from the H100's data sheet, not measured."""
+
+    table_bytes: int | None = None  # of the tables in use at once, unless one alone has more; by default, a third of L2
+    warps: int = _MOST_WARPS  # for each multiprocessor, if its shared memory holds their stacks
+    depth: int | None = None  # of the prefixes; by default, a ticket for each 64 nodes or so
+    steps: int = 1 << 16  # of 32 nodes each, that a warp makes in a launch; at least 2
+
+    def table_room(self, device: Device) -> int:
+        return device.l2_bytes // 3 if self.table_bytes is None else self.table_bytes
+
+
+def table_bytes(device: Device, tuning: JoinTuning, entries: int) -> int:
+    parked = device.multiprocessors * device.multiprocessor_shared_bytes
+    return max(4 * entries, tuning.table_room(device)) + 2 * parked
+
+
+def join(device: Device, tuning: JoinTuning, splits: Splits, tick: Tick) -> Array:
+    depth = splits.prefix_depth(64) if tuning.depth is None else tuning.depth
+    stride, deepest = int(splits.sizes.max()), max(1, int(splits.lengths.max()) - depth)
+
+    def warps(levels: int) -> int:
+        fitting = device.multiprocessor_shared_bytes // (levels * _STACK_BYTES + 1024)
+        return device.multiprocessors * min(tuning.warps, _MOST_WARPS, fitting)
+
+    most = max(1, min(len(splits), tuning.table_room(device) // (4 * stride), warps(deepest)))
+    # Splits with as many rows need as many stacks. Where each takes long, their own order gives the fairer progress.
+    order = splits.lengths[:, 0].argsort(kind="stable") if most > 4 else np.arange(len(splits))
+    struct, lengths = device.upload_struct(splits_struct(splits[order], depth)), splits.lengths[order].astype(np.int64)
+    arrays = {
+        "tables": device.empty(most * stride),
+        "parked": device.empty(max(warps(levels) * levels for levels in range(1, deepest + 1)) * _STACK_BYTES // 4),
+        "heights": device.empty(32 * warps(1)),
+        "slots": device.empty(warps(1)),
+        "totals": device.zeros(len(splits), np.uint64),
+        "status": device.empty(1 + most, np.uint64),
+    }
+    for first in range(0, len(splits), most):
+        batch = min(most, len(splits) - first)
+        device.clear(arrays["tables"])
+        for side, rows in enumerate(lengths[first : first + batch].T):
+            levels, tickets = max(1, int(rows.max()) - depth), 16 ** np.minimum(rows - 1, depth)
+            grid = min(warps(levels), batch * -(-int(tickets.max()) // 32)), 32, levels * _STACK_BYTES
+            joining = arrays | {
+                "first": first,
+                "batch": batch,
+                "stride": stride,
+                "levels": levels,
+                "steps": tuning.steps,
+            }
+            device.clear(arrays["status"])
+            parked, before = 0, -1
+            while parked > before:
+                values = {"splits": struct, "joining": joining, "side": side, "resume": int(parked > 0)}
+                device.launch("count", "join_splits", *grid, **values)
+                status = device.download(arrays["status"])
+                parked, before = int(status[0]), parked
+                drawn = np.minimum(status[1 : 1 + batch] / tickets, 1).sum()
+                tick((first + (side * batch + drawn) / 2) / len(splits))
+    totals = np.empty(len(splits), np.uint64)
+    totals[order] = device.download(arrays["totals"])
+    return totals
