@@ -42,9 +42,9 @@ def test_every_weighted_step_matches_numpy(cuda, n, blocked, steps, shared_bytes
 @pytest.mark.parametrize("tuning", [{}, {"shared_bytes": 0, "narrow": 0}])
 def test_constrained_searches_match_numpy(cuda, tuning):
     problem = planted(20, 1, presets=0.1, blocked=0.5)
-    expected = find(NumpyBackend(), problem, 3, batch=4)
+    expected = find(NumpyBackend(), problem, 3, batch=4, engine="search")
     assert max(expected[1]) >= 4, "the weighted search should be needed"
-    assert find(cuda(**tuning), problem, 3, batch=6) == expected
+    assert find(cuda(**tuning), problem, 3, batch=6, engine="search") == expected
 
 
 @pytest.mark.parametrize("tuning", [{}, {"prefixes": 1, "bursts": 3}, {"prefixes": 200, "bursts": 1}])

@@ -152,8 +152,9 @@ def test_a_plain_line_now_and_then_in_a_log(monkeypatch, capsys):
     for clock[0] in range(70):
         report("search", clock[0] / 100)
     assert re.sub(r"(?m)^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d ", "TIME ", capsys.readouterr().err).splitlines() == [
-        "TIME search 30% 30 s (about 1 min 10 s left)",
-        "TIME search 60% 1 min 0 s (about 40 s left)",
+        "TIME search 5% 5 s (about 1 min 35 s left)",
+        "TIME search 35% 35 s (about 1 min 5 s left)",
+        "TIME search 65% 1 min 5 s (about 35 s left)",
     ]
     assert [progress.duration(seconds) for seconds in (59.6, 6780, 3e5, 1e9)] == [
         "1 min 0 s",

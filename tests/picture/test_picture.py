@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageColor
 
+import gpuqueens
+from gpuqueens.cli import run
 from gpuqueens.core.problem import Problem
 from gpuqueens.formats.reading import read_stream
 from gpuqueens.picture import encode, palette, scene_of, show, terminal
@@ -132,3 +134,29 @@ def test_a_large_board_is_a_density_map_in_bounded_memory():
     labels = [element.text for element in ElementTree.fromstring(picture).iter()]
     assert {"0", "50,000", "queens in each cell of 50,000 x 50,000 squares"} <= set(labels)
     assert peak < 4_000_000
+
+
+def test_the_mean_density_of_many_boards(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    boards = np.concatenate(list(gpuqueens.solve_many(10, 300, output="parts/")))
+    gpuqueens.save("boards.txt", boards)
+    squares = np.eye(10)[boards].mean(axis=0) * 10
+    assert run(["show", "parts", "--average", "-o", "a.npy"]) == 0
+    assert np.load("a.npy") == pytest.approx(squares)
+    assert run(["show", "boards.txt", "--average", "--cells", "3", "-o", "a.csv"]) == 0
+    bands = slice(0, 4), slice(4, 7), slice(7, 10)
+    expected = [[squares[rows, columns].mean() for columns in bands] for rows in bands]
+    assert np.loadtxt("a.csv", delimiter=",") == pytest.approx(np.array(expected), abs=1e-6)
+    assert run(["show", "parts", "--average"]) == run(["show", "parts", "--average", "-o", "a.png"]) == 0
+    assert "the mean of 300 boards" in capsys.readouterr().out
+    assert run(["show", "parts", "-o", "a.csv"]) == run(["show", "parts", "--average", "--cells", "11"]) == 2
+
+
+def test_a_problem_file_is_drawn_as_a_problem(tmp_path, capsys):
+    for text in (
+        "letting n = 4\nletting init = [[0, 1]]\nletting blocks = [[2, 1]]",
+        ". Q . .\nx . . .\n. . . .\n. . . .",
+    ):
+        (tmp_path / "p").write_text(text)
+        assert run(["show", str(tmp_path / "p")]) == 0
+        assert capsys.readouterr().out.splitlines()[1:3] == ["1 . Q@. :", "2 # . : ."]

@@ -32,7 +32,12 @@ def boards(problem, count, **options):
 
 @pytest.mark.parametrize(
     ("problem", "count", "options"),
-    [(50, 3000, {}), (8, 92, {"distinct": True}), (planted(30, 2, presets=0.2, blocked=0.2), 40, {})],
+    [
+        (50, 3000, {}),
+        (13, 4, {"uniform": True, "sweeps": 20}),
+        (8, 92, {"distinct": True}),
+        (planted(30, 2, presets=0.2, blocked=0.2), 40, {}),
+    ],
 )
 def test_the_boards_are_those_of_one_process(client, problem, count, options):
     assert boards(problem, count, client=client, **options) == boards(problem, count, **options)

@@ -245,3 +245,14 @@ def test_load_and_show_read_a_folder(tmp_path, capsys):
         gpuqueens.load(tmp_path)
     with pytest.raises(gpuqueens.InputError, match="looks like a file"):
         gpuqueens.solve_many(8, 2, output=tmp_path / "a.npy")
+
+
+def test_uniform_boards_resume_by_shards_and_keep_their_sweeps(tmp_path, capsys):
+    job = [14, "--count", 6, "--seed", 1, "--uniform", "--sweeps", 40, "--backend", "native"]
+    assert [solve(tmp_path, *job, "--shard", f"{shard}/2") for shard in (0, 1)] == [0, 0]
+    assert (
+        boards_in(tmp_path)
+        == np.concatenate(list(gpuqueens.solve_many(14, 6, seed=1, uniform=True, sweeps=40))).tolist()
+    )
+    assert solve(tmp_path, *job[:5]) == solve(tmp_path, *job[:6]) == 2
+    assert "sweeps 40, not 2000" in capsys.readouterr().err

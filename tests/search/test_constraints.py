@@ -1,17 +1,15 @@
 """Constrained boards: found when they exist, and called impossible only with a reason."""
 
+import csv
 import itertools
 import json
 
 import numpy as np
 import pytest
-from helpers import brute_force_conflicts, brute_force_fits, cli, planted
+from helpers import brute_force_conflicts, brute_force_fits, cli, planted, shared
 
 import gpuqueens
 from gpuqueens import Problem
-from gpuqueens.core.arrays import no_tick
-from gpuqueens.exact.exhaustive import has_solution
-from gpuqueens.method.free_space import FreeSpace
 from gpuqueens.runs import jobs
 from gpuqueens.search import engines
 
@@ -21,7 +19,7 @@ def solve(problem, **options):
 
 
 def pigeonholes(n):
-    """Three rows with two columns between them: impossible, but too large for the exhaustive search."""
+    """Three rows with two columns between them: impossible, which only an exact engine can show."""
     return Problem(n, blocked=[(row, column) for row in (0, 10, 20) for column in range(2, n)])
 
 
@@ -45,17 +43,12 @@ def test_verdicts_and_counts_agree_with_brute_force():
         assert tuple(result.board) in fitting if fitting else result.reason
         assert gpuqueens.count(problem, backend="numpy") == len(fitting)
         seen.add((result.status, result.engine))
-    assert seen == {("solved", "search"), ("impossible", "inspection"), ("impossible", "exhaustive")}
-
-
-def test_the_exhaustive_search_agrees_with_counting():
-    random, verdicts = np.random.default_rng(2), []
-    for _ in range(60):
-        problem = Problem(11, blocked=np.argwhere(random.random((11, 11)) < 0.5))
-        verdicts.append(has_solution(FreeSpace(problem), 1 << 30, no_tick))
-        assert verdicts[-1] == (gpuqueens.count(problem, backend="numpy") > 0)
-    assert 10 < sum(verdicts) < 50
-    assert has_solution(FreeSpace(pigeonholes(64)), 1, no_tick) is None
+    assert seen == {
+        ("solved", "search"),
+        ("solved", "complete"),
+        ("impossible", "inspection"),
+        ("impossible", "exhaustive"),
+    }
 
 
 @pytest.mark.parametrize(
@@ -98,7 +91,7 @@ def test_a_completion_that_leaves_hundreds_of_rows_to_repair():
         (Problem(3000, excluded_sums=range(40, 3040), blocked=[]), "row 41 has no square"),
         (Problem(100, blocked=[(row, 9) for row in range(100)]), "column 10 has no square"),
         (Problem(6, queens=[(0, 0)]), "exhaustive search of the 5 free rows"),
-        (pigeonholes(40), "exhaustive search"),
+        (pigeonholes(128), "exhaustive search"),
     ],
 )
 def test_impossible_comes_with_its_reason(problem, reason):
@@ -108,22 +101,22 @@ def test_impossible_comes_with_its_reason(problem, reason):
 
 
 def test_what_is_not_proven_is_given_up(monkeypatch):
-    result = solve(pigeonholes(70), max_restarts=4)
+    result = solve(pigeonholes(140), max_restarts=4)
     assert (result.status, result.restarts, result.fewest_conflicts) == ("gave_up", 4, 1)
     monkeypatch.setattr(jobs, "STALL_SECONDS", 0.2)
-    assert "no new board in 0.2 s" in solve(pigeonholes(70)).reason
-    assert "time limit" in solve(pigeonholes(70), time_limit=0.5).reason
+    assert "no new board in 0.2 s" in solve(pigeonholes(140)).reason
+    assert "time limit" in solve(pigeonholes(140), time_limit=0.5).reason
 
 
 def test_prove_settles_both_ways(monkeypatch):
     pytest.importorskip("ortools")
-    result = solve(pigeonholes(70), prove=True, max_restarts=1)
+    result = solve(pigeonholes(140), prove=True, max_restarts=1)
     assert (result.status, result.engine) == ("impossible", "cp-sat")
     monkeypatch.setattr(engines, "PROVE_RESTARTS", 1)
     problem = planted(24, 1, presets=0.1, blocked=0.6, excluded=0.1)
-    result = solve(problem, prove=True)
+    result = solve(problem, prove=True, engine="search")
     assert (result.status, result.engine) == ("solved", "cp-sat")
-    boards = np.concatenate(list(gpuqueens.solve_many(problem, 3, prove=True, backend="numpy")))
+    boards = np.concatenate(list(gpuqueens.solve_many(problem, 3, engine="cp-sat", backend="numpy")))
     assert all(brute_force_fits(problem, board) for board in [result.board, *boards])
     assert len(boards) == 3
 
@@ -179,3 +172,32 @@ def test_the_command_line():
     done = cli("solve", 8, "--queen", "1,1", "--queen", "2,2", "--backend", "numpy")
     assert (done.returncode, done.stdout) == (1, "")
     assert "(1, 1) and (2, 2) attack each other" in done.stderr
+
+
+@pytest.mark.parametrize("problem", [8, planted(40, 1, presets=0.2, blocked=0.3)])
+@pytest.mark.parametrize("engine", ["search", "complete"])
+def test_an_engine_can_be_picked(problem, engine):
+    result = solve(problem, engine=engine)
+    assert (result.engine, brute_force_fits(result.problem, result.board)) == (engine, True)
+
+
+def test_what_a_picked_engine_cannot_do():
+    assert solve(pigeonholes(30), engine="search", max_restarts=4).status == "gave_up"
+    assert solve(pigeonholes(30), max_restarts=0).status == solve(3, engine="complete").status == "impossible"
+    with pytest.raises(gpuqueens.InputError, match="up to 128 free rows, and this problem has 129"):
+        solve(129, engine="complete")
+
+
+def test_distinct_says_when_there_are_no_more():
+    done = cli("solve", 8, "--queen", "4,2", "--queen", "5,4", "--count", 3, "--distinct")
+    assert (done.returncode, len(done.stdout.splitlines())) == (3, 2)
+    assert "there are no more: the problem has exactly 2 solutions" in done.stderr
+
+
+def test_the_published_answers():
+    folder = shared("instances")
+    with open(folder / "answers.tsv") as table:
+        for row in csv.DictReader(table, delimiter="\t"):
+            first = None if row["first_diagonals"] == "-" else int(row["first_diagonals"])
+            result = gpuqueens.solve(gpuqueens.load_problem(folder / row["file"], first_diagonals=first), seed=1)
+            assert result.status == ("solved" if row["answer"] == "solvable" else "impossible"), row

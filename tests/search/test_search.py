@@ -18,9 +18,10 @@ from gpuqueens.backends.numpy.repair import Repair
 from gpuqueens.backends.numpy.searcher import NumpySearcher
 from gpuqueens.check import validity
 from gpuqueens.check.validity import valid_boards
+from gpuqueens.exact import complete
 from gpuqueens.method import plans, rng
 from gpuqueens.method.free_space import FreeSpace
-from gpuqueens.search import engines
+from gpuqueens.search import branching, engines
 from gpuqueens.search.job import STARTS
 
 
@@ -60,7 +61,8 @@ def test_known_boards_pin_the_search_version():
         digest.update(many(problem, 3, seed=1, start=start).tobytes())
     rows, columns = np.indices((24, 24))
     tight = gpuqueens.Problem(24, queens=[(0, 3)], blocked=np.argwhere((rows * rows + 3 * columns) % 5 < 2)[30:])
-    digest.update(many(tight, 3, seed=1).tobytes())
+    for engine in ("auto", "search", "complete"):
+        digest.update(many(tight, 3, seed=1, engine=engine).tobytes())
     assert (plans.SEARCH_VERSION, digest.hexdigest()[:16]) == (2, "a73137f3207a7b90")
 
 
@@ -78,6 +80,10 @@ def test_the_values_of_the_plans_pin_the_search_version():
         space = FreeSpace(gpuqueens.Problem(n, queens=[(0, 1)]))
         pinned += [values(plans.descent(n, start, space)) for start in STARTS] + [values(plans.weighted(space))]
     pinned.append([plans.MAX_WEIGHTED_ROWS, engines.DESCENT_RESTARTS, engines.PROVE_RESTARTS])
+    pinned.append([plans.MAX_SPARSE_ROWS, plans.MAX_WEIGHTED_SQUARES, *map(engines.shares, range(8))])
+    pinned.append(
+        [branching.GLANCE_ROUNDS, complete._POOL_BYTES, complete._FIRST_STEPS, complete._SHORT_ROUNDS, complete._STEPS]
+    )
     assert (plans.SEARCH_VERSION, hashlib.sha256(repr(pinned).encode()).hexdigest()[:16]) == (2, "5b113cbbd78d54bb")
 
 
