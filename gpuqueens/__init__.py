@@ -20,12 +20,9 @@ _HOMES = {
     "Result": "runs.result",
     "Problem": "core.problem",
     "count": "runs.counts",
-<<<<<<< ours
     "estimate": "runs.estimates",
     "Estimate": "runs.estimates",
-=======
     "solutions": "runs.counts",
->>>>>>> theirs
     "verify": "api",
     "Verdict": "check.verdict",
     "load": "api",
@@ -76,13 +73,9 @@ if TYPE_CHECKING:
     from gpuqueens.formats.problems import load_problem
     from gpuqueens.formats.store import save, save_problem
     from gpuqueens.picture import show
-<<<<<<< ours
-    from gpuqueens.runs.counts import count
+    from gpuqueens.runs.counts import count, solutions
     from gpuqueens.runs.estimates import Estimate, estimate
     from gpuqueens.runs.puzzles import Puzzles, generate
-=======
-    from gpuqueens.runs.counts import count, solutions
->>>>>>> theirs
     from gpuqueens.runs.result import Result
 else:
 

@@ -55,14 +55,12 @@ def command(
     Reads lists, .npy arrays, grids, 0/1 matrices, (row, column) pairs, chess squares, FEN and solver
     output. Exits 0 if valid, 1 if not, and 2 if the file cannot be read.
     """
-<<<<<<< ours
     if puzzles is not None:
         from gpuqueens.cli.verify_answers import verify_answers
 
         if any(stated.values()) or input_format not in ("auto", "boards"):
             raise InputError("--puzzles takes one board a line, and gives each its constraints; leave out the others")
         return verify_answers(path, puzzles, base, as_json)
-=======
     if path != "-" and os.path.isdir(path):
         from gpuqueens.runs.folder.parts import Folder
 
@@ -70,7 +68,6 @@ def command(
             from gpuqueens.cli.verify_count import verify_count
 
             return verify_count(path, backend, device, threads, as_json, stated)
->>>>>>> theirs
     validity = choose_validity(backend, device, threads)
     if path != "-" and os.path.isdir(path):
         return _verify_folder(path, validity, as_json, stated)
