@@ -16,11 +16,12 @@ from gpuqueens.core.clock import Clock
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.outcome import Status
 from gpuqueens.core.problem import Problem
+from gpuqueens.runs.jobs import limits_for, make_job
 from gpuqueens.runs.result import Result
-from gpuqueens.runs.run import Run, limits_for
+from gpuqueens.runs.run import Run
 from gpuqueens.runs.sinks import Sink
 from gpuqueens.runs.site import open_site
-from gpuqueens.search.job import MAX_BOARDS, make_job
+from gpuqueens.search.job import MAX_BOARDS
 
 
 def solve(
@@ -36,6 +37,9 @@ def solve(
     device: int | None = None,
     device_array: bool = False,
     threads: int | None = None,
+    engine: str = "auto",
+    uniform: bool = False,
+    sweeps: int | None = None,
 ) -> Result:
     """Finds one random, verified board. Prints nothing.
 
@@ -51,6 +55,9 @@ def solve(
         device: the number of the GPU to use.
         device_array: leave the board on the GPU, as a CuPy array.
         threads: of the native back end; by default, the cores that this process may use.
+        engine: "auto" lets the others take turns: "search", "complete" (up to 128 free rows) or "cp-sat".
+        uniform: give every solution the same chance; far slower, and for n up to 200,000.
+        sweeps: how long a uniform board is mixed, in n swaps each; by default 2000.
 
     Returns:
         A `Result`, also when there is no board: look at its `status`.
@@ -59,7 +66,17 @@ def solve(
         InputError: an argument is wrong.
         UnavailableError: the back end asked for does not work, or the board does not fit memory.
     """
-    job = make_job(n, seed=seed, start=start, batch=batch, max_restarts=max_restarts, prove=prove)
+    job = make_job(
+        n,
+        seed=seed,
+        start=start,
+        batch=batch,
+        max_restarts=max_restarts,
+        prove=prove,
+        engine=engine,
+        uniform=uniform,
+        sweeps=sweeps,
+    )
     clock = Clock(limits_for(job, time_limit))
     backend = gpu_backend_name(backend, "device_array") if device_array else backend
     run = Run(job, Sink(1), open_site(clock, backend, device, threads), clock)
@@ -119,6 +136,10 @@ def solve_many(
     device: int | None = None,
     client: Any = None,
     threads: int | None = None,
+    engine: str = "auto",
+    uniform: bool = False,
+    sweeps: int | None = None,
+    up_to_symmetry: bool = False,
     output: str | os.PathLike[str] | None = None,
     shard: tuple[int, int] | None = None,
 ) -> BoardStream:
@@ -129,6 +150,7 @@ def solve_many(
 
     Args:
         distinct: skip repeats, which takes memory in proportion to `count`.
+        up_to_symmetry: with `distinct`, a rotation or reflection of an earlier board is a repeat too.
         client: a Dask `distributed.Client` whose workers do the search. The boards are the same.
         threads: with a client, of each worker; by default, the workers on one host share its cores.
         output: a folder of parts, as for `solve -o DIR/`. The call then runs the job, or what the folder
@@ -147,7 +169,19 @@ def solve_many(
         seed = seed_for(output, seed, shard, distinct)
     elif shard is not None:
         raise InputError("a shard writes parts to a folder; give output")
-    job = make_job(n, seed=seed, start=start, batch=batch, max_restarts=max_restarts, prove=prove, distinct=distinct)
+    job = make_job(
+        n,
+        seed=seed,
+        start=start,
+        batch=batch,
+        max_restarts=max_restarts,
+        prove=prove,
+        distinct=distinct,
+        up_to_symmetry=up_to_symmetry,
+        engine=engine,
+        uniform=uniform,
+        sweeps=sweeps,
+    )
     clock = Clock(limits_for(job, time_limit))
     site = open_site(clock, backend, device, threads, client)
     if output is None:

@@ -6,11 +6,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from gpuqueens.backends.protocol import Backend
-from gpuqueens.core.arguments import seconds
-from gpuqueens.core.clock import Clock, Limits
+from gpuqueens.core.clock import Clock
 from gpuqueens.core.errors import UnavailableError
 from gpuqueens.core.outcome import Status, Stop
-from gpuqueens.core.problem import is_plain
 from gpuqueens.runs.result import Result
 from gpuqueens.runs.sinks import Sink
 from gpuqueens.runs.site import Site
@@ -18,15 +16,6 @@ from gpuqueens.search import stream
 from gpuqueens.search.distinct import Distinct
 from gpuqueens.search.job import Block, Blocks, Job
 from gpuqueens.search.search import Search
-
-STALL_SECONDS = 60.0
-
-
-def limits_for(job: Job, time_limit: float | None) -> Limits:
-    """A constrained search may never end, so with no time limit it stops when boards stop coming."""
-    if time_limit is not None or is_plain(job.problem):
-        return Limits(seconds("time_limit", time_limit))
-    return Limits(stall_seconds=STALL_SECONDS + 2 * (job.problem.n // 10**6))
 
 
 @dataclass(frozen=True)
@@ -40,8 +29,21 @@ class _BoardWork:
     def most_in_task(self) -> int:
         return max(1, (1 << 24) // self.job.problem.n)
 
+    def least_in_task(self, backend: Backend) -> int:
+        if self.job.sweeps is None:
+            return 1
+        from gpuqueens.sampling.uniform import UniformSource
+
+        return UniformSource.least_block(self.job, backend, self.job.sweeps)
+
     def results(self, ranges: Iterable[range], backend: Backend, clock: Clock) -> Blocks:
-        source = Search(self.job, backend, clock, self.on_host)
+        source: stream.Source
+        if self.job.sweeps is None:
+            source = Search(self.job, backend, clock, self.on_host)
+        else:
+            from gpuqueens.sampling.uniform import UniformSource
+
+            source = UniformSource(self.job, backend, clock, self.job.sweeps)
         ranges = iter(ranges)
         ahead = list(itertools.islice(ranges, 2))  # a worker has one range, which may be a small part of the job
         count = min(self.count, len(ahead[0])) if len(ahead) == 1 else self.count
@@ -72,7 +74,10 @@ class Run:
     def blocks(self, *, on_host: bool = True, needs_boards: bool = True) -> Blocks:
         if self.status is not None:
             return
-        count, distinct = self.sink.count, Distinct() if self.job.distinct else None
+        count, distinct = (
+            self.sink.count,
+            Distinct(self.job.up_to_symmetry, self._census) if self.job.distinct else None,
+        )
         try:
             with self.clock.phase("verify", limited=False) as tick:
                 ranges = self.sink.missing(distinct, tick)
@@ -142,6 +147,12 @@ class Run:
             fewest_conflicts=stop.fewest_conflicts if stop and stop.status == "gave_up" else None,
             fallback=self._site.fallback,
         )
+
+    def _census(self, most: int) -> float:
+        from gpuqueens.search.census import census
+
+        with self.clock.phase("search") as tick:
+            return census(self.job.problem, self.job.up_to_symmetry, tick, most)
 
     def _tally(self, block: Block) -> None:
         self.found += len(block)

@@ -14,7 +14,7 @@ from gpuqueens.core.arrays import Array
 from gpuqueens.core.clock import Clock
 from gpuqueens.core.outcome import Stop
 from gpuqueens.core.problem import Problem, is_plain
-from gpuqueens.exact.inspection import Proofs
+from gpuqueens.exact.inspection import inspected, with_forced_queens
 from gpuqueens.method.annealing import MAX_SWEEPS
 from gpuqueens.sampling.weights import UNSOLVED, Payments, Tally
 
@@ -75,7 +75,7 @@ class Estimator:
             return
         try:
             with self._clock.phase("search") as tick:
-                Proofs(self.problem, tick).after_failure(tick, False)
+                with_forced_queens(inspected(self.problem, tick), tick)
         except Stop as stop:
             if stop.status == "impossible":
                 raise Stop("gave_up", f"no restart can end in a solution: {stop.reason}") from None

@@ -1,0 +1,66 @@
+"""A job of boards and its limits, from a caller's arguments."""
+
+from gpuqueens.core.arguments import one_of, seconds, seed_or_drawn, whole
+from gpuqueens.core.clock import Limits
+from gpuqueens.core.errors import InputError
+from gpuqueens.core.problem import Problem, as_problem
+from gpuqueens.method.plans import MAX_RANDOM_START
+from gpuqueens.search.job import ENGINES, STARTS, Job
+
+STALL_SECONDS = 60.0
+
+
+def limits_for(job: Job, time_limit: float | None) -> Limits:
+    """A constrained search may never end, so with no time limit it stops when boards stop coming."""
+    if time_limit is not None or job.is_plain:
+        return Limits(seconds("time_limit", time_limit))
+    return Limits(stall_seconds=STALL_SECONDS + 2 * (job.problem.n // 10**6))
+
+
+def make_job(
+    n: int | Problem,
+    *,
+    seed: int | None,
+    start: str = "greedy",
+    batch: int | None = None,
+    max_restarts: int | None = None,
+    prove: bool = False,
+    distinct: bool = False,
+    up_to_symmetry: bool = False,
+    engine: str = "auto",
+    uniform: bool = False,
+    sweeps: int | None = None,
+) -> Job:
+    """Checks the arguments, and draws a seed if there is none."""
+    problem = as_problem(n)
+    if one_of("start", start, STARTS) == "random" and problem.n > MAX_RANDOM_START:
+        raise InputError(
+            f"the random start takes time in n cubed, and is offered up to n = {MAX_RANDOM_START}; "
+            f"use the greedy start for n = {problem.n}"
+        )
+    if uniform:
+        from gpuqueens.sampling.uniform import checked_sweeps
+
+        if (start, engine) != ("greedy", "auto"):
+            raise InputError("--uniform has its own method; leave out --start and --engine")
+        sweeps = checked_sweeps(problem, sweeps)
+    elif sweeps is not None:
+        raise InputError("--sweeps says how long a uniform board is mixed, so it needs --uniform")
+    if up_to_symmetry and not distinct:
+        raise InputError("--up-to-symmetry says which boards count as repeats, so it needs --distinct")
+    if one_of("engine", engine, ENGINES) == "cp-sat" or prove:
+        from gpuqueens.exact.cp_sat import require_solver
+
+        require_solver()
+    return Job(
+        problem,
+        seed_or_drawn(seed),
+        start,
+        None if batch is None else whole("batch", batch, 1),
+        None if max_restarts is None else whole("max_restarts", max_restarts, 0),
+        bool(prove),
+        bool(distinct),
+        bool(up_to_symmetry),
+        engine,
+        sweeps,
+    )
