@@ -62,8 +62,8 @@ def chi_square(boards, solutions):
     ratio = (((counts - mean) ** 2).sum() / mean + (solutions - len(counts)) * mean) / freedom
     spread = math.sqrt(2 / (9 * freedom))  # the cube root is close to normal (Wilson and Hilferty)
     p = math.erfc((ratio ** (1 / 3) - 1 + spread**2) / spread / math.sqrt(2)) / 2
-    excess = max(1, ratio) / max(0.01, 1 - spread**2 - 1.645 * spread) ** 3 - 1
-    return float(ratio), p, math.sqrt(excess / mean)
+    low = (1 - spread**2 - 1.645 * spread) ** 3  # chance exceeds this 95% of the time
+    return float(ratio), p, min(math.sqrt(freedom), math.sqrt((max(1, ratio) / low - 1) / mean))
 
 
 def density_gap(boards):
@@ -77,7 +77,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--backend", default="auto")
     parser.add_argument("--each", type=int, default=100, help="boards for each solution")
-    parser.add_argument("--annealed-to", type=int, default=10, help="the largest plain board that is also annealed")
+    parser.add_argument("--annealed-to", type=int, default=10, help="the largest n, up to 12, that is also annealed")
     parser.add_argument("--density", type=int, default=32, help="boards of n = 1e5")
     parser.add_argument("--json", type=Path, help="write the record here, after each result")
     options = parser.parse_args()
@@ -85,10 +85,8 @@ def main():
     print(f"{common.machine()}; back end {backend.name}\n")
     record, tests, densities = common.Record(options.json, backend=backend.name), [], []
 
-    plain = {f"n = {n}": gpuqueens.Problem(n) for n in range(4, max(12, options.annealed_to) + 1)}
-    cases = [
-        (name, "uniform") for name, problem in (plain | CONSTRAINED).items() if name not in plain or problem.n < 13
-    ]
+    plain = {f"n = {n}": gpuqueens.Problem(n) for n in range(4, 13)}
+    cases = [(name, "uniform") for name in plain | CONSTRAINED]
     cases += [(name, "annealed") for name in [*list(plain)[: options.annealed_to - 3], *CONSTRAINED]]
     for name, method in [*cases, ("n = 8", "default")]:
         problem = (plain | CONSTRAINED)[name]

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from gpuqueens.backends.structs import Struct
+from gpuqueens.backends.structs import Struct, per_plan
 from gpuqueens.core.arrays import Array, Tick
 from gpuqueens.method.annealing import Annealing
 
@@ -43,6 +43,7 @@ def restart_words(plan: Annealing) -> int:
     return plan.free + plan.n + (0 if plan.space is None else -(-plan.free // 4))
 
 
+@per_plan
 def annealing_struct(plan: Annealing) -> Struct:
     struct = {name: getattr(plan, name) for name in ("rises", "odds", "sweeps", "n", "free")}
     struct["words"], space = restart_words(plan), plan.space

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from gpuqueens.method.tree import Prefixes
 
 Struct = dict[str, Any]
+AnyPlan = TypeVar("AnyPlan")
 Value = TypeVar("Value")
 
 _DESCENT_NUMBERS = ["n", "free", "words", "word_width", "idle_rounds", "most_left", "classic", "partners"]
@@ -25,12 +26,12 @@ _DESCENT_NUMBERS += ["idle_steps", "step_budget", "suspect_capacity", "taken_wor
 _DESCENT_ARRAYS = ("preset_board", "preset_taken", "free_rows", "word_firsts", "word_columns", "blocked")
 
 
-def per_plan(make: Callable[[Plan], Value]) -> Callable[[Plan], Value]:
+def per_plan(make: Callable[[AnyPlan], Value]) -> Callable[[AnyPlan], Value]:
     """Keeps each result for as long as its plan lives."""
-    made: weakref.WeakKeyDictionary[Plan, Value] = weakref.WeakKeyDictionary()
+    made: weakref.WeakKeyDictionary[AnyPlan, Value] = weakref.WeakKeyDictionary()
 
     @functools.wraps(make)
-    def cached(plan: Plan) -> Value:
+    def cached(plan: AnyPlan) -> Value:
         if plan not in made:
             made[plan] = make(plan)
         return made[plan]

@@ -12,6 +12,7 @@ from gpuqueens.cli.constraints import problem_options, read_problem
 from gpuqueens.cli.invocation import invocation, print_json
 from gpuqueens.cli.options import WHOLE, option
 from gpuqueens.cli.progress import Progress
+from gpuqueens.cli.summary import backend_words
 from gpuqueens.cli.workers import Placement, worker_options
 from gpuqueens.core.arguments import seconds
 from gpuqueens.core.clock import Clock, Limits
@@ -51,7 +52,7 @@ def command(
 
         def observe(phase: str, fraction: float | None, detail: str) -> None:
             if estimator.ln_count is None:
-                progress("estimate", None, f"{estimator.tally.restarts} restarts, and no solution yet")
+                progress("estimate", None, f"no solution yet{f'; a batch is {fraction:.0%} done' if fraction else ''}")
             else:
                 done = max(estimator.fraction, clock.elapsed() / limits.seconds if limits.seconds else 0)
                 progress("estimate", min(1.0, done), in_words(estimator.ln_count, estimator.standard_error))
@@ -78,7 +79,7 @@ def _report(result: Estimate, clock: Clock, as_json: bool, quiet: bool) -> None:
     elif result.ln_count is not None:
         click.echo(result)
     if not quiet or (result.reason and not as_json):
-        backend = result.backend + (f" ({result.fallback})" if result.fallback else "")
+        backend = backend_words(result.backend, result.fallback)
         facts = f"n={result.n} seed={result.seed} backend={backend} restarts={result.restarts}"
         facts += f" effective={result.effective_restarts:.0f} sweeps={result.sweeps} time={elapsed:.3f}s"
         click.echo(f"gave up: {result.reason}: {facts}" if result.reason else f"estimated: {facts}", err=True)

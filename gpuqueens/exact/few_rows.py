@@ -18,6 +18,8 @@ from gpuqueens.method.free_space import FreeSpace
 
 _SORTED_BYTES = 1 << 22  # of solutions held at once; a branch with more is listed a square at a time
 _BLOCK_QUEENS = 1 << 22
+# They decide which problems get exactly uniform boards, and so which boards a seed gives.
+_FEW_SOLUTIONS, _FEW_ROUNDS = 100_000, 64
 _KEY = np.zeros(1, np.uint64)
 
 
@@ -47,6 +49,21 @@ def list_completions(problem: Problem, backend: Backend, tick: Tick) -> Iterator
     for solutions in _in_order(tables, brancher_of(backend), tables.everything(), 0, tick):
         for part in pieces(len(solutions), max(1, _BLOCK_QUEENS // problem.n)):
             yield tables.boards(solutions[part])
+
+
+def few_completions(space: FreeSpace, backend: Backend, tick: Tick) -> Array | None:
+    """The free rows' columns in every solution, in lexicographic order; or None if a short search does not end."""
+    if len(space.rows) > MAX_COMPLETE_ROWS:
+        return None
+    tables, found = Tables(space), list[Array]()
+    search = Exploration(tables, brancher_of(backend), _KEY, spare=lanes_that_fit(tables))
+    while not search.finished:
+        found.append(tables.columns(search.play(32, tick).solutions))
+        if sum(map(len, found)) > _FEW_SOLUTIONS or search.rounds > _FEW_ROUNDS:
+            return None
+    columns = np.concatenate(found)
+    ordered: Array = columns[np.lexsort(columns.T[::-1])]
+    return ordered
 
 
 def _reduced(problem: Problem, tick: Tick) -> FreeSpace | None:

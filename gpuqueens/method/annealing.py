@@ -44,15 +44,6 @@ class Annealing:
         return self.sweeps * self.free
 
 
-def whole_boards(space: FreeSpace | None, columns: Array) -> Array:
-    """From the columns of their free rows."""
-    if space is None:
-        return columns
-    boards = np.tile(space.board, (len(columns), 1))
-    boards[:, space.rows] = columns
-    return boards
-
-
 def free_rows(n: int, space: FreeSpace | None) -> int:
     return n if space is None else len(space.rows)
 

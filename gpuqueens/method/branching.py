@@ -16,7 +16,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpuqueens.core.arrays import Array, Boards
-from gpuqueens.method.free_space import FreeSpace
+from gpuqueens.method.free_space import FreeSpace, whole_boards
 
 MAX_COMPLETE_ROWS = 128  # a line's number is a byte
 FILLED = 0xFFFF  # else a line's entry is 256 * its squares + its number, so that the least names its line
@@ -60,12 +60,14 @@ class Tables:
             entries[:, line] = np.bitwise_count(bitsets & self.masks[line]).sum(axis=1, dtype=np.uint16) << 8 | line
         return entries
 
+    def columns(self, solutions: Array) -> Array:
+        """Of the free rows."""
+        places = self.lines[set_bits(solutions)[1], 1].reshape(-1, self.rows) - self.rows
+        columns: Array = self.space.columns[places]
+        return columns
+
     def boards(self, solutions: Array) -> Boards:
-        space = self.space
-        columns = self.lines[set_bits(solutions)[1], 1].reshape(-1, self.rows) - self.rows
-        boards = np.tile(space.board, (len(solutions), 1))
-        boards[:, space.rows] = space.columns[columns]
-        return boards
+        return whole_boards(self.space, self.columns(solutions))
 
 
 @dataclass(frozen=True)

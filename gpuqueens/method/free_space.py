@@ -158,6 +158,15 @@ class FreeSpace:
         return UsableSquares(np.searchsorted(row, np.arange(len(self.rows) + 1)), np.stack(lines), line_count)
 
 
+def whole_boards(space: FreeSpace | None, columns: Array) -> Array:
+    """From the columns of their free rows."""
+    if space is None:
+        return columns
+    boards = np.tile(space.board, (len(columns), 1))
+    boards[:, space.rows] = columns
+    return boards
+
+
 def _others(used: Array, n: int, tick: Tick) -> Array:
     taken, others, done = np.zeros(n, bool), np.empty(n, np.uint32), 0
     taken[used] = True

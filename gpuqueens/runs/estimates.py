@@ -10,6 +10,7 @@ from gpuqueens.core.clock import Clock, Limits
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.outcome import Stop
 from gpuqueens.core.problem import Problem, as_problem
+from gpuqueens.runs.jobs import STALL_SECONDS
 from gpuqueens.runs.site import Site, open_site
 from gpuqueens.sampling.estimator import LEAST_EFFECTIVE, MAX_ESTIMATED_N, Estimator
 
@@ -84,11 +85,14 @@ def make_estimator(n: int | Problem, error: object, seed: int | None, clock: Clo
     problem = as_problem(n)
     if problem.n > MAX_ESTIMATED_N:
         raise InputError(f"counts can be estimated up to n = {MAX_ESTIMATED_N}, not {problem.n}")
-    if error is None:
-        return Estimator(problem, seed_or_drawn(seed), None, clock)
+    stall_seconds = STALL_SECONDS if clock.limits.seconds is None else None
+    return Estimator(problem, seed_or_drawn(seed), None if error is None else _checked(error), clock, stall_seconds)
+
+
+def _checked(error: object) -> float:
     if isinstance(error, bool) or not isinstance(error, numbers.Real) or not 0 < float(error) <= 1:
         raise InputError(f"the error must be above 0 and at most 1, such as 0.01 for 1%, not {error!r}")
-    return Estimator(problem, seed_or_drawn(seed), float(error), clock)
+    return float(error)
 
 
 def concluded(estimator: Estimator, site: Site) -> Estimate:
@@ -103,9 +107,9 @@ def so_far(estimator: Estimator, site: Site, reason: str | None) -> Estimate:
     """`reason` is why it stopped short, if it did."""
     tally = estimator.tally
     if reason and tally.total and estimator.standard_error is None:
-        reason += (
-            f", with {math.floor(tally.effective)} of the {LEAST_EFFECTIVE} effective restarts that an error needs"
-        )
+        reason += f", with {int(tally.effective)} of the {LEAST_EFFECTIVE} effective restarts that an error needs"
+    elif reason and not tally.total and not reason.startswith("no restart"):
+        reason += ", before any restart " + ("found a solution" if tally.restarts else "had ended")
     return Estimate(
         status="gave_up" if reason else "estimated",
         n=estimator.problem.n,

@@ -8,6 +8,7 @@ and the sweeps alone.
 import time
 from dataclasses import replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -17,12 +18,13 @@ from gpuqueens.core.arrays import Array, pieces
 from gpuqueens.core.clock import Clock
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.outcome import Stop
-from gpuqueens.core.problem import Problem, is_plain
+from gpuqueens.core.problem import Problem, constraints, is_plain
+from gpuqueens.exact.few_rows import few_completions
+from gpuqueens.exact.inspection import inspected, with_forced_queens
 from gpuqueens.method import annealing, rng
 from gpuqueens.method.annealing import MAX_SWEEPS, Annealing
-from gpuqueens.method.free_space import FreeSpace
+from gpuqueens.method.free_space import FreeSpace, whole_boards
 from gpuqueens.sampling.batches import Batches
-from gpuqueens.sampling.listing import all_solutions
 from gpuqueens.search.job import MAX_BOARDS, Block, Blocks, Job
 from gpuqueens.search.search import Search, refuse_tiny, verified
 
@@ -30,7 +32,7 @@ MAX_UNIFORM_N = 200_000
 
 _SWEEPS = 2000  # by default
 _TIGHT_OFFERS = 1 << 19  # of swaps: up to these, a constrained board gets more
-_MOST_LISTED_N = 12  # the tree of a larger plain board is too large
+_MOST_LISTED_N = 13  # a larger plain board has too many solutions
 _RESTARTS_A_STAGE = 8  # then the sweeps double: restarts that keep failing are too short to mix
 _LISTED_QUEENS = 1 << 22  # in a block
 _QUICK_SECONDS = 0.25  # blocks of constrained boards grow until they take this long
@@ -55,6 +57,7 @@ class UniformSource:
     """A `stream.Source`. With `listing` off it anneals every board, so that annealing can be tested on small ones."""
 
     predictable = True  # it sizes its own blocks
+    _last_listed: ClassVar[tuple[object, Array | None]] = None, None  # a worker makes a source for each task
 
     def __init__(
         self, job: Job, backend: Backend, clock: Clock, sweeps: int | None = None, listing: bool = True
@@ -98,20 +101,28 @@ class UniformSource:
 
     @cached_property
     def _space(self) -> FreeSpace | None:
-        """Raises Stop unless the problem has a solution, which the default search settles far sooner."""
         problem = self.job.problem
         if is_plain(problem):
             refuse_tiny(problem.n)
             return None
-        next(Search(Job(problem, self.job.seed, prove=self.job.prove), self.backend, self.clock).find(0, 1))
-        return FreeSpace(problem)
+        with self.clock.phase("search") as tick:
+            return with_forced_queens(inspected(problem, tick), tick)
 
     @cached_property
     def _solutions(self) -> Array | None:
-        if not self._listing or (self._space is None and self.job.problem.n > _MOST_LISTED_N):
+        """None if they are too many to list. Raises Stop unless there is one."""
+        job, space = self.job, self._space
+        if space is None and (job.problem.n > _MOST_LISTED_N or not self._listing):
             return None
-        with self.clock.phase("search"):
-            return all_solutions(self._space or FreeSpace(self.job.problem))
+        key = (job.problem.n, self._listing, *(values.tobytes() for values in constraints(job.problem).values()))
+        if (last := UniformSource._last_listed)[0] == key:
+            return last[1]
+        with self.clock.phase("search") as tick:
+            listed = few_completions(space or FreeSpace(job.problem), self.backend, tick) if self._listing else None
+        if listed is None or not len(listed):  # annealing could try for ever; this finds a board, or a proof
+            next(Search(Job(job.problem, job.seed, prove=job.prove), self.backend, self.clock).find(0, 1))
+        UniformSource._last_listed = key, listed
+        return listed
 
     def _chosen(self, solutions: Array, first: int, count: int) -> Block:
         numbers = np.arange(first, first + min(count, _LISTED_QUEENS // self.job.problem.n))
@@ -156,5 +167,5 @@ class UniformSource:
 
     def _verified(self, block: Block, limited: bool) -> Block:
         """From a block that holds the free rows, on the host."""
-        boards = self.backend.memory.from_host(annealing.whole_boards(self._space, block.boards))
+        boards = self.backend.memory.from_host(whole_boards(self._space, block.boards))
         return verified(replace(block, boards=boards), self.job, self.backend, self.clock, limited)

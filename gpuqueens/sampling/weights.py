@@ -13,14 +13,15 @@ import numpy as np
 
 from gpuqueens.backends.protocol import Backend
 from gpuqueens.check.constraints import obeys
-from gpuqueens.core.arrays import Array
+from gpuqueens.core.arrays import Array, no_tick
 from gpuqueens.core.clock import Clock
 from gpuqueens.core.errors import UnavailableError
 from gpuqueens.core.problem import Problem, is_plain
+from gpuqueens.exact.inspection import with_forced_queens
 from gpuqueens.method import annealing, rng
 from gpuqueens.method.annealing import UNIT, Annealing
 from gpuqueens.method.exponential import decay
-from gpuqueens.method.free_space import FreeSpace
+from gpuqueens.method.free_space import FreeSpace, whole_boards
 from gpuqueens.sampling.batches import Batches
 
 UNSOLVED = np.iinfo(np.int64).max  # what a restart that ends with conflicts has paid
@@ -39,7 +40,8 @@ class Payments:
     @cached_property
     def _plan(self) -> Annealing:
         problem = self.problem
-        return annealing.for_weights(problem.n, None if is_plain(problem) else FreeSpace(problem), self.sweeps)
+        space = None if is_plain(problem) else with_forced_queens(FreeSpace(problem), no_tick)
+        return annealing.for_weights(problem.n, space, self.sweeps)
 
     def least_in_task(self, backend: Backend) -> int:
         """Fewer would leave most of the back end idle."""
@@ -56,7 +58,7 @@ class Payments:
                 if (ended := batches.run(plan, rng.restart_keys(self.seed, np.array([self.series]), restarts))) is None:
                     continue
                 solved = ended.conflicts == 0
-                self._verify(annealing.whole_boards(plan.space, ended.columns[solved]), backend, clock)
+                self._verify(whole_boards(plan.space, ended.columns[solved]), backend, clock)
                 yield np.where(solved, ended.paid, UNSOLVED)
                 numbers, size = numbers[len(restarts) :], 4 * size
 

@@ -26,8 +26,10 @@ from gpuqueens.sampling.weights import UNSOLVED, Payments, Tally
 
 measure = bench("estimates")
 MIXED = planted(13, 1, presets=0.1, blocked=0.1, excluded=0.05)
-# Rows 0 and 1 can only take column 0, which no quick look at a board this large shows.
-HIDDEN_FAULT = Problem(70, blocked=[(row, column) for row in (0, 1) for column in range(1, 70)])
+# Three rows have only two columns, which no quick look at a board this large shows.
+HIDDEN_FAULT = Problem(140, blocked=[(row, column) for row in (0, 3, 6) for column in range(2, 140)])
+ONE_FORCED = Problem(9, blocked=[(0, column) for column in range(1, 9)])
+ALL_FORCED = Problem(4, blocked=[(0, 0), (0, 2), (0, 3)])
 
 
 def estimate(problem, **options):
@@ -47,7 +49,9 @@ def test_it_agrees_with_the_known_counts(n, error):
     assert abs(measure.errors_off(result)) < 3.5
 
 
-@pytest.mark.parametrize("problem", [MIXED, planted(30, 2, presets=0.6), planted(9, 3, presets=1.0)])
+@pytest.mark.parametrize(
+    "problem", [MIXED, ONE_FORCED, ALL_FORCED, planted(30, 2, presets=0.6), planted(9, 3, presets=1.0)]
+)
 def test_it_agrees_with_the_count_of_a_problem(problem):
     result, count = estimate(problem, error=0.05), gpuqueens.count(problem, backend="native")
     assert abs(result.ln_count - math.log(count)) <= 3.5 * result.standard_error + 1e-9
@@ -118,13 +122,14 @@ def test_too_few_effective_restarts_give_no_error(monkeypatch):
         (3, {}, "no restart can end in a solution"),
         (Problem(99, queens=[(0, 0), (5, 5)]), {}, "attack each other"),
         (Problem(3, queens=[(0, 0), (0, 1), (1, 2), (2, 0)]), {}, "attack each other"),
-        (HIDDEN_FAULT, {}, "no restart"),
-        (HIDDEN_FAULT, {"time_limit": 0.4}, "time limit|no restart can"),
-        (estimator.MAX_ESTIMATED_N, {"time_limit": 0.4}, "time limit"),
+        (Problem(10, queens=[(0, 0), (1, 3), (2, 1)]), {}, "complete search"),
+        (HIDDEN_FAULT, {}, "no restart found a solution in 0.5 s"),
+        (HIDDEN_FAULT, {"time_limit": 0.4}, "time limit"),
+        (estimator.MAX_ESTIMATED_N, {"time_limit": 0.4}, "was reached, before any restart had ended"),
     ],
 )
 def test_with_no_solution_found_it_gives_up(monkeypatch, problem, options, reason):
-    monkeypatch.setattr(estimator, "PATIENCE", 0.1)
+    monkeypatch.setattr("gpuqueens.runs.estimates.STALL_SECONDS", 0.5)
     result = estimate(problem, **options)
     assert (result.status, result.ln_count, result.standard_error, str(result)) == (
         "gave_up",
@@ -132,7 +137,7 @@ def test_with_no_solution_found_it_gives_up(monkeypatch, problem, options, reaso
         None,
         "no estimate",
     )
-    assert any(words in result.reason for words in reason.split("|"))
+    assert reason in result.reason
     assert "impossible" not in result.reason
 
 

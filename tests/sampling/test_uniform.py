@@ -18,10 +18,10 @@ from gpuqueens.core.clock import Clock, Limits
 from gpuqueens.core.errors import OutOfMemoryError
 from gpuqueens.core.outcome import Stop
 from gpuqueens.exact.counting import list_solutions
+from gpuqueens.exact.few_rows import few_completions
 from gpuqueens.method import annealing
 from gpuqueens.method.exponential import decay
-from gpuqueens.method.free_space import FreeSpace
-from gpuqueens.sampling.listing import all_solutions
+from gpuqueens.method.free_space import FreeSpace, whole_boards
 from gpuqueens.sampling.uniform import MAX_UNIFORM_N, UniformSource, checked_sweeps
 from gpuqueens.search import stream
 from gpuqueens.search.job import Job
@@ -78,7 +78,7 @@ def test_large_boards_have_the_density_of_the_queenon():
 def test_the_list_is_that_of_backtracking(problem):
     space = FreeSpace(problem)
     expected = [board for boards in list_solutions(problem, False, native(), no_tick) for board in boards.tolist()]
-    assert annealing.whole_boards(space, all_solutions(space)).tolist() == expected
+    assert whole_boards(space, few_completions(space, native(), no_tick)).tolist() == expected
 
 
 def test_a_large_board_with_few_free_rows_is_listed():
@@ -88,7 +88,11 @@ def test_a_large_board_with_few_free_rows_is_listed():
     expected = {tuple(each) for each in fitting if gpuqueens.verify(each).valid}
     (block,) = blocks(native(), problem, range(200))
     assert (block.engine, set(map(tuple, block.boards.tolist()))) == ("listing", expected)
-    assert all_solutions(FreeSpace(Problem(13))) is None
+
+
+def test_plain_boards_are_listed_up_to_13():
+    assert [gpuqueens.solve(n, uniform=True, backend="native").engine for n in (13, 14)] == ["listing", "annealing"]
+    assert few_completions(FreeSpace(Problem(14)), native(), no_tick) is None
 
 
 @pytest.mark.parametrize(
@@ -105,10 +109,10 @@ def test_a_board_depends_on_its_number_alone(cuda, problem, sweeps):
 
 def test_the_boards_of_a_seed_stay():
     """A change here needs a new SEARCH_VERSION. It would also show a machine whose thresholds differ."""
-    cases = [Problem(8), Problem(13), Problem(1000), Problem(40, queens=[(0, 0)], blocked=[(1, 2)])]
+    cases = [Problem(8), Problem(14), Problem(1000), Problem(40, queens=[(0, 0)], blocked=[(1, 2)])]
     plans = [make(n, None, 5000) for make in (annealing.for_boards, annealing.for_weights) for n in (27, 10**5)]
     found = [drawn(native(), each, range(3)) for each in cases], [(p.rises.tolist(), p.odds.tolist()) for p in plans]
-    assert hashlib.sha256(repr(found).encode()).hexdigest()[:16] == "9f625444a4cd10fb"
+    assert hashlib.sha256(repr(found).encode()).hexdigest()[:16] == "78f7502d80a69dc0"
 
 
 def test_a_small_tight_problem_gets_more_sweeps():
