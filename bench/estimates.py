@@ -58,10 +58,10 @@ def honesty(record, options):
     cases |= {"n = 14, constrained": (CONSTRAINED, gpuqueens.count(CONSTRAINED))}
     rows = []
     for name, (problem, count) in cases.items():
-        shares = [coverage(problem, count, 200, error=error, backend=options.backend) for error in (1, 0.05)]
+        shares = [coverage(problem, count, 200, error=error, backend=options.backend) for error in (1, 0.06)]
         rows.append([name, *shares, verdict(COVERAGE[0] <= min(shares) and max(shares) <= COVERAGE[1])])
         record.note(coverage=rows)
-    print_table(["200 seeds", "held, at the least work", "held, at error 0.05", f"within {COVERAGE}"], rows)
+    print_table(["200 seeds", "held, at the least work", "held, at error 0.06", f"within {COVERAGE}"], rows)
     record.target("boards with dishonest errors", sum(row[-1] != verdict(True) for row in rows), 0, 0)
 
 
