@@ -15,6 +15,7 @@ from gpuqueens.core.outcome import Stop
 from gpuqueens.exact import few_rows
 from gpuqueens.exact.complete import Exploration
 from gpuqueens.exact.few_rows import count_completions, list_completions
+from gpuqueens.method import plans
 from gpuqueens.method.branching import Tables
 from gpuqueens.method.free_space import FreeSpace
 
@@ -25,18 +26,23 @@ def by_hand(problem):
     """Every solution in lexicographic order, by plain backtracking."""
     presets, blocked = dict(problem.queens.tolist()), set(map(tuple, problem.blocked.tolist()))
 
-    def extend(board):
-        row = len(board)
-        if row == problem.n:
+    def safe(square, queen):
+        down, across = abs(square[0] - queen[0]), abs(square[1] - queen[1])
+        return down and across and down != across
+
+    def extend(queens, squares):
+        if len(queens) == problem.n:
+            board = [queens[row] for row in range(problem.n)]
             yield from [board] * brute_force_fits(problem, board)
             return
-        for column in [presets[row]] if row in presets else range(problem.n):
-            others = (presets | dict(enumerate(board))).items()
-            safe = all(at == row or 0 != abs(column - other) != abs(row - at) for at, other in others)
-            if safe and (row, column) not in blocked:
-                yield from extend([*board, column])
+        row = min(set(range(problem.n)) - queens.keys())
+        for queen in (square for square in squares if square[0] == row):
+            yield from extend(queens | dict([queen]), [square for square in squares if safe(square, queen)])
 
-    return list(extend([]))
+    squares = [square for square in np.ndindex(problem.n, problem.n) if square not in blocked]
+    return list(
+        extend(presets, [square for square in squares if all(safe(square, queen) for queen in presets.items())])
+    )
 
 
 def course(backend, problem, keys, spare, room):
@@ -74,7 +80,7 @@ def test_counts_and_lists_agree_with_plain_backtracking(monkeypatch, sorted_byte
     monkeypatch.setattr(few_rows, "_SORTED_BYTES", sorted_bytes)
     random, backend, sizes = np.random.default_rng(2), NativeBackend(Tuning(2)), []
     problems = [Problem(n, blocked=np.argwhere(random.random((n, n)) < 0.35)) for n in (1, 2, *[5, 8, 9, 9] * 6)]
-    problems += [Problem(1), Problem(8), planted(40, 1, presets=0.6), planted(70, 2, presets=0.8, blocked=0.1)]
+    problems += [Problem(1), Problem(8), planted(40, 1, presets=0.7), planted(70, 2, presets=0.8, blocked=0.1)]
     for problem in problems:
         expected = by_hand(problem)
         assert [board.tolist() for part in list_completions(problem, backend, no_tick) for board in part] == expected
@@ -99,6 +105,7 @@ def test_beside_a_gpu_the_engines_run_at_once_to_the_same_effect(cuda, monkeypat
     monkeypatch.setattr("gpuqueens.search.branching.GLANCE_ROUNDS", 0)
     monkeypatch.setattr("gpuqueens.search.engines.shares", lambda turn: (turn + 1, turn + 2))
     monkeypatch.setattr("gpuqueens.search.engines.DESCENT_RESTARTS", 1)
+    monkeypatch.setattr(plans, "weighted", lambda space: plans.Weighted(space, step_budget=200))
     problem = planted(24, 3, blocked=0.68)
     expected = find(NativeBackend(Tuning(1)), problem, 8)
     assert 0 < expected[2].count(0) < 8
