@@ -91,3 +91,10 @@ def test_the_steps_of_the_dockerfile(tmp_path, cuda):
     report = subprocess.run([venv / "bin" / "gpuqueens", "doctor", "--json"], capture_output=True).stdout
     assert json.loads(report)["nvrtc"].startswith(cuda)
     shutil.rmtree(venv)
+
+
+def test_the_first_command_of_the_readme_leaves_a_shell_that_finds_gpuqueens(tmp_path):
+    run("git", "clone", ROOT, "source", cwd=tmp_path)
+    command = re.search(r"(?m)^python3 -m venv .*--show$", (ROOT / "README.md").read_text())[0]
+    done = run("bash", "-ec", f"{command}\ncommand -v gpuqueens", cwd=tmp_path / "source")
+    assert (done.stdout.count("Q"), done.stdout.split()[-1]) == (8, str(tmp_path / "source/.venv/bin/gpuqueens"))
