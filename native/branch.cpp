@@ -10,6 +10,7 @@
 namespace {
 
 constexpr u16 FILLED = 0xFFFF, ONE_SQUARE = 256;
+constexpr u32 AT_ONCE = 4;
 
 // WIDTH is the round's, so that the loops over lines unroll.
 template <u32 WIDTH> class Lane {
@@ -89,21 +90,29 @@ template <u32 WIDTH> class Lane {
     place(bitset + round_.words, entries + WIDTH, square);
   }
 
-  void place(u64* bitset, u16* entries, u32 square) const {
+  void place(u64* bitset, u16* entries, u32 square) {
     const u32* own = round_.lines + 4 * u64(square);
     const u64 *row = mask(own[0]), *column = mask(own[1]), *rising = mask(own[2]), *falling = mask(own[3]);
     bitset[square / 64] ^= 1ull << square % 64;
+    // Most words lose a square or none, in no pattern. So the first few of each are listed without a branch.
+    u16* end = lost_;
     for (u32 word = 0, words = round_.words; word < words; ++word) {
       u64 lost = bitset[word] & (row[word] | column[word] | rising[word] | falling[word]);
       bitset[word] ^= lost;
-      for (; lost; lost &= lost - 1) strike(entries, 64 * word + __builtin_ctzll(lost));
+      u16* at = end;
+      end += __builtin_popcountll(lost);
+      do {
+        for (u32 more = 0; more < AT_ONCE; ++more, lost &= lost - 1) *at++ = u16(64 * word + __builtin_ctzll(lost | 1ull << 63));
+      } while (lost);
     }
+    for (const u16* at = lost_; at < end; ++at) strike(entries, *at);
     bitset[square / 64] ^= 1ull << square % 64;
     entries[own[0]] = entries[own[1]] = FILLED;
   }
 
   const BranchRound round_;
   u32 place_, slot_;
+  u16 lost_[2 * WIDTH + AT_ONCE];  // a queen attacks fewer squares than four lines hold
 };
 
 template <u32 WIDTH> void run_lane(const BranchRound& round, u32 place) {

@@ -32,8 +32,8 @@ class Clock:
     ) -> None:
         """`began` is a reading of `time.monotonic`, by default now."""
         self.limits, self._observer, self._stopped = limits, observer, False
-        self._lap = time.monotonic()
-        self._began = self._lap if began is None else began
+        self._last_board = time.monotonic()
+        self._began = self._last_board if began is None else began
         self._seconds = dict.fromkeys(PHASES, 0.0)
 
     def elapsed(self) -> float:
@@ -50,9 +50,9 @@ class Clock:
         for phase in seconds.keys() & self._seconds.keys():
             self._seconds[phase] += seconds[phase]
 
-    def lap(self) -> None:
+    def reset_stall(self) -> None:
         """A new board has come, so the stall limit counts from now."""
-        self._lap = time.monotonic()
+        self._last_board = time.monotonic()
 
     def stop(self) -> None:
         """Every later tick raises Stop."""
@@ -62,7 +62,7 @@ class Clock:
         limits = self.limits
         if limits.seconds is not None and self.elapsed() >= limits.seconds:
             raise Stop("gave_up", f"the time limit of {limits.seconds:g} s was reached")
-        if limits.stall_seconds is not None and time.monotonic() - self._lap > limits.stall_seconds:
+        if limits.stall_seconds is not None and time.monotonic() - self._last_board > limits.stall_seconds:
             raise Stop("gave_up", f"no new board in {limits.stall_seconds:g} s; set a time limit to search longer")
 
     def tick(self, phase: str, fraction: float | None, detail: str = "", *, limited: bool = True) -> None:

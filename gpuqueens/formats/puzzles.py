@@ -53,7 +53,9 @@ def _from_lines(text: str) -> Array:
         if not line.strip():
             continue
         try:
-            record = json.loads(line)
+            record = json.loads(
+                line, parse_float=lambda text: int(value) if (value := float(text)).is_integer() else value
+            )
             puzzle, base = record["puzzle"], record.get("base", 0)
             sound = base == 0 and all(type(column) is int and abs(column) < 2**31 for column in puzzle)
         except (ValueError, TypeError, KeyError, RecursionError):

@@ -117,7 +117,7 @@ class PuzzleRun:
                         if len(puzzles):
                             self.made += min(missing, len(puzzles))
                             yield puzzles[:missing], solutions[:missing].astype(np.int32)
-                            clock.lap()
+                            clock.reset_stall()
                         if self.made == job.count:
                             return
                         seen.stop_if_spent()

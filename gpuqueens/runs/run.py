@@ -90,7 +90,7 @@ class Run:
                     self._tally(block)
                     yield block
                     del block
-                    self.clock.lap()
+                    self.clock.reset_stall()
                     if self.found == count:
                         return
         except Stop as stop:

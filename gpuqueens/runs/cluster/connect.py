@@ -37,7 +37,7 @@ def _wait(ready: Callable[[], bool], seconds: float, clock: Clock) -> None:
         if time.monotonic() > end:
             raise TimeoutError
         time.sleep(0.02)
-    clock.lap()
+    clock.reset_stall()
 
 
 @contextlib.contextmanager

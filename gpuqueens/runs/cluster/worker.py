@@ -59,7 +59,7 @@ def work(pickled_order: bytes, numbers: range, limits: Limits, crowds: Mapping[s
     try:
         for result in order.work.results([numbers], backend, clock):
             results.append(result)
-            clock.lap()
+            clock.reset_stall()
     except Stop as stop:
         ending = stop.with_traceback(None)
     seconds, least = time.monotonic() - began, order.work.least_in_task(backend)
