@@ -55,15 +55,15 @@ template <u32 WIDTH> class Lane {
   // A positive float orders as its bits do, and the low byte gives way to the line's number.
   u32 heaviest(const u16* entries) const {
     const float* weights = round_.weights + u64(round_.search[slot_]) * WIDTH;
-    int best = 0;
+    int best = 0;  // signed numbers, which vectors convert and compare
     for (u32 line = 0; line < WIDTH; ++line) {
-      const int entry = entries[line], left = entry >> 8;
-      const float score = weights[line] / float(left * left);
-      int key = 0;
+      const u32 entry = entries[line], left = entry >> 8;
+      const float score = weights[line] / float(int(left * left));
+      u32 key = 0;
       std::memcpy(&key, &score, sizeof key);
-      best = greater(best, ((key | 255) ^ (entry & 255)) & -int(left != 255));
+      best = greater(best, int(((key | 255u) ^ (entry & 255u)) & -u32(left != 255)));
     }
-    return 255 - (best & 255);
+    return 255 - u32(best) % 256;
   }
 
   u32 square_of(const u64* bitset, u32 line, u32 skipped) const {
