@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import common
+import numpy as np
 from common import print_table, verdict
 
 import gpuqueens
@@ -16,7 +17,10 @@ KNOWN |= dict(enumerate([95815104, 666090624, 4968057848, 39029188884, 314666222
 KNOWN |= dict(enumerate([24233937684440, 227514171973736, 2207893435808352, 22317699616364044], 23))
 KNOWN |= {27: 234907967154122528, 28: 2564269152506723832}
 
-CONSTRAINED = gpuqueens.Problem(14, queens=[(0, 3), (6, 8)], blocked=[(1, 0), (5, 5)], excluded_sums=[13])
+CONSTRAINED = {
+    "n = 14, every kind": gpuqueens.Problem(14, queens=[(0, 3), (6, 8)], blocked=[(1, 0), (5, 5)], excluded_sums=[13]),
+    "n = 18, half blocked": gpuqueens.Problem(18, blocked=np.argwhere(np.random.default_rng(1).random((18, 18)) < 0.5)),
+}
 
 MOST_ERRORS = 4  # between an estimate and the truth
 FORMULA_ERROR = 0.003
@@ -54,15 +58,15 @@ def exact(record, options):
 
 def honesty(record, options):
     """An error of 1 ends a run with the fewest effective restarts that are given an error at all."""
-    cases = {f"n = {n}": (n, KNOWN[n]) for n in (12, 20, 27)}
-    cases |= {"n = 14, constrained": (CONSTRAINED, gpuqueens.count(CONSTRAINED))}
+    cases = [(f"n = {n}", n, KNOWN[n], error) for n in (12, 20, 27) for error in (1, 0.06)]
+    cases += [(name, problem, gpuqueens.count(problem), 1) for name, problem in CONSTRAINED.items()]
     rows = []
-    for name, (problem, count) in cases.items():
-        shares = [coverage(problem, count, 200, error=error, backend=options.backend) for error in (1, 0.06)]
-        rows.append([name, *shares, verdict(COVERAGE[0] <= min(shares) and max(shares) <= COVERAGE[1])])
+    for name, problem, count, error in cases:
+        share = coverage(problem, count, 200, error=error, backend=options.backend)
+        rows.append([name, error, share, verdict(COVERAGE[0] <= share <= COVERAGE[1])])
         record.note(coverage=rows)
-    print_table(["200 seeds", "held, at the least work", "held, at error 0.06", f"within {COVERAGE}"], rows)
-    record.target("boards with dishonest errors", sum(row[-1] != verdict(True) for row in rows), 0, 0)
+    print_table(["200 seeds", "error asked", "share held by the 95% interval", f"within {COVERAGE}"], rows)
+    record.target("cases with dishonest errors", sum(row[-1] != verdict(True) for row in rows), 0, 0)
 
 
 def speed(record, options):

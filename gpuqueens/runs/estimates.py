@@ -12,7 +12,7 @@ from gpuqueens.core.outcome import Stop
 from gpuqueens.core.problem import Problem, as_problem
 from gpuqueens.runs.jobs import STALL_SECONDS
 from gpuqueens.runs.site import Site, open_site
-from gpuqueens.sampling.estimator import LEAST_EFFECTIVE, MAX_ESTIMATED_N, Estimator
+from gpuqueens.sampling.estimator import MAX_ESTIMATED_N, Estimator
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,7 +107,7 @@ def so_far(estimator: Estimator, site: Site, reason: str | None) -> Estimate:
     """`reason` is why it stopped short, if it did."""
     tally = estimator.tally
     if reason and tally.total and estimator.standard_error is None:
-        reason += f", with {int(tally.effective)} of the {LEAST_EFFECTIVE} effective restarts that an error needs"
+        reason += f", with {int(tally.effective)} of the {estimator.least_effective} effective restarts needed"
     elif reason and not tally.total and not reason.startswith("no restart"):
         reason += ", before any restart " + ("found a solution" if tally.restarts else "had ended")
     return Estimate(

@@ -44,6 +44,7 @@ class Estimator:
         self.problem, self.seed, self.error = problem, seed, error
         self._clock, self._stall_seconds = clock, stall_seconds
         self._free_rows, self.sweeps = problem.n, _first_sweeps(problem.n)
+        self.least_effective = LEAST_EFFECTIVE
         self.tally, self._last_solved, self._unsolved = Tally(), 0.0, 0
 
     @property
@@ -53,13 +54,13 @@ class Estimator:
     @property
     def standard_error(self) -> float | None:
         """None while it cannot be trusted."""
-        return self.tally.error if self.tally.effective >= LEAST_EFFECTIVE else None
+        return self.tally.error if self.tally.effective >= self.least_effective else None
 
     @property
     def fraction(self) -> float:
         """Of the work, roughly."""
         by_error = 1.0 if not (self.error and self.tally.error) else self.error / self.tally.error
-        return min(1.0, self.tally.effective / LEAST_EFFECTIVE, min(1.0, by_error) ** 2)
+        return min(1.0, self.tally.effective / self.least_effective, min(1.0, by_error) ** 2)
 
     def run(self, results: Results) -> None:
         """Raises Stop, always as "gave_up", unless the error is reached."""
@@ -74,7 +75,7 @@ class Estimator:
             self.error = next((error for error in _DEFAULT_ERRORS if error >= affordable), _DEFAULT_ERRORS[-1])
         with contextlib.closing(self._looks(results, 0, _ENDLESS)) as looks:
             for tally in looks:
-                if tally.effective >= LEAST_EFFECTIVE and tally.error <= self.error:
+                if tally.effective >= self.least_effective and tally.error <= self.error:
                     return
 
     def _choose_sweeps(self, results: Results) -> float:
@@ -93,6 +94,7 @@ class Estimator:
             if series == 1 and not tally.total:
                 self._refuse_hopeless(space)
             self.sweeps = min(4 * self.sweeps, MAX_SWEEPS)
+            self.least_effective = 5 * LEAST_EFFECTIVE  # the weights of a tight problem have a longer tail
         return _TRIAL_RESTARTS / max(1.0, tally.effective) - 1
 
     def _refuse_hopeless(self, space: FreeSpace) -> None:

@@ -98,8 +98,10 @@ def test_workers_give_the_same_estimate():
         assert "time limit of 1 s" in estimate(20, error=1e-9, time_limit=1, client=client).reason
 
 
-def test_a_tight_problem_gets_more_sweeps():
-    assert estimate(planted(18, 1, blocked=0.5), error=1).sweeps >= 4 * estimate(18, error=1).sweeps
+def test_a_tight_problem_gets_more_sweeps_and_restarts():
+    tight, plain = estimate(planted(18, 1, blocked=0.5), error=1), estimate(18, error=1)
+    assert tight.sweeps >= 4 * plain.sweeps
+    assert tight.effective_restarts >= 150 > plain.effective_restarts
 
 
 def test_a_time_limit_gives_the_estimate_so_far():
