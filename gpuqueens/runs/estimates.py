@@ -67,7 +67,7 @@ def estimate(
     Args:
         n: the size of a plain board, up to 20,000, or a `Problem` of such a size.
         error: the standard error of `ln_count` to reach. Half the error takes four times as long. By default
-            it is from 0.01 to 0.2, whichever takes seconds; past n = 2000 any estimate takes longer.
+            it is from 0.01 to 0.2, whichever takes seconds; past n = 1000 any estimate takes longer.
         time_limit: seconds after which to return the estimate so far.
         seed, backend, device, threads: as for `solve`.
         client: a `distributed.Client`, whose workers then run the restarts.

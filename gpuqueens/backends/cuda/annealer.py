@@ -40,7 +40,8 @@ class CudaAnnealer:
             "in_shared": shared > 0,
         }
         waves = -(-count // (device.multiprocessors * self._resident(plan)))
-        stride = max(1, self.tuning.anneal_offers // (waves * max(32, plan.free)))
+        offers = self.tuning.anneal_offers // (1 if shared else 4)  # each waits longer for global memory
+        stride = max(1, offers // (waves * max(32, plan.free)))
         for first in range(0, plan.sweeps, stride):
             tick(first / plan.sweeps)
             end = min(first + stride, plan.sweeps)
