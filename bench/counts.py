@@ -31,8 +31,8 @@ NATIVE_OVER_PLAIN_SPLIT = {17: (0.3, 0.12), 18: (0.4, 0.2)}
 NUMPY_OVER_BACKTRACKING = (1, 0.3)
 H100_SECONDS = (30, 8)  # for n = 22
 
-# Release 0.2.0 backtracked with the symmetries of the four edges divided out, in this share of the time that
-# today's NumPy backtracking takes with the mirror alone.
+# NumPy's target is set against backtracking with the symmetries of the four edges divided out. That was measured at
+# 0.54 of the time of the package's own backtracking, which uses the mirror alone.
 EDGES_OVER_MIRROR = 0.5
 
 

@@ -47,7 +47,7 @@ _EXAMPLES = common.examples(
 @common.json_option
 @common.quiet_option
 def command(**given: Any) -> int:
-    """Count the solutions of a board of N queens exactly. N is at most 32.
+    """Count the solutions of a board of N queens exactly. N is at most 32, unless constraints leave few rows free.
 
     Prints the number alone, and exits 0 even if it is 0. At the time limit it prints none, and exits 3.
     """

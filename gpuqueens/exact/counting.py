@@ -1,18 +1,19 @@
-"""Exact answers for small boards: how many solutions there are, and which."""
+"""How many solutions a problem has, and which."""
 
 from collections.abc import Iterator
-
-import numpy as np
 
 from gpuqueens.backends.protocol import Backend
 from gpuqueens.check.constraints import obeys
 from gpuqueens.check.validity import valid_boards
-from gpuqueens.core.arrays import Array, Boards, Tick
+from gpuqueens.core.arrays import Boards, Tick
 from gpuqueens.core.errors import InputError, UnavailableError
 from gpuqueens.core.problem import Problem, as_problem, is_plain
-from gpuqueens.exact.parts import plan_count, within
+from gpuqueens.exact.few_rows import has_few_free_rows, list_completions
+from gpuqueens.exact.parts import complete_search_pays, plan_count, within
 from gpuqueens.exact.turns import unchanged_by_turn
 from gpuqueens.method import tree
+from gpuqueens.method.branching import MAX_COMPLETE_ROWS
+from gpuqueens.method.symmetry import canonical
 
 
 class WrongCountError(UnavailableError):
@@ -21,8 +22,11 @@ class WrongCountError(UnavailableError):
 
 def countable(n: int | Problem, up_to_symmetry: bool) -> Problem:
     problem = as_problem(n)
-    if problem.n > tree.MAX_COUNTED_N:
-        raise InputError(f"solutions can be counted up to n = {tree.MAX_COUNTED_N}, not {problem.n}")
+    if problem.n > tree.MAX_COUNTED_N and (is_plain(problem) or not has_few_free_rows(problem)):
+        raise InputError(
+            f"solutions can be counted up to n = {tree.MAX_COUNTED_N}, not {problem.n}, "
+            f"unless constraints leave at most {MAX_COMPLETE_ROWS} rows free"
+        )
     if up_to_symmetry and not is_plain(problem):
         raise InputError("counting up to symmetry is for plain boards: constraints break the symmetry")
     return problem
@@ -55,19 +59,15 @@ def checked_total(problem: Problem, total: int, up_to_symmetry: bool, tick: Tick
 
 def list_solutions(problem: Problem, up_to_symmetry: bool, backend: Backend, tick: Tick) -> Iterator[Boards]:
     """Every solution, verified, in lexicographic order. Up to symmetry, the first of each class."""
-    for boards in backend.counter.complete(
-        tree.roots(tree.single_tree(tree.usable_squares(problem)), with_paths=True), tick
-    ):
+    for boards in _unverified(problem, backend, tick):
         if not (valid_boards(boards) & obeys(problem, boards)).all():
             raise UnavailableError(f"a board failed verification: the {backend.name} back end is faulty")
-        yield boards[_first_of_class(boards)] if up_to_symmetry else boards
+        yield boards[(canonical(boards) == boards).all(axis=1)] if up_to_symmetry else boards
 
 
-def _first_of_class(boards: Boards) -> Array:
-    columns, first = boards.astype(np.int8), np.ones(len(boards), bool)
-    for image in (columns, columns.argsort(axis=1).astype(np.int8)):  # and its transpose
-        for flipped in (image, image[:, ::-1]):
-            for other in (flipped, boards.shape[1] - 1 - flipped):
-                gaps = other - columns
-                first &= gaps[np.arange(len(gaps)), (gaps != 0).argmax(axis=1)] >= 0
-    return first
+def _unverified(problem: Problem, backend: Backend, tick: Tick) -> Iterator[Boards]:
+    if problem.n <= tree.MAX_COUNTED_N:
+        root = tree.roots(tree.single_tree(tree.usable_squares(problem)), with_paths=True)
+        if not complete_search_pays(root, backend) or plan_count(problem).method == "colours":  # so it is not tight
+            return backend.counter.complete(root, tick)
+    return list_completions(problem, backend, tick)

@@ -5,9 +5,9 @@ fair sample of the whole work, and so is its beginning: that is what makes the t
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from gpuqueens.core import memory
 from gpuqueens.core.arrays import Array, Tick
 from gpuqueens.core.errors import OutOfMemoryError
 from gpuqueens.core.problem import Problem, is_plain
+from gpuqueens.exact.few_rows import count_completions
 from gpuqueens.method import tree
 from gpuqueens.method.colours import Colouring
 
@@ -24,15 +25,16 @@ COUNT_VERSION = 1
 """Rises with any change to the value of a part, since folders hold those. `plan_count` may change without it."""
 
 Method = Literal["colours", "backtracking"]
-METHODS: tuple[Method, ...] = get_args(Method)
 MOST_PARTS = {"colours": 1 << 16, "backtracking": 1 << 12}
 
-_PREFIXES = 64  # for each part of a count by backtracking, if the tree is that wide
+_PREFIXES = 16  # for each part of a count by backtracking, if the tree is that wide
 _SPLITS = 1 << 13  # numbers handed to a back end at once
 _SAMPLE = 256  # nodes of each row that an estimate follows
-_NODE_COST, _SPLIT_COST, _ENTRIES_A_NODE = 6, 1000, 12  # in nodes of a colour, which take about a nanosecond natively
-_WHOLE_BITS = {"colours": 19, "backtracking": 27}  # of work left in one part; a GPU needs a large tree to fill it
+_NODE_COST, _SPLIT_COST, _ENTRIES_A_NODE = 2, 1000, 12  # in nodes of a colour, which take about a nanosecond natively
+_WHOLE_BITS = {"colours": 19, "backtracking": 29}  # of work left in one part; a GPU needs a large tree to fill it
 _TRIFLE = 1 << 22  # work for which the choice of method does not matter
+_SEARCHED_NODES = 1 << 20  # below a prefix, from which the complete search repays its start
+_WATCHED_NODES, _WATCHED_PREFIXES = 1 << 28, 1 << 14  # it knows no fraction done, so it is given small trees in turn
 
 
 @dataclass(frozen=True)
@@ -83,8 +85,20 @@ class CountJob:
         return int(backend.counter.join(self._colouring.splits(whites), tick).astype(object) @ weights.astype(object))
 
     def _backtrack(self, parts: range, backend: Backend, tick: Tick) -> int:
-        numbers = _share(len(self._prefixes), parts[0], self.parts)
-        return backend.counter.count(self._prefixes[_scattered(numbers, len(self._prefixes))], tick) if numbers else 0
+        if self.problem.n > tree.MAX_COUNTED_N:
+            return count_completions(self.problem, backend, lambda _: tick(0.0))
+        if not (numbers := _share(len(self._prefixes), parts[0], self.parts)):
+            return 0
+        prefixes = self._prefixes[_scattered(numbers, len(self._prefixes))]
+        if not complete_search_pays(prefixes, backend):
+            return backend.counter.count(replace(prefixes, paths=None), tick)
+        while len(prefixes) < min(_tree_nodes(prefixes) // _WATCHED_NODES, _WATCHED_PREFIXES):
+            prefixes = prefixes.children()
+        total = 0
+        for done, number in enumerate(_scattered(range(len(prefixes)), len(prefixes))):
+            problem, weight = prefixes.problem_below(number)
+            total += weight * count_completions(problem, backend, within(tick, done, 0, len(prefixes)))
+        return total
 
     @cached_property
     def _colouring(self) -> Colouring:
@@ -92,7 +106,7 @@ class CountJob:
 
     @cached_property
     def _prefixes(self) -> tree.Prefixes:
-        prefixes = tree.roots(tree.fewest_trees(tree.usable_squares(self.problem)))
+        prefixes = tree.roots(tree.fewest_trees(tree.usable_squares(self.problem)), with_paths=True)
         while self.parts > 1 and 0 < len(prefixes) < _PREFIXES * self.parts and prefixes.depth + 2 < self.problem.n:
             prefixes = prefixes.children()
         return prefixes
@@ -100,6 +114,8 @@ class CountJob:
 
 def plan_count(problem: Problem) -> CountJob:
     """The method that sampling finds cheaper, in more parts the more work it is. Integers make it the same anywhere."""
+    if problem.n > tree.MAX_COUNTED_N:
+        return CountJob(problem, "backtracking", 1)
     usable = tree.usable_squares(problem)
     work: dict[Method, int] = {}
     if problem.n == 1 or not is_plain(problem):
@@ -109,6 +125,11 @@ def plan_count(problem: Problem) -> CountJob:
     method = min(work, key=work.__getitem__)
     doublings = max(0, work[method].bit_length() - _WHOLE_BITS[method]) * 2 // 5
     return CountJob(problem, method, min(1 << doublings, MOST_PARTS[method]))
+
+
+def complete_search_pays(prefixes: tree.Prefixes, backend: Backend) -> bool:
+    """On a tight board it visits far fewer nodes than going row by row does. It cannot use a GPU."""
+    return backend.memory.on_host and _tree_nodes(prefixes) > _SEARCHED_NODES * len(prefixes)
 
 
 def within(tick: Tick, first: int, size: int, whole: int) -> Tick:

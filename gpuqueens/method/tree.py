@@ -31,7 +31,7 @@ class Prefixes:
     forest: Forest
     depth: int
     nodes: Array  # (4, count) uint32: columns in use, attacked along each kind of diagonal, and the tree
-    paths: Array | None = None  # (count, depth) uint8: the columns so far, where solutions are listed
+    paths: Array | None = None  # (count, depth) uint8: the columns so far, where they are needed
 
     def __len__(self) -> int:
         return int(self.nodes.shape[1])
@@ -42,6 +42,14 @@ class Prefixes:
     @property
     def last(self) -> bool:
         return self.depth + 1 == self.forest.rows
+
+    def problem_below(self, index: int) -> tuple[Problem, int]:
+        """The problem that one prefix with a path leaves, and the weight of its tree."""
+        assert self.paths is not None
+        n, tree = self.forest.rows, self.nodes[3, index]
+        blocked = np.argwhere(self.forest.allowed[tree, :n, None] >> np.arange(n) & 1 == 0)
+        queens = list(enumerate(self.paths[index].tolist()))
+        return Problem(n, queens=queens, blocked=blocked), int(self.forest.weights[tree])
 
     def options(self) -> Array:
         columns, rising, falling, trees = self.nodes

@@ -112,7 +112,7 @@ def count(  # type: ignore[misc]
     """The exact number of solutions. Each step of n takes five or six times as long.
 
     Args:
-        n: the size of a plain board, up to 32, or a `Problem` of such a size.
+        n: the size of a plain board, up to 32, or a `Problem` of such a size or with few free rows.
         up_to_symmetry: count a board's rotations and reflections as one. For plain boards only.
         backend, device, threads: as for `solve`.
         time_limit: seconds after which to give up.

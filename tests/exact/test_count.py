@@ -18,6 +18,7 @@ from gpuqueens.backends.numpy.backend import NumpyBackend
 from gpuqueens.backends.numpy.backtrack import count_leaves
 from gpuqueens.core.arrays import no_tick
 from gpuqueens.core.errors import OutOfMemoryError
+from gpuqueens.exact import parts as exact_parts
 from gpuqueens.exact.counting import count_solutions
 from gpuqueens.exact.parts import CountJob, plan_count
 from gpuqueens.exact.turns import unchanged_by_turn
@@ -81,6 +82,34 @@ def test_the_method_suits_the_problem():
     loose, tight = (planted(24, 1, blocked=share) for share in (0.1, 0.65))
     methods = [plan_count(problem).method for problem in (Problem(9), loose, tight, planted(32, 1, presets=0.6))]
     assert methods == ["colours", "colours", "backtracking", "backtracking"]
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_the_complete_search_gives_the_same_parts_and_lists(monkeypatch, mirrored):
+    blocked = np.random.default_rng(2).random((13, 13)) < 0.25
+    problem = Problem(13, blocked=np.argwhere(blocked | (mirrored & blocked[:, ::-1])))
+
+    def answers():
+        values = [parts_of(problem, "backtracking", parts) for parts in (1, 3)]
+        return values, np.vstack([*gpuqueens.solutions(problem)]).tolist()
+
+    expected = answers()
+    monkeypatch.setattr(exact_parts, "_SEARCHED_NODES", 0)
+    monkeypatch.setattr(exact_parts, "_WATCHED_NODES", 1 << 12)
+    monkeypatch.setattr(type(host_backend()[0]), "counter", None)
+    assert answers() == expected
+    assert expected[0][0] == [len(expected[1])] != [0]
+
+
+def test_few_free_rows_on_a_large_board(tmp_path):
+    board = gpuqueens.solve(40, seed=1).board.tolist()
+    problem = Problem(40, queens=list(enumerate(board))[6:])
+    completions = ([*head, *board[6:]] for head in itertools.permutations(sorted(board[:6])))
+    expected = [completion for completion in completions if brute_force_fits(problem, completion)]
+    assert np.vstack([*gpuqueens.solutions(problem)]).tolist() == expected
+    assert [gpuqueens.count(problem, output=output) for output in (None, tmp_path, tmp_path)] == [len(expected)] * 3
+    with pytest.raises(gpuqueens.InputError, match="rows free"):
+        gpuqueens.count(Problem(200, queens=[(0, 1)]))
 
 
 def test_a_dead_line_is_seen_before_any_search():

@@ -175,8 +175,8 @@ def test_workers_give_the_same_parts(tmp_path, whole):
     pytest.importorskip("distributed")
     from gpuqueens.runs.cluster.connect import local_client
 
-    tight = planted(22, 1, blocked=0.6)
-    assert (plan_count(tight).method, plan_count(tight).parts) == ("backtracking", 2)
+    tight = planted(31, 1, blocked=0.78)
+    assert (plan_count(tight).method, plan_count(tight).parts > 1) == ("backtracking", True)
     with local_client(2, "native", Clock()) as client:
         assert gpuqueens.count(15, client=client, output=tmp_path / "a", shard=(1, 2)) is None
         done = cli("count", 15, "-o", f"{tmp_path}/a/", "--scheduler", client.scheduler.address)

@@ -37,8 +37,8 @@ class CountFolder:
         method, parts = fields.get("method"), fields.get("parts")
         if not (isinstance(method, str) and type(parts) is int and 1 <= parts <= MOST_PARTS.get(method, 0)):
             raise folder.damaged(f"there is no count by {method} in {parts} parts")
-        if problem.n > MAX_COUNTED_N:
-            raise folder.damaged(f"there is no count of n = {problem.n} by {method}")
+        if problem.n > MAX_COUNTED_N and (method, parts) != ("backtracking", 1):
+            raise folder.damaged(f"there is no count of n = {problem.n} by {method} in {parts} parts")
         self._folder, self.job = folder, CountJob(problem, fields["method"], parts)
         identity = " ".join(str(fields.get(name) or "null") for name in _IDENTITY)
         self._key = int.from_bytes(hashlib.sha256(identity.encode()).digest()[:8], "little")
