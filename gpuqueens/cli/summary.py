@@ -5,12 +5,17 @@ from gpuqueens.core.problem import is_plain
 from gpuqueens.runs.run import Run
 
 EXIT_CODES = {"solved": 0, "impossible": 1, "gave_up": 3}
+VERDICTS = {"impossible": "no solution", "gave_up": "gave up"}
+
+
+def backend_words(name: str, fallback: str | None) -> str:
+    return f"{name} ({fallback})" if fallback else name
 
 
 def summary(run: Run, many: bool) -> str:
     result, seconds = run.result(), run.clock.elapsed()
     written, count, resumed = run.found, run.sink.count, run.sink.resumed
-    backend = result.backend + (f" ({result.fallback})" if result.fallback else "")
+    backend = backend_words(result.backend, result.fallback)
     facts = [f"n={result.n}", f"seed={result.seed}", f"backend={backend}", f"restarts={result.restarts}"]
     facts += [f"swaps={result.swaps}", f"time={seconds:.3f}s"]
     if result.engine != "search" or not is_plain(result.problem):
@@ -23,8 +28,7 @@ def summary(run: Run, many: bool) -> str:
     if result.status == "solved":
         return f"solved: {' '.join(facts)}"
     closest = f"; the fewest conflicts reached was {result.fewest_conflicts}" * bool(result.fewest_conflicts)
-    verdict = "no solution" if result.status == "impossible" else "gave up"
-    return f"{verdict}: {result.reason}{closest}: {' '.join(facts)}"
+    return f"{VERDICTS[result.status]}: {result.reason}{closest}: {' '.join(facts)}"
 
 
 def fields(run: Run, base: int, problem_file: str | None) -> dict[str, object]:

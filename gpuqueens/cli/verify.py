@@ -12,9 +12,10 @@ from gpuqueens.check.constraints import count_broken, held_to
 from gpuqueens.check.validity import Validity
 from gpuqueens.cli.constraints import problem_options, read_problem
 from gpuqueens.cli.invocation import note, print_json
-from gpuqueens.cli.options import PATH, backend_options, examples, json_option
+from gpuqueens.cli.options import PATH, backend_options, examples, json_option, option
 from gpuqueens.cli.progress import Progress
 from gpuqueens.cli.reading import read_boards, reading_options
+from gpuqueens.core.errors import InputError
 from gpuqueens.core.problem import Problem
 from gpuqueens.formats.broken import name_broken
 from gpuqueens.formats.model import LooseQueens, Reading
@@ -25,11 +26,17 @@ _NAMED = 100  # bad boards; --json names them all
 
 @click.command(
     "verify",
-    epilog=examples("verify board.txt", "verify board.txt --problem puzzle.param --json", "verify boards/"),
+    epilog=examples(
+        "verify board.txt",
+        "verify board.txt --problem puzzle.param --json",
+        "verify answers.npy --puzzles puzzles.npz",
+        "verify boards/",
+    ),
 )
 @click.argument("path", type=PATH, metavar="FILE|DIR")
 @reading_options
 @problem_options
+@option("--puzzles", type=PATH, metavar="FILE", help="Score each board against its puzzle from `generate`.")
 @backend_options
 @json_option
 def command(
@@ -39,6 +46,7 @@ def command(
     backend: str,
     device: int | None,
     threads: int | None,
+    puzzles: str | None,
     as_json: bool,
     **stated: Any,
 ) -> int:
@@ -47,6 +55,19 @@ def command(
     Reads lists, .npy arrays, grids, 0/1 matrices, (row, column) pairs, chess squares, FEN and solver
     output. Exits 0 if valid, 1 if not, and 2 if the file cannot be read.
     """
+    if puzzles is not None:
+        from gpuqueens.cli.verify_answers import verify_answers
+
+        if any(stated.values()) or input_format not in ("auto", "boards"):
+            raise InputError("--puzzles takes one board a line, and gives each its constraints; leave out the others")
+        return verify_answers(path, puzzles, base, as_json)
+    if path != "-" and os.path.isdir(path):
+        from gpuqueens.runs.folder.parts import Folder
+
+        if Folder(path).required_manifest().get("job"):
+            from gpuqueens.cli.verify_count import verify_count
+
+            return verify_count(path, backend, device, threads, as_json, stated)
     validity = choose_validity(backend, device, threads)
     if path != "-" and os.path.isdir(path):
         return _verify_folder(path, validity, as_json, stated)

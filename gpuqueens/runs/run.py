@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from gpuqueens.backends.protocol import Backend
-from gpuqueens.core.arguments import seconds
-from gpuqueens.core.clock import Clock, Limits
+from gpuqueens.core.clock import Clock
 from gpuqueens.core.errors import UnavailableError
 from gpuqueens.core.outcome import Status, Stop
 from gpuqueens.runs.result import Result
@@ -17,15 +16,6 @@ from gpuqueens.search import stream
 from gpuqueens.search.distinct import Distinct
 from gpuqueens.search.job import Block, Blocks, Job
 from gpuqueens.search.search import Search
-
-STALL_SECONDS = 60.0
-
-
-def limits_for(job: Job, time_limit: float | None) -> Limits:
-    """A constrained search may never end, so with no time limit it stops when boards stop coming."""
-    if time_limit is not None or job.is_plain:
-        return Limits(seconds("time_limit", time_limit))
-    return Limits(stall_seconds=STALL_SECONDS + 2 * (job.problem.n // 10**6))
 
 
 @dataclass(frozen=True)
@@ -39,8 +29,21 @@ class _BoardWork:
     def most_in_task(self) -> int:
         return max(1, (1 << 24) // self.job.problem.n)
 
+    def least_in_task(self, backend: Backend) -> int:
+        if self.job.sweeps is None:
+            return 1
+        from gpuqueens.sampling.uniform import UniformSource
+
+        return UniformSource.least_block(self.job, backend, self.job.sweeps)
+
     def results(self, ranges: Iterable[range], backend: Backend, clock: Clock) -> Blocks:
-        source = Search(self.job, backend, clock, self.on_host)
+        source: stream.Source
+        if self.job.sweeps is None:
+            source = Search(self.job, backend, clock, self.on_host)
+        else:
+            from gpuqueens.sampling.uniform import UniformSource
+
+            source = UniformSource(self.job, backend, clock, self.job.sweeps)
         ranges = iter(ranges)
         ahead = list(itertools.islice(ranges, 2))  # a worker has one range, which may be a small part of the job
         count = min(self.count, len(ahead[0])) if len(ahead) == 1 else self.count

@@ -5,11 +5,8 @@ from collections.abc import Generator
 from dataclasses import dataclass
 
 from gpuqueens.backends.protocol import BackendBoards
-from gpuqueens.core.arguments import one_of, seed_or_drawn, whole
 from gpuqueens.core.arrays import Array
-from gpuqueens.core.errors import InputError
-from gpuqueens.core.problem import Problem, as_problem, is_plain
-from gpuqueens.method.plans import MAX_RANDOM_START
+from gpuqueens.core.problem import Problem, is_plain
 
 STARTS = ("greedy", "random")
 ENGINES = ("auto", "search", "complete", "cp-sat")
@@ -27,6 +24,7 @@ class Job:
     distinct: bool = False
     up_to_symmetry: bool = False
     engine: str = "auto"
+    sweeps: int | None = None  # given for uniform boards
 
     @property
     def is_plain(self) -> bool:
@@ -37,44 +35,6 @@ class Job:
     def restart_limit(self) -> float:
         """The number of the first restart that is not allowed."""
         return math.inf if self.max_restarts is None else self.max_restarts + 1
-
-
-def make_job(
-    n: int | Problem,
-    *,
-    seed: int | None,
-    start: str = "greedy",
-    batch: int | None = None,
-    max_restarts: int | None = None,
-    prove: bool = False,
-    distinct: bool = False,
-    up_to_symmetry: bool = False,
-    engine: str = "auto",
-) -> Job:
-    """Checks the arguments, and draws a seed if there is none."""
-    problem = as_problem(n)
-    if one_of("start", start, STARTS) == "random" and problem.n > MAX_RANDOM_START:
-        raise InputError(
-            f"the random start takes time in n cubed, and is offered up to n = {MAX_RANDOM_START}; "
-            f"use the greedy start for n = {problem.n}"
-        )
-    if up_to_symmetry and not distinct:
-        raise InputError("--up-to-symmetry says which boards count as repeats, so it needs --distinct")
-    if one_of("engine", engine, ENGINES) == "cp-sat" or prove:
-        from gpuqueens.exact.cp_sat import require_solver
-
-        require_solver()
-    return Job(
-        problem,
-        seed_or_drawn(seed),
-        start,
-        None if batch is None else whole("batch", batch, 1),
-        None if max_restarts is None else whole("max_restarts", max_restarts, 0),
-        bool(prove),
-        bool(distinct),
-        bool(up_to_symmetry),
-        engine,
-    )
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,7 @@ class Manifest:
     # These make it format 2, and are left out while they have these values.
     engine: str = "auto"
     up_to_symmetry: bool = False
+    sweeps: int | None = None
     extensions: Sequence[Sequence[int]] = ()  # each count that the job has outgrown, and boards_per_part from there on
 
     @classmethod
