@@ -9,6 +9,8 @@ from gpuqueens.method.tree import Prefixes
 
 
 class Counter(Protocol):
+    busy_splits: int  # the fewest that keep all of it at work, however large they are
+
     def join(self, splits: Splits, tick: Tick) -> Array:
         """The solutions of each of one or more splits, as uint64."""
 

@@ -13,6 +13,7 @@ from gpuqueens.cli.destination import open_writer
 from gpuqueens.cli.invocation import invocation, note
 from gpuqueens.cli.json_output import JsonObject
 from gpuqueens.cli.progress import Progress
+from gpuqueens.cli.summary import backend_words
 from gpuqueens.cli.workers import Placement, folder_of, parse_shard, shard_option, worker_options
 from gpuqueens.core.arguments import seconds
 from gpuqueens.core.clock import Clock, Limits
@@ -138,7 +139,7 @@ def _list(
 
 
 def _summary(report: SimpleNamespace, in_folder: bool) -> str:
-    facts = [f"n={report.n}", f"backend={report.backend}" + f" ({report.fallback})" * bool(report.fallback)]
+    facts = [f"n={report.n}", f"backend={backend_words(report.backend, report.fallback)}"]
     if in_folder:
         facts += [f"parts={report.parts_done} of {report.parts}", *[f"resumed={report.resumed}"] * bool(report.resumed)]
     line = " ".join([*facts, f"time={report.seconds:.3f}s"])

@@ -37,6 +37,9 @@ class _CountWork:
     def most_in_task(self) -> int:
         return max(1, self.job.units // self.job.parts)  # so that a stop loses no more than a part of each task
 
+    def least_in_task(self, backend: Backend) -> int:
+        return 4 * backend.counter.busy_splits  # symmetry leaves as few as one unit in four to be joined
+
     def results(self, ranges: Iterable[range], backend: Backend, clock: Clock) -> Generator[_Piece, None, None]:
         self.job.require_memory(backend)
         for units in ranges:

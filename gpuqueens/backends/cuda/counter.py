@@ -11,6 +11,8 @@ from gpuqueens.method.tree import Prefixes
 
 
 class CudaCounter:
+    busy_splits = 1
+
     def __init__(self, device: Device, tuning: Tuning) -> None:
         self.device, self.tuning, self.join_tuning = device, tuning, colours.JoinTuning()
 

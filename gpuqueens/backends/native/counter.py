@@ -19,6 +19,7 @@ _STACK_BYTES = 300 << 10  # of a thread that joins splits
 class NativeCounter:
     def __init__(self, tuning: Tuning) -> None:
         self.tuning, self._code = tuning, compiled()
+        self.busy_splits = 8 * tuning.threads - 7  # a thread takes whole splits, and they are uneven
 
     def join(self, splits: Splits, tick: Tick) -> Array:
         """Each thread has a table, so only as many work as there is room for."""

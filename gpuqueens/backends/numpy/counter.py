@@ -5,6 +5,7 @@ from gpuqueens.backends.numpy.colours import join, table_bytes
 
 
 class NumpyCounter:
+    busy_splits = 1
     join = staticmethod(join)
     table_bytes = staticmethod(table_bytes)
     count = staticmethod(count_leaves)

@@ -14,11 +14,12 @@ from gpuqueens.core.arrays import Tick
 from gpuqueens.core.clock import Clock
 from gpuqueens.core.errors import Error, InputError, UnavailableError
 from gpuqueens.core.outcome import Stop
+from gpuqueens.exact.parts import COUNT_VERSION
 from gpuqueens.method.plans import SEARCH_VERSION
 from gpuqueens.runs.cluster.worker import Answer, Order, crowds_of
 from gpuqueens.runs.site import Piece, Work
 
-RELEASE = f"{__version__} (search {SEARCH_VERSION})"
+RELEASE = f"{__version__} (search {SEARCH_VERSION}, count {COUNT_VERSION})"
 WORKER_WAIT = 60.0  # seconds with no worker at all, after which the run fails
 
 _TASK_SECONDS = 0.4  # tasks grow until they take this long
