@@ -22,8 +22,8 @@ import common
 
 from gpuqueens.backends.cuda import source
 
-KERNEL_TESTS = [f"tests/backends/test_kernels_{name}.py" for name in ("descent", "others", "anneal")]
-TOTAL_SECONDS = 470
+KERNEL_TESTS = [f"tests/backends/test_kernels_{name}.py" for name in ("descent", "others", "anneal", "colours")]
+TOTAL_SECONDS = 478
 _BROKEN = ("kernel_failed", "self_test_failed")  # any other problem means that there is no GPU to check
 
 
@@ -45,11 +45,11 @@ def steps(instances):
     sizes = [f"1e{power}" for power in range(3, 9)]
     yield "timing", 20, [*common.COMMAND, "bench", "--backend", "cuda", "--json", *sizes]
     some = "whole_searches or constrained_searches or sort_a_band or every_kind or counts_match or lists_match"
-    some += " or the_kernel_matches"
+    some += " or the_kernel_matches or gpu_joins"
     for tool in ("memcheck", "racecheck"):
         command = [sanitizer, "--tool", tool, "--error-exitcode", "9", *tests, "--no-pool", "-k", some]
         yield tool, 45, command if sanitizer else "compute-sanitizer was not found"
-    yield "counts", 30, [python, "bench/counts.py", "--backend", "cuda", "--seconds", "10", "--json", "FILE"]
+    yield "counts", 38, [python, "bench/counts.py", "--backend", "cuda", "--seconds", "0", "--json", "FILE"]
     on_gpu = ["--backend", "cuda", "--json", "FILE"]
     yield "estimates", 20, [python, "bench/estimates.py", "--only", "speed", "--seconds", "5", *on_gpu]
     yield "uniform", 30, [python, "bench/uniform.py", *on_gpu]

@@ -14,6 +14,7 @@ from pathlib import Path
 import common
 
 from gpuqueens.backends.cuda.backend import CudaBackend
+from gpuqueens.backends.cuda.colours import JoinTuning
 from gpuqueens.backends.cuda.startup import open_backend
 from gpuqueens.core.arrays import no_tick
 from gpuqueens.core.clock import Clock
@@ -21,6 +22,7 @@ from gpuqueens.core.errors import OutOfMemoryError
 from gpuqueens.core.problem import Problem
 from gpuqueens.diagnostics.timing import seconds_of
 from gpuqueens.exact.counting import count_solutions
+from gpuqueens.method import tree
 from gpuqueens.sampling.weights import Payments
 from gpuqueens.search import stream
 from gpuqueens.search.job import Job
@@ -39,8 +41,12 @@ CANDIDATES = {
     "batch_queens": (["small", "large"], [1 << 24, 1 << 25, 1 << 27]),
     "block_budget": (["classic"], [16, 256, 65536]),
     "anneal_offers": (["estimate"], [1 << 15, 1 << 17, 1 << 21]),
-    "prefixes": (["count"], [1 << 17, 1 << 19, 1 << 23]),
-    "bursts": (["count"], [1 << 11, 1 << 13, 1 << 17]),
+    "prefixes": (["backtrack"], [1 << 17, 1 << 19, 1 << 23]),
+    "bursts": (["backtrack"], [1 << 11, 1 << 13, 1 << 17]),
+    "table_bytes": (["count"], [8 << 20, 32 << 20, 64 << 20]),
+    "warps": (["count"], [8, 16]),
+    "depth": (["count"], [2, 4]),
+    "steps": (["count"], [1 << 10]),
 }
 
 
@@ -58,7 +64,11 @@ def boards(n, count, start="greedy"):
 
 def workloads(tiny):
     def counting(backend):
-        return count_solutions(Problem(7 if tiny else 17), False, backend, no_tick)
+        return count_solutions(Problem(7 if tiny else 20), False, backend, no_tick)
+
+    def backtracking(backend):
+        forest = tree.fewest_trees(tree.usable_squares(Problem(7 if tiny else 17)))
+        return backend.counter.count(tree.roots(forest), no_tick)
 
     def estimating(backend):
         work, count = (Payments(Problem(8), 1, 0, 4), 2) if tiny else (Payments(Problem(27), 1, 0, 1350), 1 << 18)
@@ -66,7 +76,7 @@ def workloads(tiny):
             lambda crc, paid: zlib.crc32(paid, crc), work.results([range(count)], backend, Clock()), 0
         )
 
-    others = {"count": counting, "estimate": estimating}
+    others = {"count": counting, "backtrack": backtracking, "estimate": estimating}
     if tiny:
         return dict.fromkeys(("huge", "middling", "small", "large", "classic"), boards(70, 2)) | others
     return {
@@ -85,11 +95,14 @@ def main():
     parser.add_argument("--tiny", action="store_true", help="only to try the script")
     options = parser.parse_args()
     default, works = open_backend(), workloads(options.tiny)
-    assert CANDIDATES.keys() == vars(default.tuning).keys(), "a value of Tuning has no candidates"
+    defaults = vars(default.tuning) | vars(JoinTuning())
+    assert CANDIDATES.keys() == defaults.keys(), "a value of Tuning has no candidates"
     record, answers, found = common.Record(options.json, gpu=default.device.name), {}, {}
 
     def best_seconds(work, **change):
-        backend = CudaBackend(default.device, dataclasses.replace(default.tuning, **change))
+        joining = change.keys() <= vars(JoinTuning()).keys()
+        backend = CudaBackend(default.device, dataclasses.replace(default.tuning, **({} if joining else change)))
+        backend.counter.join_tuning = JoinTuning(**(change if joining else {}))
 
         def run():
             answer = works[work](backend)
@@ -100,7 +113,7 @@ def main():
     for name, (bearing, values) in CANDIDATES.items():
         for work in bearing:
             times = found.setdefault(name, {}).setdefault(work, {})
-            for value in (getattr(default.tuning, name), *values):
+            for value in (defaults[name], *values):
                 try:
                     times[str(value)] = best_seconds(work, **{name: value})
                 except OutOfMemoryError as error:

@@ -116,6 +116,7 @@ def _outcomes(backend: Backend, spread: Backend, schedules: tuple[str, str], lar
         "annealing": (backend, _annealed, 100),
         "constrained annealing": (spread, _annealed, _tight()),
         "count": (backend, _count, 9),
+        "constrained count": (backend, _count, _tight()),
     }
     outcomes = {}
     for name, (on, check, work) in checks.items():
@@ -163,5 +164,5 @@ def _annealed(problem: int | Problem, backend: Backend) -> object:
     return [values.tolist() for values in vars(backend.annealer.anneal(plan, keys, no_tick)).values()]
 
 
-def _count(n: int, backend: Backend) -> int:
-    return count_solutions(Problem(n), False, backend, no_tick)
+def _count(problem: int | Problem, backend: Backend) -> int:
+    return count_solutions(as_problem(problem), False, backend, no_tick)

@@ -8,9 +8,10 @@ import pytest
 from helpers import planted
 
 from gpuqueens import Problem
+from gpuqueens.backends.choice import host_backend
 from gpuqueens.backends.cuda.colours import JoinTuning
 from gpuqueens.backends.native.backend import NativeBackend
-from gpuqueens.backends.native.startup import compiled
+from gpuqueens.backends.native.startup import MODULE, compiled
 from gpuqueens.backends.native.tuning import Tuning
 from gpuqueens.backends.numpy import colours as numpy_colours
 from gpuqueens.backends.numpy.backend import NumpyBackend
@@ -81,6 +82,7 @@ def test_numpy_joins_each_split(name, monkeypatch):
 
 @pytest.fixture(params=[True, False], ids=["best", "portable"])
 def native(request, native_code):
+    pytest.importorskip(MODULE, reason="a machine that only checks its GPU may have no native build")
     compiled().allow_avx2(request.param)
     yield NativeBackend(Tuning(3))
     compiled().allow_avx2(True)
@@ -136,10 +138,10 @@ def test_gpu_backtracks_in_parts(cuda):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("n", [26, 32])
-@pytest.mark.parametrize("kind", ["numpy", "native", "gpu"])
+@pytest.mark.parametrize("kind", ["numpy", "host", "gpu"])
 def test_a_part_of_a_huge_count_reports_and_stops(cuda, kind, n):
     """One split of n = 32 is minutes of work."""
-    backend = {"numpy": NumpyBackend, "native": lambda: NativeBackend(Tuning(2)), "gpu": cuda}[kind]()
+    backend = {"numpy": NumpyBackend, "host": lambda: host_backend(2)[0], "gpu": cuda}[kind]()
     if kind == "gpu":
         backend.counter.join_tuning = JoinTuning(warps=1, steps=200)
     fractions, began = [], time.monotonic()

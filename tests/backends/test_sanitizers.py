@@ -14,6 +14,7 @@ from gpuqueens.backends.cuda.source import MODULES, source
 
 DESCENT, OTHERS = "tests/backends/test_kernels_descent.py", "tests/backends/test_kernels_others.py"
 ANNEAL = "tests/backends/test_kernels_anneal.py"
+COLOURS, COMPLETE = "tests/backends/test_kernels_colours.py", "tests/exact/test_complete.py"
 HUGE, NATIVE = "tests/backends/test_kernels_huge.py", "tests/backends/test_native.py"
 
 
@@ -30,7 +31,7 @@ def run_tests(mode, *selection, edit=None):
 
 
 @pytest.mark.parametrize("mode", ["address", "thread"])
-@pytest.mark.parametrize("tests", [DESCENT, OTHERS, NATIVE, ANNEAL])
+@pytest.mark.parametrize("tests", [DESCENT, OTHERS, NATIVE, ANNEAL, COLOURS, COMPLETE])
 def test_the_code_is_clean(mode, tests):
     code, output = run_tests(mode, tests, "-m", "not slow", "--hang-seconds", "900")
     assert code == 0, output[-6000:]
@@ -42,7 +43,35 @@ WIDE = f"{DESCENT}::test_many_warps_a_board[bits-wide]"
 WARPS = f"{DESCENT}::test_many_warps_a_board[bits-block]"
 VERIFIER = f"{OTHERS}::test_the_device_verifier_finds_every_kind_of_fault"
 ANNEALED = f"{ANNEAL}::test_the_kernel_matches_numpy"
+JOIN = f"{COLOURS}::test_gpu_joins_each_split"
 FAULTS = {
+    "plain tally for an atomic": (
+        "thread",
+        f"{JOIN}[plain 12-default]",
+        (
+            "atomicAdd(table.entries + table.entry(child.columns), 1u);",
+            "table.entries[table.entry(child.columns)] += 1;",
+        ),
+        "data race",
+    ),
+    "stack packed while it is read": (
+        "thread",
+        f"{JOIN}[plain 12-default]",
+        ("node = stack[first + lane()];\n    __syncwarp();", "node = stack[first + lane()];"),
+        "data race",
+    ),
+    "probe past the table": (
+        "address",
+        f"{JOIN}[plain 12-parked]",
+        ("entries[last - entry(columns)]", "entries[2 * last - entry(columns)]"),
+        "AddressSanitizer: heap-",
+    ),
+    "parked stacks forgotten": (
+        "plain",
+        f"{JOIN}[plain 12-parked]",
+        ("resume ? joining.heights[32 * blockIdx.x + lane()] : 0", "0"),
+        "AssertionError",
+    ),
     "missing barrier": (
         "thread",
         BLOCK,
@@ -149,6 +178,12 @@ FAULTS = {
     "32-bit diagonal": ("plain", HUGE, ("return Index(row) + c;", "return row + c;"), "AssertionError"),
 }
 NATIVE_FAULTS = {
+    "one table for all threads": (
+        "thread",
+        f"{COLOURS}::test_native_stacks_that_fill_up",
+        ("spaces[member]", "spaces[member * 0]"),
+        "data race",
+    ),
     "restarts share their memory": (
         "thread",
         f"{ANNEAL}::test_native_matches_numpy[300]",
