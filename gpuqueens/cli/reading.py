@@ -10,8 +10,9 @@ from gpuqueens.cli.options import group, option
 from gpuqueens.cli.progress import Progress
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.problem import Problem
+from gpuqueens.formats.decoding import named
 from gpuqueens.formats.model import Reading
-from gpuqueens.formats.reading import INPUT_FORMATS, opened, read_answers, read_either, read_stream
+from gpuqueens.formats.reading import INPUT_FORMATS, read_answers, read_either, read_stream
 
 _Found = TypeVar("_Found")
 
@@ -35,7 +36,9 @@ reading_options = group(
 def _read(reader: Callable[..., _Found], file: str, progress: Progress, **options: Any) -> _Found:
     options["tick"] = lambda fraction: progress("read", fraction)
     if file != "-":
-        with opened(file) as stream:
+        with named(file):
+            stream = open(file, "rb")  # noqa: SIM115
+        with stream:
             return reader(stream, file, **options)
     if sys.stdin is None:
         raise InputError("stdin is closed; give a file")

@@ -1,100 +1,102 @@
-"""Reads queens that are named one at a time: facts `queen(1,5)`, assignments `q[1] = 5`, records, and SAT literals."""
+"""Reads queens that are named one at a time: `queen(1,5)`, `q[1] = 5`, `row 1, column 5`, `e1`, and SAT literals."""
 
 import math
 import re
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 
 from gpuqueens.formats.model import Claim, Request, from_squares, noted
-from gpuqueens.formats.pairs import read_pairs, split_boards
-from gpuqueens.formats.tokens import Span, Tokens, quote
+from gpuqueens.formats.tables import Table, read_table
+from gpuqueens.formats.tokens import NEWLINE, TITLE, Span, Tokens, quote
 
-_GAP = rb"""(?:_?index|_?id)?[ \t"':=#]{0,20}+(?:\{\s*+"(?:index|id)": ?)?-?\d\.?(?:\s*+\}(?=,\s*+"\w++": ?\{))?"""
+_FIELD = rb"""(?:_?index|_?id)?[ \t"':=#]{0,20}+-?\d\.?"""
 _LINK = rb"""[\s"',;:=>-]{0,40}+(?:(?:at|in|is|and) ){0,2}"""
-_NAME = rb"\b([a-z][a-z_]{0,20}+)"
-_TWO = rb"\( *+-?\d *+, *+-?\d *+\)"
-_VARIABLE = rb"\b(queens?|q|x|row|col|column|board|pos)"
+_NAME, _TWO = rb"\b([a-z][a-z_]{0,20}+)", rb"\( *+-?\d *+, *+-?\d *+\)"
 _NOTATIONS = {
-    kind: re.compile(pattern, re.I)
-    for kind, pattern in {
-        "0/1 variable": _NAME + rb"[\[(]?\d(?:, ?|\]\[|_)\d[\])]? *+[=: ] *+-?0\.?(?![\w.])",
-        "queen fact": rb"\b(q|[a-z_]{0,20}queen[a-z_]{0,20})" + _TWO,
-        "row first": rb"\b(row|y)" + _GAP + _LINK + rb"(?:col(?:umn)?|x)" + _GAP,
-        "column first": rb"\b(col(?:umn)?|x)" + _GAP + _LINK + rb"(?:row|y)" + _GAP,
-        "assignment": _VARIABLE
-        + rb"""[_\[( ]?\d[\])"']? *+(?:(?::|=|->) *+(?:col(?:umn)? )?-?\d(?![ \t,;]*+[\d(\[]|\w)"""
-        rb"|in *+\[-?\d\]|\(\) Int\s++\d)",
-        "fact": _NAME + _TWO,
-    }.items()
+    "0/1 variable": _NAME + rb"[\[(]?\d(?:, ?|\]\[|_)\d[\])]? *+[=: ] *+-?0\.?(?![\w.])",
+    "queen fact": rb"\b(q|[a-z_]{0,20}queen[a-z_]{0,20})" + _TWO,
+    "row first": rb"\b(row|y)" + _FIELD + _LINK + rb"(?:col(?:umn)?|x)" + _FIELD,
+    "column first": rb"\b(col(?:umn)?|x)" + _FIELD + _LINK + rb"(?:row|y)" + _FIELD,
+    "assignment": rb"""\b(queens?|q|x|row|col|column|board|pos)[_\[( ]?\d[\])"']? *+"""  # also CHR's and SMT-LIB's
+    rb"(?:(?::|=|->) *+(?:col(?:umn)? )?-?\d(?![ \t,;]*+[\d(\[]|\w)|in *+\[-?\d\]|\(\) Int\s++\d)",
+    "fact": _NAME + _TWO,
 }
 _TITLE = re.compile(rb"(?im)^[^\n]{0,80}?(?:answer|solution|model|board|\bsat\b)[^\n]{0,200}\n|^-{5,}$")
-_LITERALS = re.compile(rb"(?m)(?:^[ \t]*+(?:v[ \t]++)?[\[(]?(?:-?\d[ \t,]*+)++[\])]?[ \t]*+\n\s*)++")
+_AROUND = rb"""[][ \t,;|(){}"'.-]"""
+_SQUARES = re.compile(rb"(?im)^(?:[^\n:=]{0,80}+[:=])?%s*+((?:q?[a-z]0%s*+(?:and )?)++)(.*+)" % (_AROUND, _AROUND))
+_LITERALS = re.compile(rb"(?m)(?:^[ \t]*+(?:v[ \t]++)?[\[(]?(?:-?\d[ \t,]*+)++[\])]?[ \t]*+\n++)++")
 
 
 def read_atoms(tokens: Tokens, request: Request) -> Claim | None:
     """By the first notation that occurs, and its commonest name. Records go by the order that explains more."""
-    found: dict[str, list[Span]] = {}
-    for kind, pattern in _NOTATIONS.items() if tokens.values.size else ():
+    kind, spans = "", list[Span]()
+    for notation, pattern in _NOTATIONS.items() if tokens.values.size else ():
         names = defaultdict(list)
-        for match in tokens.find(pattern):
+        for match in tokens.find(re.compile(pattern, re.I)) if not spans or (kind, notation[:3]) == ("row first", "col") else ():
             names[match[1].lower()].append(match.span())
-        spans = max(names.values(), key=len, default=[])
-        if len(spans) > (kind != "queen fact") and (
-            kind != "0/1 variable" or tokens.only(spans).values[2::3].max() < 2
-        ):
-            found[kind] = spans
-        if found and kind != "row first":
-            return _read(tokens, *max(found.items(), key=lambda item: len(item[1])), request)
-    return None
-
-
-def _read(tokens: Tokens, kind: str, spans: list[Span], request: Request) -> Claim | None:
-    shape, board, rest = tokens.shape, tokens.only(spans), tokens.without(spans)
-    table = board.whole().reshape(len(spans), -1)
-    queens = np.flatnonzero(table[:, 2]) if kind == "0/1 variable" else np.arange(len(spans))
-    if not queens.size:
+        most = max(names.values(), key=len, default=[])
+        if len(most) > max(len(spans), notation != "queen fact"):
+            if notation != "0/1 variable" or tokens.only(most).values[2::3].max() < 2:
+                kind, spans = notation, most
+    table = tokens.only(spans).whole().reshape(len(spans), 2 + (kind == "0/1 variable"))
+    if not (queens := np.flatnonzero(table[:, 2:].all(1)).tolist()):
         return None
-    rows, columns = table[queens, :2].T[:: -1 if kind == "column first" else 1]
-    titled, new_line, done = [], [], 0
-    for start, end in (spans[index] for index in queens.tolist()):
-        newline = shape.find(b"\n", done, start)
-        titled.append(newline >= 0 and _TITLE.search(shape, newline, start) is not None)
-        new_line.append(newline >= 0)
-        done = end
-
-    def where(index: int) -> str:
-        return f"line {tokens.line(spans[queens[index]][0])}"
-
-    boards = split_boards(np.array(titled), np.array(new_line), rows, where)
-    reading = read_pairs(rows, columns, boards, "(row, column) pairs", request, where, indexed=kind == "assignment")
-    name = re.split(rb"-?\d", shape[slice(*spans[0])])[0]
-    closed = name.endswith((b"(", b"["))
-    for left in rest.find(
-        re.compile(rb"(?i)\b%s%s[^)\]\s]{0,30}[)\]]?" % (re.escape(name), b"" if closed else rb"\d"))
-    ):
-        cause = rest.error(left.start(), f"{quote(rest.spell(*left.span()))} is not a row and a column")
+    gaps, done = [], 0
+    for start, end in (spans[index] for index in queens):
+        newline, done = tokens.shape.find(b"\n", done, start), end
+        gaps.append(newline >= 0 and NEWLINE | TITLE * bool(_TITLE.search(tokens.shape, newline, start)))
+    pairs = table[queens][:, [1, 0] if kind == "column first" else [0, 1]]
+    found = Table(pairs, lambda i: f"line {tokens.line(spans[queens[i // 2]][0])}", gaps=np.array(gaps, np.uint8))
+    reading = read_table(replace(found, subscripts=kind == "assignment"), request._replace(format="pairs"))
+    name, rest = re.split(rb"-?\d", tokens.shape[slice(*spans[0])])[0], tokens.without(spans)
+    for left in rest.find(re.compile(rb"(?i)\b%s(?:(?<=[(\[])|\d)[^)\]\s]{0,30}[)\]]?" % re.escape(name))):
+        error = rest.error(left.start(), f"{quote(rest.spell(*left.span()))} is not a row and a column")
         if name.endswith(b"("):
-            raise cause
-        return Claim(noted(reading, f"part of the file was passed over: {cause}"), spans)
-    return Claim(reading, spans)
+            raise error
+        return noted(reading, f"part of the file was passed over: {error}"), spans
+    return reading, spans
+
+
+def read_squares(tokens: Tokens, request: Request) -> Claim | None:
+    spans, files, gaps = list[Span](), list[int](), list[int]()
+    for line in tokens.find(_SQUARES):
+        letters = re.findall(rb"([a-z])0", line[1].lower())
+        if line[2] and len(letters) + len(re.findall(rb"(?i)\bq?[a-z]0\b", line[2])) > 2:
+            raise tokens.error(line.start(), f"{quote(tokens.spell(*line.span(2)).split()[0])} is not a chess square")
+        if not line[2]:
+            titled = re.search(rb"\w", tokens.shape[spans[-1][1] if spans else 0 : line.start()])
+            gaps += [NEWLINE | TITLE * bool(titled)] + [0] * (len(letters) - 1)
+            files += [ord(letter) - ord("a") + 1 for letter in letters]
+            spans.append(line.span(1))
+    if not spans or (ranks := (board := tokens.only(spans)).values).max() > 26:
+        return None
+    # One letter throughout is a header such as q1,q2,q3, unless it is a small board's only column.
+    numbers = re.compile(rb"(?m)^[ \t\[(]*+\d[\d \t,;\])]*+$").search(tokens.shape, spans[-1][1])
+    if len(set(files)) == 1 and (numbers or files[0] > max(ranks.max(), 8)):
+        return None
+    table = Table(np.column_stack([ranks, files]), lambda index: board.where(index // 2), gaps=np.array(gaps))
+    if ranks.min() == 0:
+        raise tokens.error(spans[0][0], "chess ranks start at 1, not 0")
+    reading = read_table(table, Request("pairs", 1, request.n if request.n and request.n <= 26 else None))
+    for left in (rest := tokens.without(spans)).find(re.compile(rb"(?i)\b(?:q?[a-z]0%s{1,9}+){2}q?[a-z]0\b" % _AROUND)):
+        raise rest.error(left.start(), "these chess squares share their line with something else")
+    return replace(reading, form="chess squares", notation="chess"), spans
 
 
 def read_literals(tokens: Tokens, request: Request) -> Claim | None:
     """A SAT solver's models: the variables 1 to n * n in order, negative where there is no queen."""
     found = _LITERALS.finditer(tokens.shape) if b"-0" in tokens.shape else ()
     spans = [match.span() for match in found if match[0].count(b"-") > max(1, match[0].count(b"0") // 2 - 1)]
-    board = tokens.only(spans)
-    variables = board.values[board.values > 0]  # a 0 ends a model
-    if b"9" in board.shape or variables[:3].tolist() != [1, 2, 3]:
+    literals = (signed := tokens.only(spans).signed())[signed != 0]  # a 0 ends a model
+    if abs(literals[:3]).tolist() != [1, 2, 3]:
         return None
-    size = int(variables.max())
-    n = request.n or math.isqrt(size)  # a stated n allows helper variables behind the board's
-    if len(variables) % size or (variables.reshape(-1, size) != np.arange(1, size + 1)).any():
+    size = int(abs(literals).max())
+    n = request.n or math.isqrt(size)  # a stated n allows further variables behind the board's
+    if len(literals) % size or (abs(literals).reshape(-1, size) != np.arange(1, size + 1)).any():
         raise tokens.error(spans[0][0], f"these SAT literals do not run from 1 to {size} in order")
     if size < n * n or (size > n * n and not request.n):
         raise tokens.error(spans[0][0], f"{size} SAT variables make no square board; if some are extra, add `n = ...`")
-    signs = np.frombuffer(board.shape, np.uint8)
-    true = (signs[np.flatnonzero(signs == ord("0")) - 1] != ord("-"))[board.values > 0].reshape(-1, size)
-    boards, rows, columns = np.nonzero(true[:, : n * n].reshape(-1, n, n))
-    return Claim(from_squares(boards, rows, columns, form="SAT literals", n=n, count=len(true), base=1), spans)
+    true = literals.reshape(-1, size)[:, : n * n].reshape(-1, n, n) > 0
+    return from_squares(*np.nonzero(true), form="SAT literals", n=n, count=len(true), base=1), spans

@@ -1,37 +1,32 @@
-"""Puts every number in one block, and finds the blocks and words that look like a board or like damage to one."""
+"""Puts every number in one block, and finds what looks like a board, or like damage to one."""
 
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from gpuqueens.core.errors import InputError
 from gpuqueens.formats.limits import MAX_DEPTH
-from gpuqueens.formats.tokens import PLAIN, Tokens, quote
+from gpuqueens.formats.tokens import PLAIN, Tokens, quote, worded
 
-SERIAL = rb"[ \t]*+(?:\[\d,?\] ++(?=\d)|\d[.:)] ++(?=\d[ ,]++\d[ ,]++\d))"
-"""R's index of a line's first value, or the number of a solution."""
-
+SERIAL = rb"(?:\[\d,?\] ++(?=\d)|\d[.:)][ \t]++(?=\d[ \t,]++\d[ \t,]++\d))"  # R's index, or a solution's number
 _INLINE = re.escape(PLAIN.translate(None, b"\n()[]{}"))
 _GROUP = rb"[\[({][%s\n]*+[\])}]" % _INLINE
 for _ in range(4):
     _GROUP = rb"[\[({](?:[%s\n]++|%s)*+[\])}]" % (_INLINE, _GROUP)
-_BETWEEN = rb"""[ \t,;."'`*|-]*+"""
+_AROUND = rb"""[ \t,;."'`*|-]*+"""
 _BLOCK = re.compile(
-    rb"(?m)(?P<bare>^(?:(?:%s)?[%s\n]*\n)++)|(?P<lines>^(?:%s(?:%s%s)++\n++)++)|(?P<group>(?:%s[ \t,;]*+)++)"
-    rb"|[-+]?\d(?:[%s]*\d)?" % (SERIAL, _INLINE, _BETWEEN, _GROUP, _BETWEEN, _GROUP, _INLINE.replace(b":=", b""))
+    rb"(?m)(?P<bare>^(?:(?:[ \t]*+%s)?[%s\n]*\n)++)|^(?:%s(?:%s%s)++\n++)++" % (SERIAL, _INLINE, _AROUND, _GROUP, _AROUND)
+    + rb"|(?:%s[ \t,;]*+)++|(?P<run>[-+]?\d(?:[%s]*\d)?,?)" % (_GROUP, _INLINE.replace(b":=", b""))
 )
 _BOARD_LABEL = re.compile(
     rb"(?i)(?<![a-z])(?:board|solution|sol|queen|q|x|v|col|column|row|pos|position|placement|perm|permutation"
     rb"|result|answer|output)s?(?: ?#?\d| ?\[\d?\])?[ \t\"':=,;(>-]*+$"
 )
 _FIELD = re.compile(rb"""[^\s,;|:=<>()\[\]{}"']++""")
-_MISSING = rb"(?:nan|-?inf(?:inity)?|#?n/?a|null|none|\?|#\S{4,7}|zero|one|two|three|four|five|six|seven|eight|nine|ten"
-_MISSING += rb"|eleven|twelve|[a-z]{3,5}teen|twenty)"
-_BROKEN_LINE = re.compile(  # "5o", "five", "3,x", "NaN,3"
-    rb"(?im)^[ \t\"]*+(?:\d(?![mnu]?s\b|x\d)[^\s,;\d.\"'&()\[\]{}|:>-]\w{0,2}|\d[,;\t][^\s,;]{1,12}|%s(?:[,;\t ]\d)?)[ \t,;\"]*+$"
-    % _MISSING
+_BROKEN_LINE = re.compile(  # "5o", "3,x", "#N/A", "NaN,3"
+    rb"""(?im)^[ \t"]*+(?:\d(?![mnu]?s\b|x\d)[^\s,;\d.-]\w{0,2}|\d[,;\t][^\s,;]{1,12}"""
+    rb"""|(?:nan|-?inf(?:inity)?|#?n/?a|null|none|\?|#\S{4,7})(?:[,;\t ]\d)?)[ \t,;"]*+$"""
 )
-_NEVER_CLOSES = "the list never closes; the file may be cut short"
+_QUEEN_LINE = re.compile(rb"""(?im)^(?=(?:[^\n.|_-]*+[.|_-]){2})[][ \t\d,|.:_"'-]*+q[][ \tq\d,|.:_"'-]*+$""")
 
 
 class Block(NamedTuple):
@@ -42,81 +37,65 @@ class Block(NamedTuple):
     size: int  # its numbers
     bracketed: bool
     alone: bool  # no words share its lines
-    label: bytes  # what stands before it on its line
-    after: bytes  # and behind it
-
-    @property
-    def named(self) -> bool:
-        return bool(_BOARD_LABEL.search(self.label))
+    named: bool  # it follows a word such as "board"
+    listed: bool  # it could be a list: it is no subscript, and no part of a sentence
 
 
-def blocks(tokens: Tokens) -> Iterator[Block]:
-    shape = tokens.shape
+def blocks(tokens: Tokens) -> list[Block]:
+    """Raises InputError where a word or the file's end breaks into numbers that could be a board."""
+    shape, found = tokens.shape, []
+    for match in tokens.find(re.compile(rb"[\[({](?: *+[\[({]){%d}" % MAX_DEPTH)):
+        raise tokens.error(match.start(), f"brackets nest more than {MAX_DEPTH} deep")
+    at = opener.start() if (opener := re.compile(rb"[\[({]").search(shape, len(shape.rstrip(PLAIN)))) else len(shape)
+    if sum(shape.count(a, at) - shape.count(b, at) for a, b in (b"[]", b"()", b"{}")) > 0 < shape.count(b"0", at):
+        raise tokens.error(at, "the list never closes; the file may be cut short")
+    for match in (match for match in tokens.find(_BROKEN_LINE) if worded(match[0])):
+        raise _not_a_number(tokens, match.start())
     for match in _BLOCK.finditer(shape):
-        start, end = match.span()
-        if size := tokens.count(start, end):
-            label = shape[max(0, start - 80) : start].rpartition(b"\n")[2]
-            after = b"" if shape[end - 1] == ord("\n") else shape[end : end + 80].partition(b"\n")[0]
-            bracketed = match.lastgroup in ("lines", "group")
-            alone = not (label + after).translate(None, PLAIN) and (bracketed or match.lastgroup == "bare" or size > 1)
-            yield Block(start, end, size, bracketed, alone, label, after)
+        (start, end), bracketed = match.span(), match.lastgroup is None
+        if not (size := tokens.count(start, end)):
+            continue
+        before, behind = shape[max(0, start - 80) : start], shape[end : end + 80]
+        label, after = before.rpartition(b"\n")[2], b"" if shape[end - 1] == ord("\n") else behind.partition(b"\n")[0]
+        alone = not worded(label + after) and (size > 1 or match.lastgroup != "run")
+        named = bool(_BOARD_LABEL.search(label))
+        listed = size > 2 or not label[-1:].isalpha() if bracketed else _is_labelled(label, after, size, named)
+        found.append(Block(start, end, size, bracketed, alone, named, listed or alone))
+        if bracketed or size < 2:
+            continue
+        opened, closed = before.rstrip(b" \t\n\"'|")[-1:], behind.lstrip(b" \t\n\"'|.,")[:1] == b"]"
+        if closed and alone:
+            raise tokens.error(end, "this bracket was never opened")
+        fields = [worded(field) for field in _FIELD.findall(label + b" " + after)]
+        crowded = not listed and any(fields) and size + fields.count(False) > max(2, 2 * sum(fields))
+        if closed or crowded or opened == b"[" or (opened in (b"(", b"{") and size > 2):
+            cut_off = worded(after) or not (closed or crowded)
+            raise _not_a_number(tokens, end if cut_off else start - 1 - len(label) + len(label.rstrip(PLAIN)))
+    return found
+
+
+def _is_labelled(label: bytes, after: bytes, size: int, named: bool) -> bool:
+    """Whether these are the numbers of a line such as `Solution 3: 2 4 1 3` or `queens 2 4 1 3`."""
+    if size < 2 or after.translate(None, b" \t,;.|>\"'`") or re.search(rb"\d[ \t,]++\d[ \t,:=]", label):
+        return False
+    return label.rstrip(b" \t<|\"'`").endswith((b":", b"=")) or (named and size > 3 and label.strip(b" \t,;") != b"x")
 
 
 def _not_a_number(tokens: Tokens, offset: int) -> InputError:
     """About the first word that ends after this offset."""
     fields = _FIELD.finditer(tokens.shape, max(0, offset - 30))
-    start, end = next((f.span() for f in fields if f.end() > offset and f[0].translate(None, PLAIN)), (offset, offset))
+    start, end = next((field.span() for field in fields if field.end() > offset and worded(field[0])), (offset,) * 2)
     word = quote(tokens.spell(start, end))
     return tokens.error(start, f"{word} stands among the numbers of the board, and is not a number")
 
 
-def refuse_damage(tokens: Tokens, found: list[Block]) -> None:
-    """Raises InputError where a word or the file's end breaks into numbers that could be a board."""
-    shape = tokens.shape
-    for match in tokens.find(re.compile(rb"[\[({](?: *+[\[({]){%d}" % MAX_DEPTH)):
-        raise tokens.error(match.start(), f"brackets nest more than {MAX_DEPTH} deep")
-    tail = len(shape.rstrip(PLAIN))
-    if opener := re.compile(rb"[\[({]").search(shape, tail):
-        unclosed = sum(
-            shape.count(a, opener.start()) - shape.count(b, opener.start()) for a, b in (b"[]", b"()", b"{}")
-        )
-        if unclosed > 0 and tokens.count(opener.start(), len(shape)):
-            raise tokens.error(opener.start(), _NEVER_CLOSES)
-    for match in tokens.find(_BROKEN_LINE):
-        if match[0].translate(None, PLAIN):
-            raise _not_a_number(tokens, match.start())
-    for block in found:
-        if block.bracketed or block.size < 2:
-            continue
-        opened = shape[max(0, block.start - 80) : block.start].rstrip(b" \t\n\"'|")[-1:]
-        closed = shape[block.end : block.end + 80].lstrip(b" \t\n\"'|.,")[:1]
-        if opened == b"[" or (opened in (b"(", b"{") and block.size > 2):
-            raise _not_a_number(tokens, block.end) if block.end < tail else tokens.error(block.start, _NEVER_CLOSES)
-        if closed == b"]" and block.alone and not block.label:
-            raise tokens.error(block.end, "this bracket was never opened")
-        fields = _FIELD.findall(block.label + b" " + block.after)
-        words = sum(bool(field.translate(None, PLAIN)) for field in fields)
-        labelled = not block.after.translate(None, PLAIN) and is_labelled(block)
-        if closed == b"]" or (words and not labelled and block.size + len(fields) - words > max(2, 2 * words)):
-            before = block.label.translate(None, PLAIN) and not block.after.translate(None, PLAIN)
-            raise _not_a_number(
-                tokens, block.start - len(block.label) + len(block.label.rstrip(PLAIN)) - 1 if before else block.end
-            )
-
-
-def is_labelled(block: Block) -> bool:
-    """Whether these are the numbers of a line such as `Solution 3: 2 4 1 3` or `queens 2 4 1 3`."""
-    if block.after.translate(None, b" \t,;.|>\"'`") or re.search(rb"\d[ \t,]++\d[ \t,:=]", block.label):
-        return False
-    label = block.label.rstrip(b" \t<|\"'`")
-    return block.size > 1 and (label.endswith((b":", b"=")) or (block.named and block.size > 3 and label != b"x"))
-
-
-def passed_over(rest: Tokens) -> Iterator[str]:
-    """A note for everything that a reading left unexplained and that could belong to a board."""
-    for block in blocks(rest):
-        if block.size > 3 or (block.size > 1 and block.alone):
-            first = re.compile(rb"\d").search(rest.shape, block.start)
-            yield f"the numbers on line {rest.line(first.start() if first else 0)} were not taken as a board"
-    for line in rest.find(re.compile(rb"(?im)^(?=.*?[.|_-].*?[.|_-])[][ \t\d,|.:_\"'-]*+q[][ \tq\d,|.:_\"'-]*+$")):
-        yield f"the queen on line {rest.line(line.start())} was not taken as part of a board"
+def passed_over(rest: Tokens) -> list[str]:
+    """Notes on the first things that a reading left unexplained and that could belong to a board."""
+    try:
+        left = [block for block in blocks(rest) if block.size > 3 or (block.size > 1 and block.alone)]
+    except InputError as error:
+        return [f"part of the file was passed over: {error}"]
+    firsts = (rest.shape.find(b"0", block.start, block.end) for block in left[:3])
+    notes = [f"the numbers on line {rest.line(first)} were not taken as a board" for first in firsts if first > 0]
+    queens = list(rest.find(_QUEEN_LINE))[:1]
+    return notes + [f"the queen on line {rest.line(line.start())} is not part of the board" for line in queens]

@@ -1,9 +1,11 @@
 """Bytes to plain text, however an editor, a shell or a spreadsheet saved them."""
 
+import contextlib
 import functools
 import math
 import re
 import unicodedata
+from collections.abc import Iterator
 
 from charset_normalizer import CharsetMatch, from_bytes
 
@@ -16,32 +18,28 @@ _OTHER_FILES = {
     b"\x1f\x8b": "a gzip archive; unpack it first",
     b"\x89PNG": "a PNG picture; give the file that it was drawn from",
     b"%PDF": "a PDF document; save its contents as text",
-    (b"\x80\x04\x95", b"\x80\x05\x95"): "a pickle, which is never loaded; save the array with numpy.save",
-}
+} | dict.fromkeys((b"\x80\x04\x95", b"\x80\x05\x95"), "a pickle, which is never loaded; save the array with numpy.save")
 _CONTROLS = bytes([*range(8), *range(14, 26), *range(28, 32)])
-_LOOKALIKES = {
-    "Q": "♛♕👑👸🜲",
-    ".": "·•∙⋅◦○□☐■▢▪▫◻◼◽◾⬜⬛░▒▓█",
-    "x": "×✗✕❌",
-    "|": "│┃║╎┆",
-    "-": "─━═−–—‐‑",
-    "->": "→↦",
-}
-_LOOKALIKES |= {
-    '"': "“”„«»",
-    "'": "‘’",
-    ",": "、",
-    "[": "【⟨",
-    "]": "】⟩",
-    "\n": "\x85\u2028\u2029",
-    "": "\ufe0e\ufe0f",
-}
+_LOOKALIKES = {"Q": "♛♕👑👸🜲", ".": "·•∙⋅◦○□☐■▢▪▫◻◼◽◾⬜⬛░▒▓█", "x": "×✗✕❌", "|": "│┃║╎┆", "-": "─━═−–—‐‑"}
+_LOOKALIKES |= {"->": "→↦", '"': "“”„«»", "'": "‘’", ",": "、", "[": "【⟨", "]": "】⟩", "": "\ufe0e\ufe0f"}
+_LOOKALIKES |= {"\n": "\x85\u2028\u2029", "+": "".join(map(chr, range(0x2500, 0x2580)))}  # the rest of a drawn box
+
+
+@contextlib.contextmanager
+def named(name: str) -> Iterator[None]:
+    """Puts the file's name in the errors of reading it."""
+    try:
+        yield
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
+        raise InputError(f"cannot read {name}: {str(error.strerror).lower()}") from None
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
 
 
 def decode(data: bytes) -> str:
     """The text in UTF-8, UTF-16, UTF-32 or Windows-1252 bytes, with \\n line ends."""
     for magic, what in _OTHER_FILES.items():
-        if data.startswith(magic):  # type: ignore[arg-type]
+        if data.startswith(magic):
             raise InputError(f"this is {what}")
     # The library ranks encodings by how much the text looks like prose, and so takes a grid of dots for Chinese.
     matches = from_bytes(data, steps=1, chunk_size=16, threshold=math.inf, cp_isolation=_ENCODINGS)
@@ -52,21 +50,17 @@ def decode(data: bytes) -> str:
 
 
 def _plainness(match: CharsetMatch) -> tuple[float, int]:
-    start = match.raw[:4096].decode(match.encoding, "replace")
-    return len(re.findall("[\t-~]", start)) / max(1, len(start)), -_ENCODINGS.index(match.encoding)
+    start = match.raw[:4096].decode(match.encoding, "replace").rstrip("\0")
+    score = len(re.findall("[\n ,.0-9Q]", start)) - 2 * len(re.findall("[\0-\x07\x1c-\x1f]", start))
+    return score / max(1, len(start)), -_ENCODINGS.index(match.encoding)
 
 
 @functools.lru_cache(maxsize=4096)
 def _plain(character: str) -> str:
-    for plain, others in _LOOKALIKES.items():
-        if character in others:
-            return plain
-    if "\u2500" <= character <= "\u257f":  # the corners and joints of a drawn box
-        return "+"
-    category = unicodedata.category(character)
-    if category in ("Cf", "Nd"):  # invisible, or a digit
+    if (category := unicodedata.category(character)) in ("Cf", "Nd"):  # invisible, or a digit
         return str(unicodedata.digit(character, ""))
-    return character if category == "No" else unicodedata.normalize("NFKC", character)
+    usual = character if category == "No" else unicodedata.normalize("NFKC", character)
+    return next((plain for plain, others in _LOOKALIKES.items() if character in others), usual)
 
 
 def simplify(text: str) -> bytes:

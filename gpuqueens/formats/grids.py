@@ -1,12 +1,11 @@
-"""Reads boards drawn in characters: bare, boxed, labelled, quoted or saved by a spreadsheet.
+"""Reads boards drawn in characters: bare, boxed, labelled, quoted, saved by a spreadsheet, or as FEN.
 
 The lines that hold a queen show the drawing's style, which then tells its empty rows from its rules.
 """
 
-import dataclasses
 import re
 from collections import Counter
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,94 +20,108 @@ _PUNCTUATION = b" \t,;|[](){}\"'"
 _HINT = re.compile(rb"(?i)[qxo*#@&]|\. ?\.|\b[01]{3}|[,;\t]{2}")
 _WRAPPING = re.compile(rb"^[^\[]{0,80}[A-Z][^\[]{0,20}[:=(]\s*+(?=\[)|(?<=\]),\s*+\"?[A-Z]{3}.*")
 _COMMENT = re.compile(rb"(?:#|//|%).*")
-_LEFT = re.compile(
-    rb"""[\s|"]*+(?P<label>\d{1,4}|[A-P])(?!\w|\.\d)"?(?:[:)]|\.(?= ))?(?P<row>.*?)(?:(?<=[\s|])\1\s*+)?"""
-)
-_RIGHT = re.compile(rb"(?P<row>.*[\s|])(?P<label>\d{1,4})\s*+")
+_LEFT = re.compile(rb"""[\s|"]*+(?P<n>\d{1,4}|[A-P])(?!\w|\.\d)"?(?:[:)]|\.(?= ))?(?P<row>.*)""")
+_BOTH = re.compile(_LEFT.pattern + rb"(?<=[\s|])\1\s*+")
+_RIGHT = re.compile(rb"(?P<row>.*[\s|])(?P<n>\d{1,4})\s*+")
 _BLANK_CELL = re.compile(rb"""\[ ++\]|(?<=[\[,]) ?(?:' ?'|" ?")""")
+_SPARSE = re.compile(rb" *+(?:\d++ ++[QX#*@O&]|[QX]) *+")
 _NUMERIC = re.compile(rb"[^\w#/%]*+\d[\d\W]*+")
 _COLUMN_LABELS = re.compile(rb'[\s|,;"]*+(?:0[\s|,;"]++)?1[\s|,;"]++2(?:[\s|,;"]++\d++)*+[\s|,;"]*+')
+_FEN = rb"(?i)(?<![\w/.])(?=[\d/]*+[qkrbnp])([qkrbnp\d]++(?:/[qkrbnp\d]++)++)(?![\w/])(?: [wb] [-kq]++ [-\w]++ 0 0)?"
+Rows = list[tuple[int, bytes]]  # each row's line, and its squares
 
 
-class Drawing(NamedTuple):
-    squares: Array  # uint8, the rows of all its boards
-    queen: bytes
-    lines: list[int]  # each row's, from 1
-    labels: list[int]  # each row's, if they are numbered
+def read_fen(tokens: Tokens, request: Request) -> Claim | None:
+    queens, spans, n = list[tuple[int, int, int]](), list[tuple[int, int]](), 0
+    matches = list(tokens.find(re.compile(_FEN))) if b"/" in tokens.shape else []
+    values = iter(tokens.only(match.span(1) for match in matches).signed().tolist())
+    for match in matches:
+        start, ranks = match.start(), match[1].lower().split(b"/")
+        ends = [np.cumsum([next(values) if square in b"09" else 1 for square in rank]) for rank in ranks]
+        if len(ranks) < 4 and (b"q" not in match[1].lower() or ends[0][-1] != len(ranks)):
+            continue  # a path, or a quarter such as Q1/24
+        if (n := n or len(ranks)) != len(ranks) or n > MAX_GRID:
+            raise tokens.error(start, f"this FEN has {len(ranks)} ranks; all must have as many, up to {MAX_GRID}")
+        for row, rank in enumerate(ranks):
+            if (other := rank.strip(b"q0")) or ends[row][-1] != n:
+                cause = "holds a piece that is not a queen" if other.strip(b"9") else f"is not {n} squares"
+                raise tokens.error(start, f"the FEN's rank {quote(tokens.spell(start, start + len(rank)))} {cause}")
+            queens += [(len(spans), row, ends[row][at] - 1) for at, square in enumerate(rank) if square == ord("q")]
+            start += len(rank) + 1
+        spans.append(match.span())
+    for left in (rest := tokens.without(spans)).find(re.compile(rb"(?i)(?:/[q\d]{1,9}+){2}")) if spans else ():
+        if b"q" in left[0].lower():
+            raise rest.error(left.start(), "this looks like a FEN, but is damaged")
+    if not spans:
+        return None
+    reading = from_squares(*np.array(queens, np.int64).reshape(-1, 3).T, form="FEN", n=n, count=len(spans), base=1)
+    return replace(reading, notation="fen" if n <= 26 else "numbers"), spans
 
 
 def read_grid(tokens: Tokens, request: Request) -> Claim | None:
     if not (drawing := find_drawing(tokens.text, request.format != "auto")):
         return None
-    squares, queen, lines, labels = drawing
-    n = squares.shape[1]
-    found, columns = np.nonzero(squares == ord(queen))
+    squares, queen, lines, label = drawing
+    (found, columns), n = np.nonzero(squares == ord(queen)), squares.shape[1]
     form = {b"Q": "grid", b"1": "0/1 matrix"}.get(queen, f"grid with {queen.decode()} for a queen")
-    base = int(0 not in labels[:1]) if request.base is None else request.base
+    base = int(label != 0) if request.base is None else request.base
     reading = from_squares(found // n, found % n, columns, form=form, n=n, count=len(squares) // n, base=base)
-    if labels[:1] == [n] and 1 < n <= 26:
-        reading = dataclasses.replace(reading, notation="fen")
     used = {*lines, *(at for at, line in enumerate(tokens.text.split(b"\n"), 1) if _COLUMN_LABELS.fullmatch(line))}
-    ends = np.flatnonzero(np.frombuffer(tokens.shape, np.uint8) == ord("\n")).tolist()
     # Rows that share their line with other keys of an object explain none of those.
-    spans = [(ends[at - 1] + 1, ends[at]) for at in sorted(used)]
-    return Claim(reading, [span for span in spans if b'":' not in tokens.shape[slice(*span)]])
+    spans = [m.span() for at, m in enumerate(re.finditer(rb"(?m)^.*", tokens.shape)) if at in used and b'":' not in m[0]]
+    return replace(reading, notation="fen" if 1 < n == label <= 26 else "numbers"), spans
 
 
-def find_drawing(text: bytes, expected: bool, marks: bytes = b"") -> Drawing | None:
-    """The squares. `marks` are the symbols that fill one; by default that is the queen's, which is detected."""
-    sample = text[len(text) // 2 :][: 1 << 16] if len(text) < 1 << 20 else text[len(text) // 2 : len(text) // 2 + 65536]
+def find_drawing(text: bytes, expected: bool, marks: bytes = b"") -> tuple[Array, bytes, list[int], int | None] | None:
+    """All boards' rows, the symbols that fill a square (`marks`, or the queen's), each row's line, the first label."""
+    sample = text[len(text) // 2 : len(text) // 2 + (1 << 16)]
     if len(text) > 1 << 17 and len(sample.translate(None, b"23456789")) < 0.9 * len(sample):
         return None  # a long list of numbers
     raw = text.split(b"\n") if marks or _HINT.search(text) else []
-    lines = {line: _clean(line) for line in set(raw)}
-    if len({len(x.rstrip()) for x in lines.values() if re.fullmatch(rb" *+(?:\d++ ++[QX#*@O&]|[QX]) *+", x)}) > 1:
+    lines = {line: _clean(line) for line in dict.fromkeys(raw)}
+    if len({len(line.rstrip()) for line in lines.values() if _SPARSE.fullmatch(line)}) > 1:
         raise InputError("the grid's empty squares cannot be counted; draw each as a dot")
     labels, hashes, delimiter = _style(list(lines.values()))
     rows_of = {line: _rows(clean, labels, hashes, delimiter) for line, clean in lines.items()}
-    drawn = [row for rows in rows_of.values() for row in rows]
+    drawn = [row for line in (raw if len(raw) < 1 << 16 else lines) for row in rows_of[line]]
     queen = marks or _queen(drawn)
-    if queen is None or (queen == b"1" and not delimiter and not labels and not _is_bitmap(rows_of)):
+    if not queen or (queen == b"1" and not delimiter and not labels and not _is_bitmap(rows_of)):
         return None
     filled = {row for row in drawn if len(row.translate(None, queen)) < len(row)}
     anchors = [row for row in drawn if row in filled and (b"Q" in row or row.strip(queen))]
-    anchors = anchors or [row for row in drawn if row in filled or not row.strip(b"._0" if marks else b".")]
-    if not anchors:
+    if not (anchors := anchors or [row for row in drawn if row in filled or not row.strip(b"._0" if marks else b".")]):
         return None
     n = Counter(map(len, anchors)).most_common(1)[0][0]
     symbols = bytes(set(b"".join(anchors)) - set(b"1")) + queen + b"." * bool(marks)  # a 1 is never an empty square
 
     def is_row(row: bytes) -> bool:
         if row in filled:
-            return b"Q" in row or (not row.translate(None, symbols) and (len(row) == n or bool(row.strip(queen))))
-        return not row.translate(None, symbols) and (len(row) == n or (len(row) > 2 and b"." in row and not delimiter))
+            return b"Q" in row or len(row) == n or bool(row.strip(queen))
+        return len(row) == n or (len(row) > 3 - bool(marks) and b"." in row and not delimiter)
 
-    rows_of = {line: [row for row in rows if is_row(row)] for line, rows in rows_of.items()}
+    rows_of = {line: [r for r in rows if not r.translate(None, symbols) and is_row(r)] for line, rows in rows_of.items()}
     found = [(at, row) for at, line in enumerate(raw, 1) for row in rows_of[line]]
-    if delimiter:
-        found, n = _trim_margins(found, n, b"" if marks else queen)
-    if n == 1 and not marks and any(_NUMERIC.fullmatch(line) for line in lines):
-        return None  # a list under the heading "Q"
-    if len(found) == 1 < n <= MAX_GRID and not expected and found[0][1].count(b".") < 2:
+    found, n = _trim_margins(found, n, b"" if marks else queen) if delimiter else (found, n)
+    if not found or (n == 1 and not marks and any(map(_NUMERIC.fullmatch, lines))):  # a list under the heading "Q"
         return None
     if n > MAX_GRID and not marks:
         raise InputError(f"a grid may be up to {MAX_GRID} squares wide, not {n}; give the board as a list")
     if len(found) % n or any(len(row) != n for _, row in found):
-        if queen != b"Q" and len(found) < 3 and not marks:
-            return None  # a banner
+        banner = len(found) < 3 if queen != b"Q" else len(found) == 1 and found[0][1].count(b".") < 2 and not expected
+        if banner and not marks:
+            return None
         raise _misshapen(raw, found, n, symbols)
     names = [labels.fullmatch(lines[raw[at - 1]]) for at, _ in found] if labels else []
-    numbers = [int(name["label"]) for name in names if name and name["label"].isdigit()]
-    for at in range(1, len(numbers)):
-        if at % n and abs(numbers[at] - numbers[at - 1]) != 1:
-            raise InputError(f"line {found[at][0]}: row {numbers[at]} follows row {numbers[at - 1]}")
+    numbers = [int(name["n"]) for name in names if name and name["n"].isdigit()]
+    for at in (at for at in range(len(numbers)) if at % n and abs(numbers[at] - numbers[at - 1]) != 1):
+        raise InputError(f"line {found[at][0]}: row {numbers[at]} follows row {numbers[at - 1]}")
     squares = np.frombuffer(b"".join(row for _, row in found), np.uint8).reshape(-1, n)
-    return Drawing(squares, queen, [at for at, _ in found], numbers)
+    return squares, queen, [at for at, _ in found], next(iter(numbers), None)
 
 
 def _clean(line: bytes) -> bytes:
     line = re.sub(rb"<BR ?/?>", b"", line.upper().replace(b"Q!", b"Q ").replace(b"Q@", b"Q "))
-    if line.count(b"&") > 2 and b"& &" not in line:  # LaTeX
+    if line.count(b" & ") > 2 and re.search(rb"[01\\]", line):  # LaTeX
         line = line.replace(b"&", b" ").replace(b"\\HLINE", b"").rstrip(b"\\ ")
     return _BLANK_CELL.sub(b".", _WRAPPING.sub(b"", line)) if b"[" in line else line
 
@@ -119,14 +132,12 @@ def _is_drawn(line: bytes) -> bool:
 
 def _style(lines: list[bytes]) -> tuple[re.Pattern[bytes] | None, bool, bytes]:
     """How rows are labelled; whether # is a square, not a comment; and what parts squares that may be left blank."""
-    marked = [line for line in lines if b"Q" in line and _is_drawn(re.sub(rb"\d|^\W*+[A-P]\b|\b[A-P]\W*+$", b"", line))]
+    marked = [line for line in lines if b"Q" in line and _is_drawn(re.sub(rb"\d|\b[A-P]\b", b"", line))]
     marked = marked or [line for line in lines if re.search(rb"[X*@O&]|[._-] ?[#._-]|# ?\.|\| *+#", line)]
-    for labels in (_LEFT, _RIGHT, None):
-        matches = [match for line in marked if labels and (match := labels.fullmatch(line)) and _is_drawn(match["row"])]
-        names = {match["label"] for match in matches}
-        if labels and (
-            len(names - {b"0", b"1"}) > 1 or (len(names) == len(marked) and b"1" in names and b"Q" in marked[0])
-        ):
+    for labels in (_BOTH, _LEFT, _RIGHT, None):
+        names = {m["n"] for line in marked if labels and (m := labels.fullmatch(line)) and _is_drawn(m["row"])}
+        alone = b"1" in names and len(names) == len(marked) and b"Q" in marked[0]  # a board of n = 1 or 2
+        if labels and (len(names - {b"0", b"1"}) > 1 or alone):
             lines = [match["row"] for line in lines if (match := labels.fullmatch(line))]
             break
     hashes = any(_is_drawn(line) and re.search(rb"[.Q:_|] *+#", line) for line in lines)
@@ -135,22 +146,16 @@ def _style(lines: list[bytes]) -> tuple[re.Pattern[bytes] | None, bool, bytes]:
     for delimiter in (b"|", b";", b",", b"\t"):
         fields = [[field.strip(_PUNCTUATION) for field in line.split(delimiter)] for line in drawn]
         marks = {field for line in fields for field in line} - {b""}
-        blanks = any(b"" in line[1:-1] for line in fields)
-        if (
-            blanks
-            and (len(marks) == 1 == len(min(marks)) or marks <= {b"Q", b"X", b"*"})
-            and (marks != {b"1"} or len(drawn) > 2)
-        ):
+        few = marks <= {b"Q", b"X", b"*"} or (len(b"".join(marks)) == 1 and (marks != {b"1"} or len(drawn) > 2))
+        if few and any(b"" in (line[1:-1] if line[2:] else line) for line in fields):
             return labels, hashes, delimiter
     return labels, hashes, b""
 
 
 def _rows(line: bytes, labels: re.Pattern[bytes] | None, hashes: bool, delimiter: bytes) -> list[bytes]:
     """The rows that a line draws, a byte a square."""
-    if not (hashes and _is_drawn(line.strip(b" 0123456789"))):
-        line = _COMMENT.sub(b"", line)
-    if labels:
-        line = match["row"] if (match := labels.fullmatch(line)) else b""
+    line = line if hashes and _is_drawn(line.strip(b" 0123456789")) else _COMMENT.sub(b"", line)
+    line = line if not labels else match["row"] if (match := labels.fullmatch(line)) else b""
     if not _is_drawn(line) or delimiter not in line:
         return []
     if delimiter:
@@ -160,18 +165,15 @@ def _rows(line: bytes, labels: re.Pattern[bytes] | None, hashes: bool, delimiter
     words = line.translate(bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))).split()
     if len(words) > 1 and min(map(len, words)) > 1 and b"|" not in line:
         return words  # [".Q..", "...Q"]
-    parts = re.split(rb"[\])}]\s*+,\s*+[\[({]", line)
-    return [row for part in parts if (row := part.translate(None, _PUNCTUATION))]
+    return [row for part in re.split(rb"[\])}]\s*+,\s*+[\[({]", line) if (row := part.translate(None, _PUNCTUATION))]
 
 
-def _queen(rows: list[bytes]) -> bytes | None:
-    """The symbol for a queen: Q, or else the rarest that could be one. None if this is no drawing."""
-    if any(b"Q" in row for row in rows):
-        return b"Q"
+def _queen(rows: list[bytes]) -> bytes:
+    """The symbol for a queen: Q, or else the rarest that could be one. Nothing if this is no drawing."""
     mixed = b"".join(row for row in rows if len(row) > 2 and row.strip(row[:1]) and b"+" not in row)
-    if found := [symbol for symbol in b"X*#@O&1" if mixed.count(symbol) > 1]:
-        return bytes([min(found, key=mixed.count)])
-    return b"Q" if any(len(row) > 3 and not row.strip(b".") for row in rows) else None
+    found = [symbol for symbol in (b"X", b"*", b"#", b"@", b"O", b"&", b"1") if mixed.count(symbol) > 1]
+    empty = b"Q" * any(len(row) > 3 and not row.strip(b".") for row in rows)
+    return b"Q" if any(b"Q" in row for row in rows) else min(found, key=mixed.count, default=empty)
 
 
 def _is_bitmap(rows_of: dict[bytes, list[bytes]]) -> bool:
@@ -181,7 +183,7 @@ def _is_bitmap(rows_of: dict[bytes, list[bytes]]) -> bool:
     return drawn and all(rows_of[line] for line in numeric)
 
 
-def _trim_margins(found: list[tuple[int, bytes]], n: int, queen: bytes) -> tuple[list[tuple[int, bytes]], int]:
+def _trim_margins(found: Rows, n: int, queen: bytes) -> tuple[Rows, int]:
     """Drops the empty rows and columns that a spreadsheet saves around a square board."""
     if len(found) == n or any(len(row) != n for _, row in found):
         return found, n
@@ -189,21 +191,15 @@ def _trim_margins(found: list[tuple[int, bytes]], n: int, queen: bytes) -> tuple
         left, right = min(row.find(queen) for _, row in full), max(row.rfind(queen) for _, row in full) + 1
         if len(full) % (right - left) == 0:
             return [(at, row[left:right]) for at, row in full], right - left
-    if len(found) == n - 1 and all(row.endswith(b".") for _, row in found):  # a delimiter ends every row
-        return [(at, row[:-1]) for at, row in found], n - 1
-    return found, n
+    ended = len(found) == n - 1 and all(row.endswith(b".") for _, row in found)  # by a delimiter
+    return [(at, row[: n - ended]) for at, row in found], n - ended
 
 
-def _misshapen(raw: list[bytes], found: list[tuple[int, bytes]], n: int, symbols: bytes) -> InputError:
+def _misshapen(raw: list[bytes], found: Rows, n: int, symbols: bytes) -> InputError:
     for seen, (at, row) in enumerate(found):
         if len(row) != n:
             return InputError(f"line {at}: this row has {len(row)} squares, where others have {n}")
-        for between in range(found[seen - 1][0] + 1, at) if seen % n else ():
-            stray = _COMMENT.sub(b"", raw[between - 1]).translate(
-                None, symbols + symbols.lower() + _PUNCTUATION + b"+-="
-            )
-            if stray:
-                return InputError(f"line {between}: {quote(stray)} stands inside the grid, but is not a square of it")
-    return InputError(
-        f"line {found[-1][0]}: the grid ends after {len(found)} rows of {n} squares, but a board is square"
-    )
+        for line in range(found[seen - 1][0] + 1, at) if seen % n else ():
+            if odd := _COMMENT.sub(b"", raw[line - 1]).translate(None, symbols + b"qx+-=" + _PUNCTUATION):
+                return InputError(f"line {line}: {quote(odd)} stands inside the grid, but is not a square of it")
+    return InputError(f"line {at}: the grid ends after {len(found)} rows of {n} squares, but a board is square")

@@ -6,8 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from gpuqueens.core.arrays import Array, first_where
-from gpuqueens.core.errors import InputError
+from gpuqueens.core.arrays import Array
 
 Where = Callable[[int], str]
 """Says where a file's i-th value stands, such as "line 3, number 2"."""
@@ -83,42 +82,13 @@ class Reading:
         return str(column + self.base) if self.notation == "numbers" else chr(ord("a") + column)
 
 
-class Claim(NamedTuple):
-    """A parser's reading, and the ascending spans of the tokens that it explains."""
-
-    reading: Reading
-    spans: list[tuple[int, int]]
+Claim = tuple[Reading, list[tuple[int, int]]]
+"""A parser's reading, and the ascending spans of the tokens that it explains."""
 
 
-def noted(reading: Reading, *notes: str) -> Reading:
-    return replace(reading, notes=(*reading.notes, *notes))
-
-
-def extent(values: Array) -> tuple[int, int]:
-    """The least and greatest value: one pass over a mapped file, in steps that let Ctrl-C through."""
-    flat, step = values.ravel("K"), 1 << 18
-    parts = (flat[start : start + step] for start in range(0, flat.size, step))
-    lows, highs = zip(*((int(part.min()), int(part.max())) for part in parts), strict=True)
-    return min(lows), max(highs)
-
-
-def from_columns(values: Array, form: str, base: int | None, usual_base: int, where: Where) -> Reading:
-    """Boards from a (count, n) integer array. With no base given, a 0 or an n in it decides."""
-    count, n = values.shape
-    low, high = extent(values)
-    given = base is not None
-    if base is None:
-        base = 0 if low <= 0 else 1 if high >= n else usual_base
-    first, last = base, n - 1 + base
-    if low < first or high > last:
-        index = first_where(values, lambda part: (part < first) | (part > last))
-        value = int(values.flat[index])
-        cause = f"{where(index)}: {value} is off a board of n = {n}, whose columns run from {first} to {last}"
-        if not given and value == n and low == 0:
-            cause += f" since there is a 0 ({where(first_where(values, lambda part: part == 0))})"
-        raise InputError(cause)
-    columns = values - values.dtype.type(1) if base else values
-    return Reading(f"{base}-based {form}", n, count, base, columns, many=count > 1)
+def noted(reading: Reading, *doubts: str | Rival) -> Reading:
+    notes, rivals = (tuple(doubt for doubt in doubts if isinstance(doubt, kind)) for kind in (str, Rival))
+    return replace(reading, notes=reading.notes + notes, rivals=reading.rivals + rivals)  # type: ignore[arg-type]
 
 
 def from_squares(
@@ -148,5 +118,4 @@ class Request(NamedTuple):
     format: str = "auto"
     base: int | None = None
     n: int | None = None
-    listed: bool = False  # laid out as we write many boards
     lenient: bool = False  # keep values that are off the board

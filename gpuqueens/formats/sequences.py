@@ -1,107 +1,72 @@
 """Reads boards that are written as numbers in a row: bare, in brackets, labelled, numbered or wrapped."""
 
-import dataclasses
-import functools
 import re
+from dataclasses import replace
 
 import numpy as np
 
 from gpuqueens.core.arrays import Array
 from gpuqueens.core.errors import InputError
-from gpuqueens.formats.blocks import SERIAL, Block, blocks, is_labelled, refuse_damage
-from gpuqueens.formats.headers import read_named
-from gpuqueens.formats.model import Claim, Reading, Request, Rival, Where, noted
-from gpuqueens.formats.pairs import read_pairs
+from gpuqueens.formats.blocks import SERIAL, Block, blocks
+from gpuqueens.formats.model import Claim, Reading, Request, Rival, noted
 from gpuqueens.formats.tables import Table, counts_up, read_table
-from gpuqueens.formats.tokens import (
-    BRACKET,
-    INSIDE,
-    JOINED,
-    LABEL,
-    NEWLINE,
-    SEMICOLON,
-    TITLE,
-    TWO_CLOSED,
-    Tokens,
-    quote,
-)
+from gpuqueens.formats.tokens import BRACKET, INSIDE, JOINED, LABEL, NEWLINE, SEMICOLON, TITLE, Tokens, quote
 
-_STRAY = re.compile(  # a dot or a dash that is no rule, bullet, arrow, sign or full stop
-    rb"(?m)^[ \t\f]*+(?:[-=+|:*][-=+|:* \t]++$|(?:[-*] )++)|->|[-+]\d|\d/\d|(?<=[\d)\]])\.(?![.\d])|(\.\.\.|[-.+*/])"
+_STRAY = re.compile(  # the group is a mark that is no rule, bullet, arrow, sign or full stop
+    rb"(?m)^[ \t\f]*+(?:[-=+|:*][-=+|:* \t]++$|(?:[-*] )++)|->|[-+]\d|/(?<=\d/)\d|(?<=[\d)\]])\.(?![.\d])"
+    rb"|(\.\.\.|[-.+*/])"
 )
-_LAST_WORD = re.compile(rb"(?i)\s*+^(?!done|ok|yes|true|sat|end|valid|solved|finished|success)([a-z]++)\s*+\Z", re.M)
-_SHORTENED = (
-    "Prolog or NumPy shortened this printout with '...', so part of the board is missing; "
-    "print it whole, or save it with numpy.save('board.npy', board)"
-)
+_SERIAL = re.compile(rb"(?m)^[ \t\f]*+(%s)" % SERIAL)
+_NEXT_WORD = re.compile(rb"(?im)\s*+^(?!done|ok|yes|true|s[at]|v\b|end|valid|solved|finished|success)([a-z]++) *+$")
+_SHORTENED = "Prolog or NumPy shortened this printout with '...', so part of the board is missing; print it whole, "
+_SHORTENED += "or save it with numpy.save('board.npy', board)"
+_TWO_LINES = re.compile(rb"(?i)\A\s*+\(\s*+\(?\[|\b(?:row|col)\w*+[\s\"':=,;]*+\[?\d")  # numpy.nonzero's, or named
 
 
 def read_sequences(tokens: Tokens, request: Request) -> Claim | None:
-    found = list(blocks(tokens))
-    refuse_damage(tokens, found)
-    if not (kept := _choose(tokens, found)):
+    if not (kept := _choose(tokens, [block for block in blocks(tokens) if block.listed])):
         return None
-    spans = [(block.start, block.end) for block in kept]
-    board = tokens.only(spans)
-    if not kept[0].bracketed and re.match(rb"\s*+^" + SERIAL, board.shape, re.M):
-        board = board.without(match.span() for match in re.finditer(rb"(?m)^" + SERIAL, board.shape))
+    board = tokens.only(spans := [(block.start, block.end) for block in kept])
+    if not kept[0].bracketed and _SERIAL.search(board.shape, 0, 4096):
+        board = board.without((match.span(1) for match in _SERIAL.finditer(board.shape)), b"\v")
     for stray in _STRAY.finditer(board.shape) if any(mark in board.shape for mark in b"-.+*/") else ():
         if stray[1]:
             raise board.error(stray.start(), _SHORTENED if stray[1] == b"..." else f"{quote(stray[1])} is not a number")
-    if request.lenient:
-        signs = (
-            np.array([-1 if sign else 1 for sign in re.findall(rb"(-?)\d", board.shape)]) if b"-0" in board.shape else 1
-        )
-        values = dataclasses.replace(board, shape=board.shape.replace(b"-", b" ")).whole() * np.int64(signs)
-        return Claim(_read(board, values, board.gaps(), [], request, board.where), spans)
     if digits := _digits(tokens, board, request):
-        return Claim(digits, spans)
-    above = tokens.shape[max(0, kept[0].start - 1000) : kept[0].start].rstrip(b" \t\n,;|=+:-").rpartition(b"\n")[2]
-    labels = [above, *(block.label for block in kept[1:2])]
-    if request.format == "auto" and request.base is not None and any(tokens.find(re.compile(rb'"boards"\s*+:\s*+\['))):
-        request = request._replace(listed=True)
-    reading = _read(board, board.whole(), board.gaps(), labels, request, board.where)
-    if reading.count == 1 and not kept[-1].bracketed and (word := _LAST_WORD.match(tokens.shape, kept[-1].end)):
+        return digits, spans
+    values, gaps = board.signed() if request.lenient else board.whole(), board.gaps()
+    above = tokens.shape[max(0, kept[0].start - 1000) : kept[0].start]
+    header = None if kept[0].bracketed else above.rstrip(b" \t\n,;|=+:-").rpartition(b"\n")[2]
+    listed = bool(re.search(rb'"boards"\s*+:\s*+\[', above + board.shape[:99].lstrip()) and request.base is not None)
+    paired = bool(_TWO_LINES.search(tokens.shape[: kept[0].start + 999][-2000:]))
+    reading = _read(board, gaps, Table(values[None], board.where, listed=listed, header=header, paired=paired), request)
+    if reading.count == 1 and not kept[-1].bracketed and (word := _NEXT_WORD.match(tokens.shape, kept[-1].end)):
         reading = noted(reading, f"{quote(word[1])} on line {tokens.line(word.start(1))} was not taken as a number")
-    return Claim(reading, spans)
+    return reading, spans
 
 
 def _choose(tokens: Tokens, found: list[Block]) -> list[Block]:
-    """The blocks that make up the boards. The others are sizes, counts, times, subscripts and serial numbers."""
-    found = [
-        block
-        for block in found
-        if block.alone
-        or ((block.size > 2 or not block.label[-1:].isalpha()) if block.bracketed else is_labelled(block))
-    ]
-    sure = [block for block in found if (block.alone and block.size > 1) or (block.size > 2 and block.named)]
+    """The blocks that make up the boards. The others are sizes, counts, times and serial numbers."""
+    sure = [block for block in found if (block.alone and block.size > 1) or (block.named and block.size > 2)]
     sure = sure or [block for block in found if block.size > 3]
     sure = sure or [block for block in found if block.bracketed and block.size > 1]
     sure = sure or [block for block in found if block.alone or (block.bracketed and block.named)]
-    chosen, sizes = set(sure), {block.size for block in sure}
-    bare = any(block.alone and not block.bracketed for block in sure)
-    labelled = any(block.named for block in sure)
-    kept: list[Block] = []
+    chosen, sizes, kept = set(sure), {block.size for block in sure}, list[Block]()
+    bare, labelled = any(block.alone and not block.bracketed for block in sure), any(block.named for block in sure)
     for block in found:
-        if block.alone and not block.bracketed:  # a lone number is a count or a time, unless it carries a list on
-            last = kept[-1] if kept and tokens.shape.find(b"0", block.start, block.end) >= 0 else None
-            belongs = bare or (
-                last and not last.bracketed and not tokens.shape[last.end : block.start].strip(b" \t\n,")
-            )
-        elif block.alone:
-            belongs = bare or 1 in sizes
-        else:
+        if not block.alone:
             belongs = block.size > 3 and (block.size in sizes or (block.bracketed and not labelled and not bare))
-        if belongs or block in chosen:
-            kept.append(block)
+        elif block.bracketed or not kept or kept[-1].bracketed:
+            belongs = bare or (block.bracketed and 1 in sizes)
+        else:  # a lone number carries on a list that has no closing bracket
+            belongs = bare or bool(re.fullmatch(rb"[\s,]*+0[\s,]*+", tokens.shape[kept[-1].end : block.end]))
+        kept += [block] * (belongs or block in chosen)
     return kept
 
 
 def _digits(tokens: Tokens, board: Tokens, request: Request) -> Reading | None:
     """Boards of one digit a queen, such as 2413, where the numbers are too large to be one list."""
-    if request.format == "pairs" or len(board.values) > 4e6 or re.search(rb"\d.*\d", board.shape[:1000]):
-        return None
-    if b"9" not in board.shape and board.values.max() <= max(len(board.values), 99):
+    if re.search(rb"\d.*\d", board.shape[:999]) or (board.values.max() <= len(board.values) and not board.odd[1:]):
         return None
     rows = re.findall(rb"""(?m)^[ \t"']*+(\d{4,10})[ \t"',]*+$""", tokens.text)
     if len(rows) != len(board.values) or len(set(map(len, rows))) > 1:
@@ -111,58 +76,50 @@ def _digits(tokens: Tokens, board: Tokens, request: Request) -> Reading | None:
     return read_table(table, request) if digits.max() <= digits.shape[1] else None
 
 
-def _read(board: Tokens, values: Array, gaps: Array, labels: list[bytes], request: Request, where: Where) -> Reading:
-    """`labels` are the words before the first two lines of numbers."""
+def _read(board: Tokens, gaps: Array, flat: Table, request: Request) -> Reading:
+    """Cuts a table of one line into the lines that its gaps show."""
     if request.format == "list":
-        return read_table(Table(values[None], where), request)
-    starts = _line_starts(values, gaps)
-    if request.format in ("auto", "pairs") and (pairs := _joined(values, gaps, starts, request, where)):
-        return pairs
-    width, bare, heading = _width(starts), not gaps[0] & INSIDE, 0
-
-    def part(start: int, end: int | None, request: Request = request) -> Reading:
-        return _read(board, values[start:end], gaps[start:end], labels, request, lambda index: where(index + start))
-
-    if bare and request.format == "auto" and starts[1:].any():
+        return read_table(flat, request)
+    values, where, starts = flat.values[0], flat.where, _line_starts(flat.values, gaps)
+    width, joined = _width(starts), gaps[1:] & JOINED > 0
+    if request.format != "boards" and joined.any() and (width == 2 or not (joined | starts[1:]).all()):  # not 2-4-1-3
+        if (wrong := np.flatnonzero(np.append(joined, False) != np.resize([True, False], len(values)))).size:
+            raise InputError(f"{where(int(wrong[0]))}: expected `row: column`")
+        pairs = Table(values.reshape(-1, 2), where, gaps=gaps[::2] | (gaps[::2] & BRACKET > 0) * np.uint8(NEWLINE))
+        return read_table(pairs, request._replace(format="pairs"))
+    if not gaps[0] & INSIDE and request.format == "auto" and starts[1:].any():
         first, last = int(starts[1:].argmax()) + 1, len(values) - 1
         below, above = _width(starts[first:]), _width(starts[:-1]) * starts[-1]
         if first == 1 and last > 2 and below != 1 and values[0] in (below, last // 2 if below == 2 else last):
-            return part(1, None, request._replace(n=int(values[0])))
-        if below == first + 1 and counts_up(values[:first]) and (first > 2 or values[0] == 0):
-            heading, width = first, below  # over all but an index, as pandas prints it
-        elif first == 1 and below > 3 and values[0] * below == last:
-            return part(1, None)  # the number of boards
-        elif width != 2 and (size := _wrapped(values, gaps, starts, width)):
-            _refuse_titles(gaps.reshape(-1, size), where)
-            reading = read_table(Table(values.reshape(-1, size), where), request)
-            if size == len(values) and above and not re.search(rb",\s*+\d\W*+\Z", board.shape[-200:]):
-                rival = Rival("if the last number is a count, remove it", functools.partial(part, 0, -1))
-                reading = dataclasses.replace(reading, rivals=(*reading.rivals, rival))
-            return dataclasses.replace(reading, form=f"{reading.form} over {starts.sum()} lines")
-        elif above > 3 and (values[-1] > above + 1 or values[-1] * above == last):
-            if not re.search(rb",\s*+\d\W*+\Z", board.shape[-200:]):
-                return noted(part(0, -1), f"the {values[-1]} on {where(last)} was taken as a count, not as a column")
+            return _read(board, gaps[1:], flat.part(0, 1), request._replace(n=int(values[0])))  # under its size
+        if below == first + 1 and counts_up(values[:first]) and (first > 2 or values[0] == 0):  # as pandas prints it
+            return _read(board, gaps[first:], replace(flat.part(0, first), header=b","), request)
+        if first == 1 and below > 3 and int(values[0]) * below == last:
+            return _read(board, gaps[1:], flat.part(0, 1), request)  # under the number of boards
+        counted = above > 3 and not re.search(rb",\s*+\d\W*+\Z", board.shape[-200:])
+        advice = f"if the {values[-1]} on {where(last) if counted else ''} is a count, remove it"
+        short = Rival(advice, lambda: _read(board, gaps[:-1], replace(flat, values=values[None, :-1]), request))
+        if width != 2 and flat.header != b"," and (size := _wrapped(values, gaps, starts, width)):
+            reading = read_table(Table(_unbroken(flat, gaps, size), where), request)
+            return noted(replace(reading, form=f"{reading.form} over {starts.sum()} lines"), *[short] * int(counted))
+        if counted and (values[-1] > above + 1 or int(values[-1]) * above == last):
+            return noted(short.read(), f"the {values[-1]} on {where(last)} was taken as a count, not as a column")
     if not width:
-        raise _ragged(starts, where)
-    table, firsts = values[heading:].reshape(-1, width), gaps[heading::width]
-    if labels and not heading and (named := read_named(table, labels, request, where)):
-        return named
-    if len(table) == 2 < width and request.format == "auto" and re.match(rb"[\s(]*?\(\s*+\(?\[", board.shape[:999]):
-        if (table[0, 1:] >= table[0, :-1]).all():  # as from numpy.nonzero
-            return read_pairs(table[0], table[1], None, "rows and columns", request, where)
-    square = re.match(rb"\s*+\[\s*+\d", board.shape) is not None
-    listed = request.listed or (square and bool((firsts[1:] & NEWLINE).all()))
-    if 1 in table.shape and not listed:
-        _refuse_titles(gaps[None], where)
-    if len(table) == 1 and any(pair in board.shape for pair in (b",,", b", ,", b";;")):
-        if match := re.search(rb"\d *+([,;]) *+\1[ ,;]*+\d", board.shape):
+        lengths = np.diff(firsts := np.flatnonzero(starts), append=len(starts))
+        usual = np.bincount(lengths).argmax() if len(lengths) > 2 else lengths[0]
+        odd = int((lengths != usual).argmax())
+        raise InputError(
+            f"{where(int(firsts[odd]))}: {lengths[odd]} number{'s' * int(lengths[odd] != 1)} here, where other "
+            f"lines have {usual}; if they all make one list, give --input-format list"
+        )
+    listed = flat.listed or bool(re.match(rb"\s*+\[\s*+\d", board.shape) and (gaps[width::width] & NEWLINE).all())
+    if width in (1, len(values)) and not listed:
+        _unbroken(flat, gaps, len(values))
+    if width == len(values) and any(pair in board.shape for pair in (b",,", b", ,", b";;")):
+        for match in re.finditer(rb"\d *+([,;]) *+\1[ ,;]*+\d", board.shape):
             raise board.error(match.start(), f"a value is missing between two {match[1].decode()!r}")
-    breaks = (firsts & (TITLE | TWO_CLOSED) > 0, firsts & NEWLINE > 0) if width == 2 else None
-    header = b"," if heading else labels[0] if labels else b""
-    shifted = Table(table, lambda index: where(index + heading), listed=listed, breaks=breaks)
-    return read_table(
-        dataclasses.replace(shifted, header=header if bare else None, commas=b"," in board.shape), request
-    )
+    table = replace(flat, values=values.reshape(-1, width), listed=listed, commas=b"," in board.shape)
+    return read_table(replace(table, gaps=gaps[::width]), request)
 
 
 def _line_starts(values: Array, gaps: Array) -> Array:
@@ -170,12 +127,9 @@ def _line_starts(values: Array, gaps: Array) -> Array:
     starts: Array = (gaps & BRACKET > 0) | (gaps & (NEWLINE | INSIDE) == NEWLINE)
     starts[0] = True
     for flag in (SEMICOLON, NEWLINE) if gaps[0] & INSIDE or not starts[1:].any() else ():
-        finer: Array = starts | (gaps & flag > 0)
-        width = _width(finer)
-        if width > 1 and (
-            width**2 == _width(starts) and values.max() == 1 if flag == NEWLINE else width < _width(starts)
-        ):
-            return finer
+        width = _width(finer := starts | (gaps & flag > 0))
+        if 1 < width < _width(starts) and (flag == SEMICOLON or (width**2 == _width(starts) and values.max() == 1)):
+            return np.asarray(finer)
     return starts
 
 
@@ -187,46 +141,19 @@ def _width(starts: Array) -> int:
 
 def _wrapped(values: Array, gaps: Array, starts: Array, width: int) -> int:
     """The length of the lists, if each takes several lines; else 0. Boards a line would repeat each other's values."""
-    high = int(values.max())
-    if width == 1 or high <= width:
-        return 0
-    labelled = _width(gaps & LABEL > 0) if gaps[0] & LABEL else 0
-    for size in (labelled, len(values), high + int(values.min() == 0), _width(gaps & TITLE > 0)):
+    high, labelled = int(values.max()), _width(gaps & LABEL > 0)
+    for size in (labelled, len(values), high + int(values.min() == 0)) if width != 1 and high > width else ():
         if size // 2 + 1 < high <= size and len(values) % size == 0 and starts[::size].all():
             seen = np.zeros((len(values) // size, size + 1), bool)
-            np.put_along_axis(seen, values.reshape(-1, size), True, 1)
+            seen[np.arange(len(seen))[:, None], values.reshape(-1, size)] = True
             if size == labelled or 4 * np.count_nonzero(seen) > 3 * len(values):
                 return size
     return 0
 
 
-def _joined(values: Array, gaps: Array, starts: Array, request: Request, where: Where) -> Reading | None:
-    """Pairs such as `1: 2`, `1 -> 2` and `1/2`. Numbers that are all joined, as in `2-4-1-3`, are a list."""
-    joined = gaps[1:] & JOINED > 0
-    if not joined.any() or ((joined | starts[1:]).all() and _width(starts) != 2):
-        return None
-    wrong = np.flatnonzero(joined != np.resize([True, False], len(joined)))
-    if wrong.size or len(values) % 2:
-        raise InputError(f"{where(int(wrong[0]) if wrong.size else len(values) - 1)}: expected `row: column`")
-    breaks = (gaps[::2] & (TITLE | TWO_CLOSED) > 0, gaps[::2] & (NEWLINE | BRACKET) > 0)
-    return read_table(Table(values.reshape(-1, 2), where, breaks=breaks), request._replace(format="pairs"))
-
-
-def _ragged(starts: Array, where: Where) -> InputError:
-    firsts = np.flatnonzero(starts)
-    lengths = np.diff(firsts, append=len(starts))
-    usual = np.bincount(lengths).argmax() if len(lengths) > 2 else lengths[0]
-    odd = int(np.flatnonzero(lengths != usual)[0])
-    return InputError(
-        f"{where(int(firsts[odd]))}: {lengths[odd]} number{'s' * int(lengths[odd] != 1)} here, where other "
-        f"lines have {usual}; if they all make one list, give --input-format list"
-    )
-
-
-def _refuse_titles(gaps: Array, where: Where) -> None:
-    """`gaps` has a line for each list."""
-    if (titled := np.argwhere(gaps[:, 1:] & TITLE)).size:
-        raise InputError(
-            f"{where(int(titled[0, 0] * gaps.shape[1] + titled[0, 1] + 1))}: the text just above this breaks the "
-            "list in two; remove it, or give --input-format list to skip it"
-        )
+def _unbroken(flat: Table, gaps: Array, size: int) -> Array:
+    """The values as lists of this size, none of which may have a line of words in it."""
+    for at, index in np.argwhere(gaps.reshape(-1, size)[:, 1:] & TITLE)[:1].tolist():
+        cause = "the text just above this breaks the list in two; remove it, or give --input-format list to skip it"
+        raise InputError(f"{flat.where(at * size + index + 1)}: {cause}")
+    return flat.values.reshape(-1, size)

@@ -1,20 +1,19 @@
-"""What a table of whole numbers means: a list, a 0/1 matrix, pairs, or one board a line."""
+"""What a table of whole numbers means: a list, a 0/1 matrix, pairs, or one board a line, perhaps numbered."""
 
-import dataclasses
 import functools
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gpuqueens.core.arrays import Array, first_where
+from gpuqueens.core.arrays import MAX_N, Array, first_where, pieces
 from gpuqueens.core.errors import InputError
 from gpuqueens.formats.limits import MAX_GRID
-from gpuqueens.formats.model import Reading, Request, Rival, Where, extent, from_columns, from_squares, noted
-from gpuqueens.formats.pairs import read_pairs, split_boards
+from gpuqueens.formats.model import Reading, Request, Rival, Where, from_squares, noted
+from gpuqueens.formats.tokens import NEWLINE, TITLE, TWO_CLOSED
 
-_INDEX_NAME = re.compile(rb'(?i)\s*+(?:"")?[,;]|[\s"|]*+(?:no|nr|#|id|idx|index|unnamed)\b')
+_INDEX_NAME = re.compile(rb'(?i)\s*+(?:"")?[,;]|[\s"|]*+(?:no|nr|id|idx|index|unnamed)\b')
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,18 +24,23 @@ class Table:
     where: Where
     binary: bool = False  # from a .npy
     listed: bool = False  # laid out as we write many boards
-    breaks: tuple[Array, Array] | None = None  # the lines that may start a board: after a title, or a newline
-    header: bytes | None = None  # the words above a table with no brackets, which may have numbered rows and columns
+    gaps: Array | None = None  # the flags of each line's first number
+    header: bytes | None = None  # the words above text with no brackets, whose rows and columns may be numbered
     commas: bool = False
+    paired: bool = False  # two lines may be the rows and the columns
+    subscripts: bool = False  # the first of two columns is an index, which need not count from the second's base
+
+    @functools.cached_property
+    def extent(self) -> tuple[int, int]:
+        """The least and greatest value: one pass over a mapped file, in steps that let Ctrl-C through."""
+        flat = self.values.ravel("K")
+        ends = [int(end) for piece in pieces(flat.size, 1 << 18) for end in (flat[piece].min(), flat[piece].max())]
+        return min(ends), max(ends)
 
     def part(self, top: int, left: int) -> "Table":
         """Without its first lines and columns."""
-        width = self.values.shape[1]
-
-        def where(index: int) -> str:
-            return self.where((index // (width - left) + top) * width + index % (width - left) + left)
-
-        return Table(self.values[top:, left:], where, header=self.header if top else None)
+        values, skipped, where = self.values[top:, left:], top * self.values.shape[1] + left, self.where
+        return replace(self, values=values, where=lambda i: where(i + skipped + i // values.shape[1] * left), gaps=None)
 
 
 def counts_up(values: Array) -> bool:
@@ -49,77 +53,63 @@ def read_table(table: Table, request: Request) -> Reading:
         return _READERS[request.format](table, request)
     if table.header is not None and (reading := _numbered(table, request)):
         return reading
-    first, *others = _formats(table)
-    reading = _READERS[first](table, request)
-    rivals = [
+    (first, *others), values, size = _formats(table), table.values, table.values.size
+    doubts: list[str | Rival] = [
         Rival(f"--input-format {name} reads it that way", functools.partial(_READERS[name], table, request))
         for name in others
     ]
-    values = table.values.ravel("K") if table.header is not None and 1 in table.values.shape else ()
-    if len(values) > 4 and values[0] in (0, len(values) - 1) and (values[0] or table.values.shape[1] == 1):
-        advice = f"if the first number is {'the size' if values[0] else 'a heading'}, remove it"
-        rest = Table(values[None, 1:], table.where)
-        rivals.append(Rival(f"{advice}; if not, give --input-format list", lambda: read_table(rest, request)))
-        if not values[0] and not values[1:].all() and values.max() < len(values) - 1:
-            return noted(reading, f"the numbers also make a list of n = {len(values) - 1}; {advice}")
-    if first == "list" and "grid" in others and np.count_nonzero(table.values) ** 2 == table.values.size > 9:
-        return noted(reading, "this may be a 0/1 matrix on one line; --input-format grid reads it that way")
-    return dataclasses.replace(reading, rivals=(*reading.rivals, *rivals))
+    if first == "list" and "grid" in others and _is_flat(values.reshape(1, -1)):
+        doubts = ["this may be a 0/1 matrix on one line; --input-format grid reads it that way"]
+    elif first == "list" and table.header is not None and size > 4 and values[0, 0] in (size - 1, values.shape[1] - 1):
+        rest = Table(values.reshape(1, -1)[:, 1:], table.where)
+        advice = f"if the first number is {'the size' if values[0, 0] else 'a heading'}, remove it"
+        doubts.append(Rival(f"{advice}; if not, give --input-format list", lambda: read_table(rest, request)))
+        if values[0, 0] == 0 == rest.extent[0] and rest.extent[1] == size - 2:
+            doubts[-1] = f"the other numbers make a list of n = {size - 1}; {advice}"
+    return noted(_READERS[first](table, request), *doubts)
 
 
 def _numbered(table: Table, request: Request) -> Reading | None:
     """The reading, if the first line numbers the columns or the first column numbers the lines."""
     values, (height, width) = table.values, table.values.shape
-    named = bool(_INDEX_NAME.match(table.header or b""))
-    if width == 2 and named and counts_up(np.sort(values[:, 0])):  # a series
-        return read_pairs(values[:, 0], values[:, 1], None, "list", request, lambda i: table.where(2 * i), True)
-    if width < 4:
+    index, named, rest = values[:, 0], _INDEX_NAME.match(table.header or b""), replace(table.part(0, 1), header=None)
+    if width == 2 and named and counts_up(np.sort(index)):
+        return _pairs(replace(table, subscripts=True), request)
+    if width < 4 or (table.paired and height == 2):
         return None
-    index = values[:, 0]
-    if height > 1 and counts_up(values[0, 1:] if height == width else values[0]):
-        if height > 2 and values[1:, 1:].max() < 2:
+    if height > 1 and counts_up(values[0, 1:]) and table.header != b",":
+        if height > 3 and values[1:, 1:].max() < 2:
             return read_table(table.part(1, 0), request)
-        if table.commas and values[0, 0] == 0 and values[0, 1] == 1 and not table.header:
+        if table.commas and not table.header and values[0, :2].tolist() == [0, 1]:
             advice = "was taken as a header; if it is a board, give --input-format boards"
-            return noted(read_table(table.part(1, 0), request), f"{table.where(0)} {advice}")
+            return noted(read_table(replace(table.part(1, 0), commas=False), request), f"{table.where(0)} {advice}")
     if table.header != b"," and not ((named or height > 1) and (counts_up(index) or counts_up(index[::-1]))):
         return None
-    low, high = int(values[:, 1:].min()), int(values[:, 1:].max())
+    low, high = rest.extent
     if high < 2 and height == width - 1:
-        return read_table(
-            table.part(0, 1), request._replace(base=int(index.min() > 0) if request.base is None else request.base)
-        )
+        return read_table(rest, request._replace(base=int(index.min() > 0) if request.base is None else request.base))
     if table.header == b"," or (low < 2 and (high - low == width - 2 or (named and high - low < width - 2))):
-        reading = read_table(table.part(0, 1), request)
-        return dataclasses.replace(reading, labels=index) if reading.count == height else reading
+        return replace(reading, labels=index) if (reading := read_table(rest, request)).count == height else reading
     return None
 
 
 def _formats(table: Table) -> list[str]:
     """The readings that the table's shape allows, best first."""
-    height, width = table.values.shape
-    size = height * width
-    low, high = extent(table.values)
+    (height, width), size, (low, high) = table.values.shape, table.values.size, table.extent
     bits = low >= 0 and high <= 1
-    if size == 1:
-        return ["list"]
-    if width == 1 and bits and low == high:
-        return ["boards"] if table.listed or table.binary else ["list", "boards"]
+    if width == 1 and (size == 1 or (bits and low == high)):
+        return ["list"] if size == 1 else ["boards"] if table.listed or table.binary else ["list", "boards"]
     if bits and not table.binary and _is_flat(table.values) and (height > 1 or table.header is not None):
         return ["grid"]
     if height == 1 or width == 1:
-        square = bits and math.isqrt(size) ** 2 == size
         paired = size % 2 == 0 and high <= size // 2 and not table.binary
-        return ["list"] + ["grid"] * square + ["pairs"] * paired
-    if table.listed and high <= width - (low == 0) and not (bits and height == width > 2):
-        formats = ["boards"]
-    elif bits and (height == width or (width > 2 and not table.binary)):
-        formats = ["grid"]
-    elif width == 2:
-        formats = ["pairs"]
-    else:
-        formats = ["boards"]
-    return formats + ["pairs"] * (height == 2 and width > 2) + ["list"] * (high >= size - 1)
+        return ["list"] + ["grid"] * (bits and math.isqrt(size) ** 2 == size) + ["pairs"] * paired
+    if table.paired and height == 2 < width and any(counts_up(line) for line in table.values):
+        return ["pairs"]
+    listed = table.listed and high <= width - (low == 0) and not (bits and height == width > 2)
+    grid = bits and (height == width or (width > 2 and not table.binary))
+    first = "boards" if listed else "grid" if grid else "pairs" if width == 2 else "boards"
+    return [first] + ["pairs"] * (height == 2 < width) + ["list"] * (high >= size - 1)
 
 
 def _is_flat(bits: Array) -> bool:
@@ -127,65 +117,90 @@ def _is_flat(bits: Array) -> bool:
     return bits.shape[1] > 9 and round(np.count_nonzero(bits) / len(bits)) ** 2 == bits.shape[1]
 
 
-def _list(table: Table, request: Request) -> Reading:
-    form = ".npy array" if table.binary else "list"
-    return from_columns(table.values.reshape(1, -1), form, request.base, int(not table.binary), table.where)
-
-
-def _boards(table: Table, request: Request) -> Reading:
-    form = ".npy array" if table.binary else "lists"
+def _lists(table: Table, request: Request, many: bool) -> Reading:
+    """With no base given, a 0 or an n decides."""
+    values, (low, high), base = table.values if many else table.values.reshape(1, -1), table.extent, request.base
+    count, n = values.shape
     if request.lenient:  # most boards hold either a 0 or an n, whatever a few wrong ones hold
-        (count, n), base = table.values.shape, request.base
-        if base is None:
-            lead = np.count_nonzero(table.values == n) - np.count_nonzero(table.values == 0)
-            base = int(lead > 0 if lead else not table.binary)
-        return Reading(f"{base}-based {form}", n, count, base, table.values.astype(np.int64) - base, many=True)
-    reading = from_columns(table.values, form, request.base, int(not table.binary), table.where)
-    return dataclasses.replace(reading, many=True)
-
-
-def _pairs(table: Table, request: Request) -> Reading:
-    values, where = table.values, table.where
-    height, width = values.shape
-    if width != 2 and height == 2:
-        return read_pairs(values[0], values[1], None, "rows and columns", request, where)
-    if width != 2 and (min(height, width) > 1 or values.size % 2):
-        raise InputError(f"{where(0)}: {height} by {width} numbers do not make (row, column) pairs")
-
-    def where_pair(index: int) -> str:
-        return where(2 * index)
-
-    rows, columns = values.reshape(-1, 2).T
-    boards = split_boards(*table.breaks, rows, where_pair) if table.breaks and width == 2 else None
-    return read_pairs(rows, columns, boards, "(row, column) pairs", request, where_pair)
+        values, lead = values.astype(np.int64), np.count_nonzero(values == n) - np.count_nonzero(values == 0)
+        low, high = int(lead >= 0), n * int(lead > 0)
+    base = (0 if low <= 0 else 1 if high >= n else int(not table.binary)) if base is None else base
+    if not request.lenient and (low < base or high > n - 1 + base):
+        index = first_where(values, lambda part: (part < base) | (part > n - 1 + base))
+        cause = f"{values.flat[index]} is off a board of n = {n}, whose columns run from {base} to {n - 1 + base}"
+        if request.base is None and values.flat[index] == n and low == 0:
+            cause += f" since there is a 0 ({table.where(first_where(values, lambda part: part == 0))})"
+        raise InputError(f"{table.where(index)}: {cause}")
+    form = f"{base}-based {'.npy array' if table.binary else 'list' + 's' * many}"
+    return Reading(form, n, count, base, values - values.dtype.type(1) if base else values, many=many)
 
 
 def _matrix(table: Table, request: Request) -> Reading:
     values = table.values
-    if values.min() < 0 or values.max() > 1:
+    if table.extent[0] < 0 or table.extent[1] > 1:
         index = first_where(values, lambda part: (part < 0) | (part > 1))
         raise InputError(f"{table.where(index)}: a 0/1 matrix cannot hold {values.flat[index]}")
-    if not table.binary and _is_flat(values):
-        values = values.reshape(-1, math.isqrt(values.shape[1]))
-    elif 1 in values.shape and math.isqrt(values.size) ** 2 == values.size:
-        values = values.reshape(math.isqrt(values.size), -1)
-    height, n = values.shape
-    across = 1 if table.binary else round(np.count_nonzero(values) / height)
-    if across > 1 and n % across == 0 and n > 3 * across and height % (n // across) == 0:
-        size = n // across  # matrices side by side, if each has a queen in every row
-        if (parts := values.reshape(-1, size, across, size).swapaxes(1, 2)).any(3).all():
-            reading = _matrix(Table(parts.reshape(-1, size), table.where), request)
-            return noted(reading, f"this was taken as matrices side by side, {across} across")
+    size = values.size if 1 in values.shape else values.shape[1] * (not table.binary and _is_flat(values))
+    values = values.reshape(-1, math.isqrt(size)) if size and math.isqrt(size) ** 2 == size else values
+    (height, n), (lines, columns) = values.shape, np.nonzero(values)
     if n > MAX_GRID and not table.binary:
         raise InputError(f"a text matrix may be up to {MAX_GRID} wide, not {n}; give the board as a list")
+    across = len(lines) // height  # matrices side by side have a queen in every part of every line
+    if 1 < across < n / 3 and n % across == 0 and values.reshape(height, across, -1).any(2).all():
+        raise InputError(f"{table.where(0)}: these look like {across} matrices side by side; put one below the other")
     if height % n:
-        raise InputError(
-            f"{table.where((height - 1) * n)}: the 0/1 matrix ends after {height} rows of {n} squares, "
-            "but a board is square; --input-format boards reads one board a line"
-        )
-    lines, columns = np.nonzero(values)
+        cause = f"the 0/1 matrix ends after {height} rows of {n} squares, but a board is square"
+        raise InputError(f"{table.where((height - 1) * n)}: {cause}; --input-format boards reads one board a line")
     base = int(not table.binary) if request.base is None else request.base
     return from_squares(lines // n, lines % n, columns, form="0/1 matrix", n=n, count=height // n, base=base)
 
 
-_READERS = {"list": _list, "boards": _boards, "pairs": _pairs, "grid": _matrix}
+def _pairs(table: Table, request: Request) -> Reading:
+    values, (height, width) = table.values, table.values.shape
+    if width != 2 and height == 2:
+        return read_pairs(values[0], values[1], None, request, table.where, "rows and columns")
+    if width != 2 and (min(height, width) > 1 or values.size % 2):
+        raise InputError(f"{table.where(0)}: {height} by {width} numbers do not make (row, column) pairs")
+    rows, columns = values.reshape(-1, 2).T
+    if table.subscripts:
+        shift = int(columns.max() > rows.max()) if rows.min() == 0 else -int(columns.min() == 0)
+        if int(rows.min()) + shift <= columns.min() and columns.max() <= int(rows.max()) + shift:
+            rows = rows.astype(np.int64) + shift
+    boards = split_boards(table.gaps, rows, lambda i: table.where(2 * i)) if width == 2 else None
+    return read_pairs(rows, columns, boards, request, lambda i: table.where(2 * i))
+
+
+def read_pairs(
+    rows: Array, columns: Array, boards: Array | None, request: Request, where: Where, form: str = "(row, column) pairs"
+) -> Reading:
+    """`boards` labels each pair's board. The size is as declared, or else the least that holds them."""
+    low, high = min(int(rows.min()), int(columns.min())), max(int(rows.max()), int(columns.max()))
+    base, limit = int(low > 0) if request.base is None else request.base, request.n or MAX_N
+    running = boards is None and columns.min() > 0 and rows[0] == 0 and counts_up(rows)  # as from enumerate()
+    if running and base == 1:
+        return read_pairs(rows.astype(np.int64) + 1, columns, None, request, where, form)
+    if low < base or high - base >= limit:
+        off, board = (low, f"that is numbered from {base}") if low < base else (high, f"of n = {limit}")
+        raise InputError(f"{where(int(((rows == off) | (columns == off)).argmax()))}: {off} is off a board {board}")
+    labels, boards = (None, None) if boards is None else np.unique(boards, return_inverse=True)
+    n, count = request.n or high + 1 - base, 1 if labels is None else len(labels)
+    reading = from_squares(boards, rows - base, columns - base, form=f"{base}-based {form}", n=n, count=count, base=base)
+    advice = "if the rows count from 0 and the columns from 1, give --base 1"
+    rival = Rival(advice, lambda: read_pairs(rows, columns, None, request._replace(base=1), where, form))
+    return replace(reading, labels=labels, rivals=(rival,) * bool(running and request.base is None))
+
+
+def split_boards(gaps: Array | None, rows: Array, where: Where) -> Array | None:
+    """Each pair's board, from 1, if titles or else newlines part them into boards; None for one board."""
+    for flag in (TITLE | TWO_CLOSED, NEWLINE) if gaps is not None else ():
+        sizes = np.diff(np.flatnonzero(np.concatenate([[1], gaps[1:] & flag])), append=len(rows))  # type: ignore[index]
+        # Parts of one board hold its rows once between them; boards hold the same rows again.
+        if len(sizes) > 1 and (flag != NEWLINE or sizes.min() > 3) and 2 * len(np.unique(rows)) <= len(rows) + 1:
+            return np.repeat(np.arange(1, len(sizes) + 1), sizes)
+        if len(sizes) > 1 and flag != NEWLINE:
+            raise InputError(f"{where(int(sizes[0]))}: the text just above this breaks the board in two")
+    return None
+
+
+_READERS = {"list": functools.partial(_lists, many=False), "boards": functools.partial(_lists, many=True)}
+_READERS |= {"pairs": _pairs, "grid": _matrix}

@@ -10,11 +10,8 @@ import numpy as np
 from gpuqueens.core.arrays import MAX_N, Array, Tick, no_tick
 from gpuqueens.core.errors import InputError
 
-Span = tuple[int, int]
-"""A stretch of a shape."""
-
-PLAIN = b"0123456789 \t\n,;|:=<>()[]{}.+-*/&\\\"'`"
-"""All that is no part of a word."""
+Span = tuple[int, int]  # a stretch of a shape
+PLAIN = b"0123456789 \t\n,;|:=<>()[]{}.+-*/&\\\"'`"  # all that is no part of a word
 
 # What stands between a number and the one before it. TITLE is a line of words, and LABEL words on the same line.
 NEWLINE, BRACKET, JOINED, SEMICOLON, TITLE, LABEL, TWO_CLOSED, INSIDE = (1 << bit for bit in range(8))
@@ -36,10 +33,14 @@ _DECIMAL = re.compile(rb"(?i)(?=[\d.])(?:(?<![\w.])(?:\d*+\.\d++|\d++\.?(?=e[-+]
 _SPACED = bytes(byte if byte in b"0123456789" else ord(" ") for byte in range(256))
 _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _WORDLESS = re.compile(rb"(?<![%s])[%s]{4096,}+" % (re.escape(PLAIN), re.escape(PLAIN)))
-_TITLE = re.compile(rb"\n[%s]*+[^%s].*+\n" % (re.escape(PLAIN), re.escape(PLAIN)))
-_MARKS = {b"\n": NEWLINE, b"()[]{}": BRACKET, b":=>/": JOINED, b";|": SEMICOLON, b"\f": TITLE, b"\v": LABEL}
+_TITLE = re.compile(rb"(?m)^(?>.*?[^%s]).*+\n" % re.escape(PLAIN))
+_MARKS = {b"\n": NEWLINE, b"()[]{}": BRACKET, b":=>/-": JOINED, b";|": SEMICOLON, b"\f": TITLE, b"\v": LABEL}
 _GAPS = bytes(sum(flag for marks, flag in _MARKS.items() if byte in marks) for byte in range(256))
 _STEPS = bytes(((byte in b"([{") - (byte in b")]}")) % 256 for byte in range(256))
+
+
+def worded(text: bytes) -> bool:
+    return bool(text.translate(None, PLAIN))
 
 
 def quote(token: bytes) -> str:
@@ -58,14 +59,14 @@ class Tokens:
     text: bytes = b""  # as it came, for drawings, whose tokens are single characters
 
     @functools.cached_property
-    def _worded(self) -> list[Span]:
+    def _near_words(self) -> list[Span]:
         gaps = (match.span() for match in _WORDLESS.finditer(self.shape))
         edges = [0, *(edge for start, end in gaps for edge in (start + 2000, end - 2000)), len(self.shape)]
         return list(zip(edges[::2], edges[1::2], strict=True))
 
     def find(self, pattern: re.Pattern[bytes]) -> Iterator[re.Match[bytes]]:
         """Matches near words and near the file's ends. Long stretches of numbers are not searched."""
-        for start, end in self._worded:
+        for start, end in self._near_words:
             yield from pattern.finditer(self.shape, start, end)
 
     def count(self, start: int, end: int) -> int:
@@ -93,26 +94,31 @@ class Tokens:
         before = self.count(self.shape.rfind(b"\n", 0, offset), offset)
         return f"line {self.line(offset)}" + (f", number {before + 1}" if before else "")
 
-    def only(self, spans: Iterable[Span]) -> "Tokens":
+    def only(self, spans: Iterable[Span], filler: bytes = b"") -> "Tokens":
         """These ascending spans on the same lines, with \\f for a line of words between them and \\v for a label."""
         parts, counts, done = [], [], 0
         for start, end in spans:
             gap = self.shape[done:start]
-            marks = b"\f" * bool(_TITLE.search(gap)) + b"\v" * bool(gap.rpartition(b"\n")[2].translate(None, PLAIN))
-            parts += [b"\n" * gap.count(b"\n") + marks + b" " * bool(done), self.shape[start:end]]
+            titled = not filler and b"\n" in gap and bool(_TITLE.search(self.shape, done, start))
+            marks = b"\f" * titled + b"\v" * (not filler and worded(gap.rpartition(b"\n")[2])) + b" " * bool(done)
+            parts += [filler * bool(gap) + b"\n" * gap.count(b"\n") + marks, self.shape[start:end]]
             counts += [self.count(done, start), self.count(start, end)]
             done = end
-        if sum(counts[2::2]):
-            values = self.values[: sum(counts)][np.repeat(np.arange(len(counts)) % 2 == 1, counts)]
-        else:
-            values = self.values[sum(counts[:1]) : sum(counts)]
+        values = self.values[sum(counts[:1]) : sum(counts)]
+        if any(counts[2::2]):
+            values = values[np.repeat(np.arange(len(counts) - 1) % 2 == 0, counts[1:])]
         return Tokens(b"".join([*parts, b"\n"]), values, self.odd)
 
-    def without(self, spans: Iterable[Span]) -> "Tokens":
-        """All but these ascending spans."""
+    def without(self, spans: Iterable[Span], filler: bytes = b" ~") -> "Tokens":
+        """All but these ascending spans, each of which leaves a word behind."""
         edges = [0, *(edge for span in spans for edge in span), len(self.shape)]
-        rest = self.only(zip(edges[::2], edges[1::2], strict=True))
-        return Tokens(rest.shape.translate(None, b"\f\v"), rest.values, self.odd)
+        return self.only(zip(edges[::2], edges[1::2], strict=True), filler)
+
+    def signed(self) -> Array:
+        """The values as int64, with their signs, and -1 for a number that is not whole."""
+        shape = np.frombuffer(self.shape, np.uint8)
+        at = _numbers(self.shape)
+        return np.where(shape[at] == ord("9"), -1, self.values * np.where(shape[at - 1] == ord("-"), -1, 1))
 
     def gaps(self) -> Array:
         """The flags of each number."""
@@ -120,7 +126,7 @@ class Tokens:
         start = depth = 0
         while found := re.compile(rb"\d").search(shape, start):
             end = max(found.start(), *(shape.rfind(kind, start, start + _CHUNK) for kind in (b"0", b"9"))) + 1
-            chunk = shape[start:end].replace(b"-", b":") if b"-0" in shape[start:end] else shape[start:end]
+            chunk = shape[start:end]
             numbers = _numbers(chunk)
             firsts = np.concatenate([[0], numbers[:-1] + 1])
             flags = np.bitwise_or.reduceat(np.frombuffer(chunk.translate(_GAPS), np.uint8), firsts)
@@ -151,8 +157,7 @@ def _numbers(shape: bytes) -> Array:
 def uncommented(text: bytes) -> bytes:
     def newlines(match: re.Match[bytes]) -> bytes:
         if b"" in match.groups():
-            line = text.count(b"\n", 0, match.start()) + 1
-            raise InputError(f"line {line}: this comment never closes")
+            raise InputError(f"line {text.count(10, 0, match.start()) + 1}: this comment never closes")
         return b" " + b"\n" * match[0].count(b"\n")
 
     return _COMMENT.sub(newlines, text) if any(mark in text for mark in b"#%/!") else text
@@ -165,10 +170,9 @@ def tokenize(text: bytes, tick: Tick = no_tick) -> Tokens:
 
     def decimal(match: re.Match[bytes]) -> bytes:
         value = float(match[0])
-        if value.is_integer() and value <= MAX_N:
-            return b"%d" % value
-        spelled = match[0] if len(match[0]) < 40 else b"%g" % value
-        return b"%d" % (MAX_N + 1 + (odd.setdefault(spelled, len(odd)) if len(odd) < 1 << 16 else 0))
+        if not value.is_integer() or value > MAX_N:
+            value = MAX_N + 1 + (odd.setdefault(match[0], len(odd)) if len(odd) < 1 << 16 else 0)
+        return b"%d" % value
 
     shape, values = bytearray(b"\n"), bytearray()  # these grow in place
     code, start = uncommented(text), 0
@@ -179,10 +183,8 @@ def tokenize(text: bytes, tick: Tick = no_tick) -> Tokens:
         if not start or end == len(code) or chunk.translate(None, PLAIN + b"eQ"):
             chunk = _TRUTHS.sub(lambda run: run[0].lower().replace(b"true", b"1").replace(b"false", b"0"), chunk)
             chunk = _DRESSING.sub(lambda match: match[1] or match[2] or b" ", chunk)
-        zeros = chunk.translate(_ZEROS)
-        if b"0" * 10 in zeros or (b"0" in zeros and any(mark in zeros for mark in b".eE")):
-            chunk = _DECIMAL.sub(decimal, chunk)
-            zeros = chunk.translate(_ZEROS)
+        if b"0" in (zeros := chunk.translate(_ZEROS)) and any(mark in zeros for mark in (b".", b"e", b"E", b"0" * 10)):
+            zeros = (chunk := _DECIMAL.sub(decimal, chunk)).translate(_ZEROS)
         kinds = np.frombuffer(zeros, np.uint8)
         digits = kinds == ord("0")
         kinds = kinds[np.concatenate([[True], ~(digits[1:] & digits[:-1])])[: len(kinds)]]
@@ -193,6 +195,4 @@ def tokenize(text: bytes, tick: Tick = no_tick) -> Tokens:
             values += numbers.astype(np.uint32).tobytes()
         shape += kinds.tobytes()
         start = end
-    del code
-    shape += b"\n"
-    return Tokens(bytes(shape), np.frombuffer(values, np.uint32), tuple(odd), text)
+    return Tokens(b"%s\n" % shape, np.frombuffer(values, np.uint32), tuple(odd), text)
