@@ -26,6 +26,7 @@ _NOTATIONS = {
 _TITLE = re.compile(rb"(?im)^[^\n]{0,80}?(?:answer|solution|model|board|\bsat\b)[^\n]{0,200}\n|^-{5,}$")
 _AROUND = rb"""[][ \t,;|(){}"'.-]"""
 _SQUARES = re.compile(rb"(?im)^(?:[^\n:=]{0,80}+[:=])?%s*+((?:q?[a-z]0%s*+(?:and )?)++)(.*+)" % (_AROUND, _AROUND))
+_STRAY_SQUARES = re.compile(rb"(?i)\b(?:q?[a-z]0%s{1,9}+){2}q?[a-z]0\b|(?:[a-z]0){4}\b" % _AROUND)
 _LITERALS = re.compile(rb"(?m)(?:^[ \t]*+(?:v[ \t]++)?[\[(]?(?:-?\d[ \t,]*+)++[\])]?[ \t]*+\n++)++")
 
 
@@ -80,7 +81,7 @@ def read_squares(tokens: Tokens, request: Request) -> Claim | None:
     if ranks.min() == 0:
         raise tokens.error(spans[0][0], "chess ranks start at 1, not 0")
     reading = read_table(table, Request("pairs", 1, request.n if request.n and request.n <= 26 else None))
-    for left in (rest := tokens.without(spans)).find(re.compile(rb"(?i)\b(?:q?[a-z]0%s{1,9}+){2}q?[a-z]0\b" % _AROUND)):
+    for left in (rest := tokens.without(spans)).find(_STRAY_SQUARES):
         raise rest.error(left.start(), "these chess squares share their line with something else")
     return replace(reading, form="chess squares", notation="chess"), spans
 

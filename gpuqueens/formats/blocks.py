@@ -57,15 +57,16 @@ def blocks(tokens: Tokens) -> list[Block]:
             continue
         before, behind = shape[max(0, start - 80) : start], shape[end : end + 80]
         label, after = before.rpartition(b"\n")[2], b"" if shape[end - 1] == ord("\n") else behind.partition(b"\n")[0]
-        alone = not worded(label + after) and (size > 1 or match.lastgroup != "run")
+        alone = not worded(label + after) and (size > 1 or bracketed or not re.search(rb"[\[({]", label + after))
         named = bool(_BOARD_LABEL.search(label))
         listed = size > 2 or not label[-1:].isalpha() if bracketed else _is_labelled(label, after, size, named)
         found.append(Block(start, end, size, bracketed, alone, named, listed or alone))
-        if bracketed or size < 2:
-            continue
-        opened, closed = before.rstrip(b" \t\n\"'|")[-1:], behind.lstrip(b" \t\n\"'|.,")[:1] == b"]"
-        if closed and alone:
+        if not bracketed and alone and re.search(rb"\A[^\d\[({]*[\])}]", label + after):
             raise tokens.error(end, "this bracket was never opened")
+        if bracketed or size < 2 or (size == 2 and b"/" in match[0]):
+            continue
+        opened = before.rstrip(b" \t\n\"'|")[-1:]
+        closed = behind.lstrip(b" \t\n\"'|.,")[:1] == b"]" and (size > 2 or b"[0" in label)
         fields = [worded(field) for field in _FIELD.findall(label + b" " + after)]
         crowded = not listed and any(fields) and size + fields.count(False) > max(2, 2 * sum(fields))
         if closed or crowded or opened == b"[" or (opened in (b"(", b"{") and size > 2):

@@ -24,7 +24,7 @@ _LEFT = re.compile(rb"""[\s|"]*+(?P<n>\d{1,4}|[A-P])(?!\w|\.\d)"?(?:[:)]|\.(?= )
 _BOTH = re.compile(_LEFT.pattern + rb"(?<=[\s|])\1\s*+")
 _RIGHT = re.compile(rb"(?P<row>.*[\s|])(?P<n>\d{1,4})\s*+")
 _BLANK_CELL = re.compile(rb"""\[ ++\]|(?<=[\[,]) ?(?:' ?'|" ?")""")
-_SPARSE = re.compile(rb" *+(?:\d++ ++[QX#*@O&]|[QX]) *+")
+_SPARSE = re.compile(rb"(?: *+\d++ ++|[ ,;\t]*+(?=[QX]))([QX#*@O&])[ ,;\t]*+")
 _NUMERIC = re.compile(rb"[^\w#/%]*+\d[\d\W]*+")
 _COLUMN_LABELS = re.compile(rb'[\s|,;"]*+(?:0[\s|,;"]++)?1[\s|,;"]++2(?:[\s|,;"]++\d++)*+[\s|,;"]*+')
 _FEN = rb"(?i)(?<![\w/.])(?=[\d/]*+[qkrbnp])([qkrbnp\d]++(?:/[qkrbnp\d]++)++)(?![\w/])(?: [wb] [-kq]++ [-\w]++ 0 0)?"
@@ -79,10 +79,10 @@ def find_drawing(text: bytes, expected: bool, marks: bytes = b"") -> tuple[Array
         return None  # a long list of numbers
     raw = text.split(b"\n") if marks or _HINT.search(text) else []
     lines = {line: _clean(line) for line in dict.fromkeys(raw)}
-    if len({len(line.rstrip()) for line in lines.values() if _SPARSE.fullmatch(line)}) > 1:
-        raise InputError("the grid's empty squares cannot be counted; draw each as a dot")
     labels, hashes, delimiter = _style(list(lines.values()))
     rows_of = {line: _rows(clean, labels, hashes, delimiter) for line, clean in lines.items()}
+    if not delimiter and len({m.start(1) for line in lines.values() if (m := _SPARSE.fullmatch(line))}) > 1:
+        raise InputError("the grid's empty squares cannot be counted; draw each as a dot")
     drawn = [row for line in (raw if len(raw) < 1 << 16 else lines) for row in rows_of[line]]
     queen = marks or _queen(drawn)
     if not queen or (queen == b"1" and not delimiter and not labels and not _is_bitmap(rows_of)):

@@ -39,7 +39,7 @@ def read_columns(tokens: Tokens, request: Request) -> Claim | None:
     spans, cells, picks, order = [], [], [], sorted(at.values())
     for line in re.compile(rb"(?m)^(?:(%s)|.*\d.*+)" % plain).finditer(shape, header.end()):
         fields = [] if line[1] else list(field.finditer(shape, *line.span()))
-        fields = fields[not header[1] and len(fields) == len(names) + 1 :]  # pandas leaves its index unnamed
+        fields = fields[len(fields) == len(names) + 1 and bool(fields[-1][1].strip()) :]  # pandas leaves its index unnamed
         if line[0].lstrip().startswith((b"(", b"[", b"{")) or any(f[1].strip() for f in fields[len(names) :]):
             return None  # not the table that the header seemed to promise
         wanted = {key: fields[place].span(1) for key, place in at.items() if len(fields) > order[-1]}

@@ -25,6 +25,7 @@ _VALUES = (  # a number, a list, and pairs as in [[1, 2], [3, 4]], [| 1, 2 | 3, 
     rb"\s*+(?:(?:\[\|(?:%s(?:\|(?!\]))?)*+|\(\s*+\[(?:%s)*+|\[(?:\s*+\[%s\]\s*+,?)*+)(\s*+\|?\]\s*+\)?$)?)?" % ((_TWO,) * 3),
 )
 _LIST = re.compile(rb"[\s(]*+(\[)?(?:\s*+(?:%s)\s*+[,;]?)++\s*+(?(1)\])[\s);]*+" % _ENTRY)
+_ONE_LIST = rb"(?:.*?[a-z]{3}.*+|\n)*+[ \t]*+(?:\[(?=.*0)[\s0_,]++\]|0[ \t0,;]++)\s*+"  # below any title
 _TELLING = rb'(?i)\b(?:(?:init|blocks|blocked|diags|excluded_\w++)"?\s*+(?:[=:]|be)\s*+[\[(]|block(?:ed)?\(0|m = 0;\srow)'
 
 
@@ -165,14 +166,14 @@ class _Fields:
 
 def _grid(tokens: Tokens) -> Array:
     """Its squares, or none."""
-    listed = b"-0" in tokens.shape or re.match(rb"[][\s01,;_]*+[2-9][][ \t\d,;_]*+\s*+\Z", tokens.text)
+    listed = b"-0" in tokens.shape or re.fullmatch(_ONE_LIST, tokens.shape)
     if listed or not (drawing := find_drawing(tokens.text, True, b"QX*1")):
         return np.empty((0, 0))
     squares, _, lines, _ = drawing
     if len(squares) != (n := squares.shape[1]) or (n == 1 and len(tokens.text.strip(b"\n")) > 1):
         cause = f"goes on after {n} rows" if n > 1 else "has free squares that cannot be counted; draw each as a dot"
         raise InputError(f"line {lines[min(n, len(lines) - 1)]}: the grid {cause}")
-    for row, column in np.argwhere(~np.isin(squares, list(b"Q1X*._-0")))[:1]:
+    for row, column in np.argwhere(~np.isin(squares, list(b"QX*._-0" + b"1" * (ord("Q") not in squares))))[:1]:
         stray = chr(squares[row, column]).lower()
         raise InputError(f"line {lines[row]}: {stray!r} is not a square; use Q (preset), x (blocked) or . (free)")
     return squares

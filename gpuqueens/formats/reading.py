@@ -108,11 +108,14 @@ def _boards(tokens: Reading | Tokens, request: Request) -> Reading:
     request = request._replace(base=base, n=(sizes.pop() or None) if len(sizes) == 1 else None)
     if request.format in ("list", "boards", "pairs"):  # a drawing's labels are not the numbers that were asked for
         tokens = next((r for f, x, r in _outcomes(tokens, Request("grid")) if f and _is_meant(x)), tokens)
-    candidates = []
+    candidates: list[Reading | InputError] = []
     for format, found, rest in _outcomes(tokens, request):
-        doubts = _doubts(format, rest, request) if isinstance(found, Reading) and request.format == "auto" else []
-        candidates.append(noted(found, *doubts) if isinstance(found, Reading) else found)
-        if isinstance(found, Reading) and not doubts and (request.format == "auto" or _is_meant(found)):
+        if isinstance(found, InputError):  # damage to a notation is not mended by a vaguer reading
+            candidates.append(found)
+            break
+        doubts = _doubts(format, rest, request) if request.format == "auto" else []
+        candidates.append(noted(found, *doubts))
+        if not doubts and (request.format == "auto" or _is_meant(found)):
             del candidates[:-1]  # this one explains everything
             break
     what = "board" if request.format == "auto" else f"board in the format {request.format!r}"

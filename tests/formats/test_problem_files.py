@@ -2,6 +2,7 @@
 
 import csv
 import json
+import random
 
 import numpy as np
 import pytest
@@ -39,10 +40,40 @@ SMALL = problem_json(Problem(4, queens=[(0, 1)], blocked=[(1, 0), (3, 3)]))
         ",Q,,\nx,,,\n,,,\n,,,x\n",
         '```json\n// mine\n{"n": 4, "queens": [[1.0, 2.0]], "blocked": [[4, 4], [2, 1]]}\n```',
         '{"n": 4, "base": 0, "queens": [[0, 1]], "blocked": [[1, 0], [3, 3]]}',
+        '{"n": 4, "queens": [1, -1, -1, -1], "blocks": [[1, 0], [3, 3]]}',
+        "#const n=4.\nqueen(1,2). % preset\nblock(2,1). block(4, 4).",
+        "num(1..4).\nq(1,2).\nblocked(2,1).\nblocked(4,4).",
+        "n = 4;\nm = 2;\nrow = [2,4];\ncol = [1,4];\nq = [2, _, _, _];",
+        "q = [2, 0, 0, 0];\nblocks = array2d(1..2, 1..2, [2, 1, 4, 4]);",
+        "-Q--\n*---\n----\n---*",
+        '[["_","Q","_","_"],["X","_","_","_"],["_","_","_","_"],["_","_","_","X"]]',
+        ",Q,,,\nx,,,,\n,,,,\n,,,x,\n",
+        "  1 2 3 4\n1 . Q . .\n2 x . . .\n3 . . . .\n4 . . . x",
     ],
 )
 def test_forms_of_one_problem(read, text):
     assert read(text) == SMALL
+
+
+PARTIAL = {
+    "-1": lambda n, at: str([at.get(row, -1) for row in range(n)]),
+    "bare": lambda n, at: "My puzzle\n" + " ".join(str(at.get(row, -1)) for row in range(n)),
+    "a line each": lambda n, at: "\n".join(str(at.get(row, -1)) for row in range(n)),
+    "zeros": lambda n, at: str([at.get(row, -1) + 1 for row in range(n)]),
+    "dzn": lambda n, at: f"n = {n};\nq = [{', '.join(str(at[row] + 1) if row in at else '_' for row in range(n))}];",
+    "facts": lambda n, at: f"board({n}).\n" + "".join(f"queen({row + 1},{at[row] + 1}).\n" for row in at),
+    "matrix": lambda n, at: "\n".join(" ".join(str(int(at.get(r) == c)) for c in range(n)) for r in range(n)),
+    "nested": lambda n, at: str([[int(at.get(r) == c) for c in range(n)] for r in range(n)]),
+    "gym": lambda n, at: json.dumps([["_Q"[at.get(r) == c] for c in range(n)] for r in range(n)]),
+}
+
+
+@pytest.mark.parametrize("form", PARTIAL)
+def test_partly_filled_boards(read, form):
+    rng = random.Random(form)
+    for n in [*range(4, 14)] * 4:
+        at = {row: rng.randrange(n) for row in rng.sample(range(n), rng.randrange(n - 1))}
+        assert read(text := PARTIAL[form](n, at)) == problem_json(Problem(n, queens=list(at.items()))), text
 
 
 def test_diagonals(read):
@@ -81,12 +112,24 @@ def test_our_json_reads_back(read):
         ("....\n...\n....\n....", {}, "line 2: this row has 3"),
         ("....\n....\n....", {}, "ends after 3 rows"),
         ("...\n...\n...", {"n": 4}, "disagrees"),
+        ("board(4).\nblock(1,2).\nwall(1,1).", {}, "line 3: 'wall.*not a fact"),
+        ("board(4).\nblock(1,2).\nblock(1,", {}, "line 3: .*not a fact"),
+        ("board(4).\nblock(1,2).\nblock(0,1).", {}, r"line 3, block: \[0, 1\] is off"),
+        ("n = 4; m = 2; row = [1]; col = [1];", {}, "m is 2, but row lists 1"),
+        ("n = 4; row = [1, 2]; col = [1];", {}, "col lists 1"),
+        ("n = 5; q = [1, _, _, _];", {}, "two sizes, 4 and 5"),
+        ("n = 5\n....\n....\n....\n....", {}, "two sizes, 4 and 5"),
+        ("[4, -1, -1, -1]", {}, "4 is off a board of n = 4: use 0 to 3"),
+        ("[2, None, None, None]", {}, "from 0 or from 1"),
+        ("[1, -1, -1, -1]\n[2, -1, -1, -1]", {}, "expected one list"),
+        ("n = 4\n" + "/* " * 200_000, {}, "line 2: this comment never closes"),
         ('{"n": 4, "queen": []}', {}, "unknown key 'queen'"),
         ('{"n": 4, "queens": [], "queens": []}', {}, "twice"),
         ('{"n": 4, "blocked": [[1, 1], [0, 1]]}', {}, r"blocked\[1\].*use 1 to 4"),
         ('{"n": 4, "queens": [[1, true]]}', {}, r"queens\[0\]"),
         ('{"n": 4,\n "queens": [[1, 1]', {}, "line 2"),
     ],
+    ids=lambda value: str(value)[:30],
 )
 def test_a_bad_file_names_the_place(read, text, options, words):
     with pytest.raises(InputError, match=words):
@@ -94,13 +137,13 @@ def test_a_bad_file_names_the_place(read, text, options, words):
 
 
 def test_mangled_files_give_a_problem_or_a_clear_error(read):
-    random, outcomes = np.random.default_rng(1), set()
+    rng, outcomes = np.random.default_rng(1), set()
     samples = [SMALL, b".Q..\nx...\n....\n...x\n", b"letting n = 4\nblocks = [[2,1],[4,4]]\ndiags = [| 1, 1 |];"]
     for sample in samples * 300:
         data = bytearray(sample)
-        for _ in range(random.integers(1, 4)):
-            at = random.integers(len(data) + 1)
-            data[at : at + random.integers(3)] = bytes([random.choice([*sample, 255, 45, 57])])
+        for _ in range(rng.integers(1, 4)):
+            at = rng.integers(len(data) + 1)
+            data[at : at + rng.integers(3)] = bytes([rng.choice([*sample, 255, 45, 57])])
         try:
             outcomes.add(type(json.loads(read(bytes(data)))))
         except InputError:
