@@ -35,12 +35,14 @@ def read_atoms(tokens: Tokens, request: Request) -> Claim | None:
     kind, spans = "", list[Span]()
     for notation, pattern in _NOTATIONS.items() if tokens.values.size else ():
         names = defaultdict(list)
-        for match in tokens.find(re.compile(pattern, re.I)) if not spans or (kind, notation[:3]) == ("row first", "col") else ():
+        if spans and (kind, notation) != ("row first", "column first"):
+            break
+        for match in tokens.find(re.compile(pattern, re.I)):
             names[match[1].lower()].append(match.span())
         most = max(names.values(), key=len, default=[])
-        if len(most) > max(len(spans), notation != "queen fact"):
-            if notation != "0/1 variable" or tokens.only(most).values[2::3].max() < 2:
-                kind, spans = notation, most
+        bits = notation != "0/1 variable" or tokens.only(most).values[2::3].max(initial=0) < 2
+        if bits and len(most) > max(len(spans), notation != "queen fact"):
+            kind, spans = notation, most
     table = tokens.only(spans).whole().reshape(len(spans), 2 + (kind == "0/1 variable"))
     if not (queens := np.flatnonzero(table[:, 2:].all(1)).tolist()):
         return None

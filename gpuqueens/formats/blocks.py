@@ -14,7 +14,8 @@ for _ in range(4):
     _GROUP = rb"[\[({](?:[%s\n]++|%s)*+[\])}]" % (_INLINE, _GROUP)
 _AROUND = rb"""[ \t,;."'`*|-]*+"""
 _BLOCK = re.compile(
-    rb"(?m)(?P<bare>^(?:(?:[ \t]*+%s)?[%s\n]*\n)++)|^(?:%s(?:%s%s)++\n++)++" % (SERIAL, _INLINE, _AROUND, _GROUP, _AROUND)
+    rb"(?m)(?P<bare>^(?:(?:[ \t]*+%s)?[%s\n]*\n)++)|^(?:%s(?:%s%s)++\n++)++"
+    % (SERIAL, _INLINE, _AROUND, _GROUP, _AROUND)
     + rb"|(?:%s[ \t,;]*+)++|(?P<run>[-+]?\d(?:[%s]*\d)?,?)" % (_GROUP, _INLINE.replace(b":=", b""))
 )
 _BOARD_LABEL = re.compile(

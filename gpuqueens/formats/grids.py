@@ -17,7 +17,7 @@ from gpuqueens.formats.tokens import Tokens, quote
 
 _SYMBOLS = b"QX*#@O&1._-0:~+/\\"
 _PUNCTUATION = b" \t,;|[](){}\"'"
-_HINT = re.compile(rb"(?i)[qxo*#@&]|\. ?\.|\b[01]{3}|[,;\t]{2}")
+_HINTS = (*b"QqXxOo*#@&", b"..", b". .", b"001", b"010", b"100", b",,", b";;", b"\t\t", b",\n", b";\n")
 _WRAPPING = re.compile(rb"^[^\[]{0,80}[A-Z][^\[]{0,20}[:=(]\s*+(?=\[)|(?<=\]),\s*+\"?[A-Z]{3}.*")
 _COMMENT = re.compile(rb"(?:#|//|%).*")
 _LEFT = re.compile(rb"""[\s|"]*+(?P<n>\d{1,4}|[A-P])(?!\w|\.\d)"?(?:[:)]|\.(?= ))?(?P<row>.*)""")
@@ -68,16 +68,16 @@ def read_grid(tokens: Tokens, request: Request) -> Claim | None:
     reading = from_squares(found // n, found % n, columns, form=form, n=n, count=len(squares) // n, base=base)
     used = {*lines, *(at for at, line in enumerate(tokens.text.split(b"\n"), 1) if _COLUMN_LABELS.fullmatch(line))}
     # Rows that share their line with other keys of an object explain none of those.
-    spans = [m.span() for at, m in enumerate(re.finditer(rb"(?m)^.*", tokens.shape)) if at in used and b'":' not in m[0]]
-    return replace(reading, notation="fen" if 1 < n == label <= 26 else "numbers"), spans
+    shaped = tokens.shape.split(b"\n")
+    taken = bytes(not line or (at in used and b'":' not in line) for at, line in enumerate(shaped))
+    starts = np.cumsum([0, *map(len, shaped)]) + np.arange(len(shaped) + 1)
+    spans = [(int(starts[run.start()]), int(starts[run.end()]) - 1) for run in re.finditer(rb"\x01++", taken)]
+    return replace(reading, notation="fen" if n == label and 1 < n <= 26 else "numbers"), spans
 
 
 def find_drawing(text: bytes, expected: bool, marks: bytes = b"") -> tuple[Array, bytes, list[int], int | None] | None:
     """All boards' rows, the symbols that fill a square (`marks`, or the queen's), each row's line, the first label."""
-    sample = text[len(text) // 2 : len(text) // 2 + (1 << 16)]
-    if len(text) > 1 << 17 and len(sample.translate(None, b"23456789")) < 0.9 * len(sample):
-        return None  # a long list of numbers
-    raw = text.split(b"\n") if marks or _HINT.search(text) else []
+    raw = text.split(b"\n") if marks or any(hint in text for hint in _HINTS) else []
     lines = {line: _clean(line) for line in dict.fromkeys(raw)}
     labels, hashes, delimiter = _style(list(lines.values()))
     rows_of = {line: _rows(clean, labels, hashes, delimiter) for line, clean in lines.items()}
@@ -95,11 +95,11 @@ def find_drawing(text: bytes, expected: bool, marks: bytes = b"") -> tuple[Array
     symbols = bytes(set(b"".join(anchors)) - set(b"1")) + queen + b"." * bool(marks)  # a 1 is never an empty square
 
     def is_row(row: bytes) -> bool:
-        if row in filled:
-            return b"Q" in row or len(row) == n or bool(row.strip(queen))
-        return len(row) == n or (len(row) > 3 - bool(marks) and b"." in row and not delimiter)
+        dotted = len(row) > 3 - bool(marks) and b"." in row and not delimiter
+        ragged = b"Q" in row or bool(row.strip(queen)) if row in filled else dotted
+        return not row.translate(None, symbols) and (len(row) == n or ragged)
 
-    rows_of = {line: [r for r in rows if not r.translate(None, symbols) and is_row(r)] for line, rows in rows_of.items()}
+    rows_of = {line: list(filter(is_row, rows)) for line, rows in rows_of.items()}
     found = [(at, row) for at, line in enumerate(raw, 1) for row in rows_of[line]]
     found, n = _trim_margins(found, n, b"" if marks else queen) if delimiter else (found, n)
     if not found or (n == 1 and not marks and any(map(_NUMERIC.fullmatch, lines))):  # a list under the heading "Q"

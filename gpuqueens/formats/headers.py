@@ -12,6 +12,7 @@ from gpuqueens.formats.tokens import Tokens, quote, worded
 
 _NAMES = {"row": rb"rows?%s|r|y|i|rank", "column": rb"col(?:umn)?s?%s|c|x|j|file", "board": rb"(?:board|solution)%s"}
 _HEADER = re.compile(rb"(?im)^(?=.{0,999}?\b(?:row|r\b|y\b|i\b|rank))(?:[^,;|\t\n]*+([,;|\t]))?.{0,999}+$")
+_CELL = re.compile(rb"""[\s"']*+[-+]?\d\.?[\s"']*+""")
 _PANEL = re.compile(  # MATLAB, Octave and R print a wide matrix a few columns at a time
     rb"(?m)^ *+(?:Columns? \d(?: (?:through|and) \d)?:?|(?:\[,\d\] *+)++) *+$((?:\s++(?:\[\d,\])?[ \t\d]++$)++)"
 )
@@ -35,15 +36,17 @@ def read_columns(tokens: Tokens, request: Request) -> Claim | None:
     else:
         return None
     # Lines that hold only whole numbers, in the header's fields, are taken many at a time.
-    plain = rb"(?: *+0 *+%s\n++)++" % (rb"%s *+0 *+" % (gap if header[1] else b"") * (len(names) - 1))
+    plain = rb"(?: *+0%s *+\n++)++" % (rb"%s *+0" % (gap if header[1] else b"") * (len(names) - 1))
     spans, cells, picks, order = [], [], [], sorted(at.values())
     for line in re.compile(rb"(?m)^(?:(%s)|.*\d.*+)" % plain).finditer(shape, header.end()):
         fields = [] if line[1] else list(field.finditer(shape, *line.span()))
-        fields = fields[len(fields) == len(names) + 1 and bool(fields[-1][1].strip()) :]  # pandas leaves its index unnamed
+        fields = fields[
+            len(fields) == len(names) + 1 and bool(fields[-1][1].strip()) :
+        ]  # pandas leaves its index unnamed
         if line[0].lstrip().startswith((b"(", b"[", b"{")) or any(f[1].strip() for f in fields[len(names) :]):
             return None  # not the table that the header seemed to promise
         wanted = {key: fields[place].span(1) for key, place in at.items() if len(fields) > order[-1]}
-        wrong = [key for key, span in wanted.items() if not re.fullmatch(rb"[\s\"']*+[-+]?\d\.?[\s\"']*+", shape[slice(*span)])]
+        wrong = [key for key, span in wanted.items() if not _CELL.fullmatch(shape, *span)]
         if wrong and any(tokens.count(*span) for span in wanted.values()) and (header[1] or not worded(line[0])):
             text = tokens.spell(*wanted[wrong[0]]).strip(b" \t\"'")
             raise tokens.error(line.start(), f"the {wrong[0]} is {f'{quote(text)}, not a number' if text else 'empty'}")
@@ -52,7 +55,8 @@ def read_columns(tokens: Tokens, request: Request) -> Claim | None:
         if line[1] or (wanted and not wrong):
             spans.append(line.span())
             cells += sorted(wanted.values()) or [line.span()]
-            picks.append(np.tile(np.isin(range(len(names)), order), line[1].count(b"0") // len(names)) if line[1] else [True] * len(at))
+            named = np.isin(range(len(names)), order) if line[1] else np.ones(len(at), bool)
+            picks.append(np.tile(named, line[1].count(b"0") // len(names)) if line[1] else named)
     if not spans:
         return None
     board, picked = tokens.only(cells), np.concatenate(picks)
@@ -67,7 +71,7 @@ def read_columns(tokens: Tokens, request: Request) -> Claim | None:
 
 def read_panels(tokens: Tokens, request: Request) -> Claim | None:
     """A matrix that is printed a few columns at a time, under headings that say which."""
-    panels = list(_PANEL.finditer(tokens.shape)) if b"Column" in tokens.shape or b"[,0]" in tokens.shape else []
+    panels = list(_PANEL.finditer(tokens.shape)) if any(tokens.find(re.compile(rb"Column|\[,0"))) else []
     board, matrices, done = tokens.only(spans := [panel.span() for panel in panels]), list[list[Array]](), 0
     for panel in panels:
         first = done + tokens.count(panel.start(), panel.start(1))

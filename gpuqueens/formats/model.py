@@ -87,8 +87,8 @@ Claim = tuple[Reading, list[tuple[int, int]]]
 
 
 def noted(reading: Reading, *doubts: str | Rival) -> Reading:
-    notes, rivals = (tuple(doubt for doubt in doubts if isinstance(doubt, kind)) for kind in (str, Rival))
-    return replace(reading, notes=reading.notes + notes, rivals=reading.rivals + rivals)  # type: ignore[arg-type]
+    notes, rivals = [d for d in doubts if isinstance(d, str)], [d for d in doubts if isinstance(d, Rival)]
+    return replace(reading, notes=(*reading.notes, *notes), rivals=(*reading.rivals, *rivals))
 
 
 def from_squares(

@@ -19,14 +19,15 @@ _KEYS = "n, base, queens, blocked, excluded_sums, excluded_differences, blocks, 
 _PAIR_FACTS, _SIZE_FACTS = ("queen(", "q(", "block(", "blocked("), ("board(", "size(", "n(", "num(", "row(", "col(")
 _STATEMENT = re.compile(rb'(?i)\bletting\s++(\w++)\s*+(?:=|be\b)|\b([a-z_]\w*+)(?:\s*+=|(?=\( *+-?\d))|"([^"]*+)"\s*+:')
 _TWO, _ENTRY = rb"\s*+-?0\s*+,\s*+-?0\s*+,?\s*+", rb"-?0|_|<>|null|None"
-_VALUES = (  # a number, a list, and pairs as in [[1, 2], [3, 4]], [| 1, 2 | 3, 4 |] or array2d(..., [1, 2, 3, 4])
-    rb"\s*+(?:-?0$)?",
-    rb"\s*+(?:\(?\s*+\[(?:\s*+-?0\s*+(?:,|(?=\])))*+(\s*+\]\s*+\)?$)?)?",
-    rb"\s*+(?:(?:\[\|(?:%s(?:\|(?!\]))?)*+|\(\s*+\[(?:%s)*+|\[(?:\s*+\[%s\]\s*+,?)*+)(\s*+\|?\]\s*+\)?$)?)?" % ((_TWO,) * 3),
+_PAIRS = rb"\[\|(?:%s(?:\|(?!\]))?)*+|\(\s*+\[(?:%s)*+|\[(?:\s*+\[%s\]\s*+,?)*+" % (_TWO, _TWO, _TWO)  # or array2d's
+_VALUES = (  # by width: what is expected, and a pattern that goes as far as it is met, with a group if it is complete
+    ("a whole number", rb"(-?0$)"),
+    ("a list of whole numbers", rb"\(?\s*+\[(?:\s*+-?0\s*+(?:,|(?=\])))*+(\s*+\]\s*+\)?$)?"),
+    ("a pair such as [1, 2]", rb"(?:%s)(\s*+\|?\]\s*+\)?$)?" % _PAIRS),
 )
 _LIST = re.compile(rb"[\s(]*+(\[)?(?:\s*+(?:%s)\s*+[,;]?)++\s*+(?(1)\])[\s);]*+" % _ENTRY)
 _ONE_LIST = rb"(?:.*?[a-z]{3}.*+|\n)*+[ \t]*+(?:\[(?=.*0)[\s0_,]++\]|0[ \t0,;]++)\s*+"  # below any title
-_TELLING = rb'(?i)\b(?:(?:init|blocks|blocked|diags|excluded_\w++)"?\s*+(?:[=:]|be)\s*+[\[(]|block(?:ed)?\(0|m = 0;\srow)'
+_TELLING = rb'(?i)\b(?:(?:init|block(?:s|ed)|diags|excluded_\w+)"?\s*+(?:[=:]|be)\s*+[\[(]|block\w*+\(0|m = 0;\srow)'
 
 
 def load_problem(path: str | os.PathLike[str], *, n: int | None = None, first_diagonals: int | None = None) -> Problem:
@@ -58,23 +59,21 @@ def meant_problem(tokens: Tokens) -> Problem | None:
         if unfilled or len(tokens.values) < 1 << 17:
             n, queens, blocked = (problem := _parse(tokens.text)).n, problem.queens, problem.blocked
             if len(blocked):  # an X in every row is a queen, and an X in every other square is an empty one
-                board = len(queens) + len(blocked) == n * n or np.array_equal(blocked[:, 0], range(n * (not queens.size)))
-                return None if board else problem
-            peaceful = all(len(set((queens @ line).tolist())) == len(queens) for line in ((1, 0), (0, 1), (1, 1), (1, -1)))
-            return problem if unfilled or (peaceful and len(queens) < n - 1) else None
+                crosses = not len(queens) and len(set(blocked[:, 0].tolist())) == len(blocked) == n
+                return None if crosses or len(queens) + len(blocked) == n * n else problem
+            lines = [set((queens @ slope).tolist()) for slope in ((1, 0), (0, 1), (1, 1), (1, -1))]
+            return problem if unfilled or min(map(len, lines)) == len(queens) < n - 1 else None
     return None
 
 
 def _parse(text: bytes, expected: int | None = None, first_diagonals: int | None = None) -> Problem:
-    tokens = tokenize(re.sub(rb"#const |(?:\$|```|#).*+", b"", uncommented(text)))
-    fields = _Fields(tokens)
-    if first_diagonals is not None and "diags" not in fields.spans:
-        raise InputError("--first-diagonals is for a CSPLib file with a list `diags`, and this has none")
-    drawn, lists = fields.drawn, [_presets(tokens, span, usual) for span, usual in fields.lists]
-    sizes = {size for size, _ in lists} | set(fields.numbers("n", 0).tolist()) | ({len(drawn)} - {0})
+    fields = _Fields(tokenize(re.sub(rb"#const |(?:\$|```|#).*+", b"", uncommented(text))))
+    sizes = {len(fields.drawn), *(size for size, _ in fields.lists)} - {0} | set(fields.numbers("n", 0).tolist())
     sizes |= {int(fields.numbers(name, 1).max()) for name in _SIZE_FACTS if name in fields.spans}
-    if len(sizes) > 1 or (not sizes and expected is None):
-        raise InputError(f"the file gives two sizes, {min(sizes)} and {max(sizes)}" if sizes else "the file gives no n; add it, or give N")
+    if len(sizes) > 1:
+        raise InputError(f"the file gives two sizes, {min(sizes)} and {max(sizes)}")
+    if not sizes and expected is None:
+        raise InputError("the file gives no n; add it, or give N")
     if expected not in (None, n := board_size(sizes.pop() if sizes else expected)):
         raise InputError(f"the file's n is {n}, which disagrees with n = {expected}")
     usual = int(not (fields.json and "blocks" in fields.spans))  # PyCSP3 counts from 0
@@ -90,19 +89,22 @@ def _parse(text: bytes, expected: int | None = None, first_diagonals: int | None
         return values
 
     row, col, diagonals = listed("row", 1), listed("col", 1), listed("diags", 2, 0, 0, np.array([2 * n - 2, 1]))
-    claims = [(key, *fields.numbers(key, 0), of) for key, of in (("numdiags", "diags"), ("m", "row")) if key in fields.spans]
-    claims += [("the length of row", len(row), "col"), ("--first-diagonals", first_diagonals, "diags")]
-    for key, count, of in claims:
-        size = len({"diags": diagonals, "row": row, "col": col}[of])
-        if count not in (None, size) and not (key.startswith("--") and 0 <= count < size):
-            raise InputError(f"{key} is {count}, but {of} lists {size}")
+    for key, name, length in (("numdiags", "diags", len(diagonals)), ("m", "row", len(row))):
+        if (count := fields.numbers(key, 0).tolist()) not in ([], [length]):
+            raise InputError(f"{key} is {count[0]}, but {name} lists {length}")
+    if len(row) != len(col):
+        raise InputError(f"row lists {len(row)} squares, but col lists {len(col)}")
+    if first_diagonals is not None and "diags" not in fields.spans:
+        raise InputError("--first-diagonals is for a CSPLib file with a list `diags`, and this has none")
+    if not 0 <= (first_diagonals or 0) <= len(diagonals):
+        raise InputError(f"--first-diagonals is {first_diagonals}, but diags lists {len(diagonals)}")
     lines, kinds = diagonals[:first_diagonals].T
     queens = [listed("init", 2, 0), *(listed(name, 2) for name in ("queens", "q", *_PAIR_FACTS[:2]))]
     blocked = [np.hstack([row, col]), *(listed(name, 2) for name in ("blocks", "blocked", *_PAIR_FACTS[2:]))]
     return Problem(
         n,
-        queens=np.vstack([*queens, *(part for _, part in lists), np.argwhere(np.isin(drawn, list(b"Q1")))]),
-        blocked=np.vstack([*blocked, np.argwhere(np.isin(drawn, list(b"X*")))]),
+        queens=np.vstack([*queens, *(part for _, part in fields.lists), np.argwhere(np.isin(fields.drawn, [*b"Q1"]))]),
+        blocked=np.vstack([*blocked, np.argwhere(np.isin(fields.drawn, [*b"X*"]))]),
         excluded_sums=np.append(lines[kinds == 1], listed("excluded_sums", 1, 2 * base, 0, 2 * n - 2)),
         excluded_differences=np.append(lines[kinds == 0] - (n - 1), listed("excluded_differences", 1, 0, 1 - n)),
     )
@@ -114,54 +116,56 @@ class _Fields:
     def __init__(self, tokens: Tokens) -> None:
         self.tokens, self.json, shape = tokens, tokens.text.lstrip().startswith(b"{"), tokens.shape
         self.spans: dict[str, list[Span]] = {}  # a fact's name ends in a bracket
-        self.lists: list[tuple[Span, int | None]] = []  # partly filled, with the base that their language uses
+        self.lists: list[tuple[int, Array]] = []  # partly filled: their lengths and queens
         try:
             json.loads(tokens.text if self.json else "{}")
         except (RecursionError, ValueError) as error:
             raise InputError(f"not JSON: {error}") from None
-        statements = list(_STATEMENT.finditer(shape))
+        statements, end = list(_STATEMENT.finditer(shape)), len(shape)
         plain = not self.json and not any(re.match(rb"\s*+[\[(]", shape[m.end() : m.end() + 99]) for m in statements)
-        self.drawn, end = _grid(tokens) if plain else np.empty((0, 0)), len(shape)
-        if plain and (bare := re.search(rb"(?m)^[ \t]*+[\[(]?\s*+(?:%s)[\s,;]++(?:%s)" % (_ENTRY, _ENTRY), shape)):
-            end = end if self.drawn.size else bare.start()
-            self.lists += [((end, len(shape)), None)] * (not self.drawn.size)
+        self.drawn = _grid(tokens) if plain else np.empty((0, 0))
+        bare = re.search(rb"(?m)^[ \t]*+(?:[\[(]\s*+)?(?:%s)[\s,;]++(?:%s)" % (_ENTRY, _ENTRY), shape * plain)
+        if bare and not self.drawn.size:
+            self.lists.append(_presets(tokens, (end := bare.start(), len(shape)), None))
         if not (statements or self.lists or self.drawn.size or self.json):
             raise InputError("found no problem: expected `n = 8`, facts, JSON, a grid of Q, x and ., or a list")
-        if statements and not plain and (title := re.search(rb"[\[\]]", shape[: statements[0].start()])):
+        if statements and not self.drawn.size and (title := re.search(rb"[\[\]]", shape[: statements[0].start()])):
             raise tokens.error(title.start(), "this list has no name")
         for match, stop in zip(statements, [*(match.start() for match in statements[1:]), end], strict=False):
             name = match[match.lastindex or 0].lower().decode(errors="replace") + "(" * (match[0] == match[2])
-            value = shape[match.end() : shape.find(b"\n", match.end()) if self.drawn.size else stop].rstrip(b";,.} \t\n")
-            fact = rb"\( *+-?0 *+, *+-?0 *+\)" if name in _PAIR_FACTS else rb"\( *+(?:0\.\.)?0 *+\)" * (name in _SIZE_FACTS)
-            span = (match.end(), match.end() + len(value))
-            if self.drawn.size and name != "n":
-                continue  # part of a title
-            if name[-1:] == "(" and not re.fullmatch(fact, value):
-                text = quote(tokens.spell(match.start(), stop))
-                raise tokens.error(span[0], f"{text} is not a fact such as board(8), queen(1,2) or block(1,2)")
-            if not fact and (name in self.spans or name not in _KEYS.split(", ")):
-                cause = f"{name} is set twice" if name in self.spans else f"unknown key {name!r}; the keys are {_KEYS}"
-                raise tokens.error(span[0], cause)
-            if name in ("q", "queens") and _LIST.fullmatch(value):
-                self.lists.append((span, None if self.json else 1))
-            else:
-                self.spans.setdefault(name, []).append(span)
+            stop = shape.find(b"\n", match.end()) if self.drawn.size else stop
+            if name == "n" or not self.drawn.size:  # a grid's title may say anything else
+                self._add(name, match.end(), match.end() + len(shape[match.end() : stop].rstrip(b";,.} \t\n")))
 
-    def place(self, name: str, width: int, index: int, offset: int | None = None) -> str:
-        part = self.tokens.only(self.spans[name])
-        line = part.where(index * width).partition(",")[0] if offset is None else f"line {self.tokens.line(offset)}"
+    def _add(self, name: str, start: int, end: int) -> None:
+        tokens, fact = self.tokens, name.endswith("(")
+        form = rb"\(%s\)" % _TWO if name in _PAIR_FACTS else rb"\( *+(?:0\.\.)?0 *+\)" * (name in _SIZE_FACTS)
+        if fact and not re.fullmatch(form, tokens.shape[start:end]):
+            text = quote(name[:-1].encode() + tokens.spell(start, end))
+            raise tokens.error(start, f"{text} is not a fact such as board(8), queen(1,2) or block(1,2)")
+        if not fact and (name in self.spans or name not in _KEYS.split(", ")):
+            cause = f"{name} is set twice" if name in self.spans else f"unknown key {name!r}; the keys are {_KEYS}"
+            raise tokens.error(start, cause)
+        spans = self.spans.setdefault(name, [])
+        if name in ("q", "queens") and _LIST.fullmatch(tokens.shape, start, end):
+            self.lists.append(_presets(tokens, (start, end), None if self.json else 1))
+        else:
+            spans.append((start, end))
+
+    def place(self, name: str, width: int, index: int, line: str = "") -> str:
+        line = line or self.tokens.only(self.spans[name]).where(index * width).partition(",")[0]
         return f"{line}, {name.rstrip('(')}" + f"[{index}]" * (self.json and width > 0)
 
     def numbers(self, name: str, width: int) -> Array:
         """All in a number (width 0), a list (1) or pairs (2)."""
+        tokens, (kind, pattern) = self.tokens, _VALUES[width]
         for start, end in self.spans.get(name, []) if name[-1] != "(" else ():
-            good = re.compile(_VALUES[width]).match(self.tokens.shape, start, end)
-            at = end - len(self.tokens.shape[good.end() if good else start : end].lstrip())
-            if at < end or not (good and (good[1] if width else good[0].strip())):
-                kind = ("a whole number", "a list of whole numbers", "a pair such as [1, 2]")[width]
-                cause = f"{quote(self.tokens.spell(at, end))} is not {kind}" if at < end or not width else "the list never closes"
-                raise InputError(f"{self.place(name, width, self.tokens.count(start, at) // max(1, width), at)}: {cause}")
-        return self.tokens.only(self.spans.get(name, [])).signed()
+            if not (good := re.compile(rb"\s*+(?:%s)" % pattern).match(tokens.shape, start, end)) or not good[1]:
+                at = end - len(tokens.shape[good.end() if good else start : end].lstrip())
+                cause = f"{quote(tokens.spell(at, end))} is not {kind}" if at < end else "the value never closes"
+                place = self.place(name, width, tokens.count(start, at) // max(1, width), f"line {tokens.line(at)}")
+                raise InputError(f"{place}: {cause}")
+        return tokens.only(self.spans.get(name, [])).signed()
 
 
 def _grid(tokens: Tokens) -> Array:
@@ -182,7 +186,7 @@ def _grid(tokens: Tokens) -> Array:
 def _presets(tokens: Tokens, span: Span, usual_base: int | None) -> tuple[int, Array]:
     """The length and the 0-based queens of a list whose empty rows hold -1, 0 or a blank such as `_`."""
     listed = tokens.only([span])
-    if not _LIST.fullmatch(listed.shape) or re.search(rb"\A[^\[]*?\d[ \t,;]++-?\d[^\[\n]*+\s++-?\d", listed.shape[:9999]):
+    if not _LIST.fullmatch(listed.shape) or re.match(rb"\s*+-?\d[ \t,;]++-?\d.*+\s++-?\d", listed.shape):
         raise tokens.error(span[0], "expected one list of whole numbers, with -1 or _ for an empty row")
     entries, values = np.array(re.findall(_ENTRY, listed.shape)), listed.signed()
     n, rows = len(entries), np.flatnonzero(np.isin(entries, [b"0", b"-0"]))
@@ -191,5 +195,6 @@ def _presets(tokens: Tokens, span: Span, usual_base: int | None) -> tuple[int, A
     if base is None:
         raise tokens.error(span[0], "these columns could count from 0 or from 1; mark empty rows with -1, or with 0")
     for index in np.flatnonzero((values != empty) & ((values < base) | (values >= n + base)))[:1].tolist():
-        raise InputError(f"{listed.where(index)}: {values[index]} is off a board of n = {n}: use {base} to {n - 1 + base}")
+        cause = f"{values[index]} is off a board of n = {n}: use {base} to {n - 1 + base}"
+        raise InputError(f"{listed.where(index)}: {cause}")
     return n, np.column_stack([rows, values - base])[values != empty]

@@ -103,6 +103,9 @@ def _is_meant(found: Reading | InputError) -> bool:
 def _boards(tokens: Reading | Tokens, request: Request) -> Reading:
     if isinstance(tokens, Reading):
         return tokens
+    sample = tokens.text[(middle := len(tokens.text) // 2) : middle + (1 << 16)]
+    if middle > 1 << 16 and len(sample.translate(None, b"23456789")) < 0.9 * len(sample):
+        tokens = replace(tokens, text=b"")  # a long list of numbers is no drawing, and needs the memory
     bases, sizes = (set(tokens.only(m.span() for m in tokens.find(key)).values.tolist()) for key in _DECLARED)
     base = bases.pop() if request.base is None and bases in ({0}, {1}) else request.base
     request = request._replace(base=base, n=(sizes.pop() or None) if len(sizes) == 1 else None)

@@ -3,6 +3,7 @@
 import functools
 import math
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -114,10 +115,10 @@ def _formats(table: Table) -> list[str]:
 
 def _is_flat(bits: Array) -> bool:
     """Whether each line is a whole 0/1 matrix, with about n ones in its n * n numbers."""
-    return bits.shape[1] > 9 and round(np.count_nonzero(bits) / len(bits)) ** 2 == bits.shape[1]
+    return bool(bits.shape[1] > 9 and round(np.count_nonzero(bits) / len(bits)) ** 2 == bits.shape[1])
 
 
-def _lists(table: Table, request: Request, many: bool) -> Reading:
+def _lists(table: Table, request: Request, many: bool = True) -> Reading:
     """With no base given, a 0 or an n decides."""
     values, (low, high), base = table.values if many else table.values.reshape(1, -1), table.extent, request.base
     count, n = values.shape
@@ -166,7 +167,7 @@ def _pairs(table: Table, request: Request) -> Reading:
         shift = int(columns.max() > rows.max()) if rows.min() == 0 else -int(columns.min() == 0)
         if int(rows.min()) + shift <= columns.min() and columns.max() <= int(rows.max()) + shift:
             rows = rows.astype(np.int64) + shift
-    boards = split_boards(table.gaps, rows, lambda i: table.where(2 * i)) if width == 2 else None
+    boards = None if table.gaps is None or width != 2 else split_boards(table.gaps, rows, lambda i: table.where(2 * i))
     return read_pairs(rows, columns, boards, request, lambda i: table.where(2 * i))
 
 
@@ -184,16 +185,17 @@ def read_pairs(
         raise InputError(f"{where(int(((rows == off) | (columns == off)).argmax()))}: {off} is off a board {board}")
     labels, boards = (None, None) if boards is None else np.unique(boards, return_inverse=True)
     n, count = request.n or high + 1 - base, 1 if labels is None else len(labels)
-    reading = from_squares(boards, rows - base, columns - base, form=f"{base}-based {form}", n=n, count=count, base=base)
+    name = f"{base}-based {form}"
+    reading = from_squares(boards, rows - base, columns - base, form=name, n=n, count=count, base=base)
     advice = "if the rows count from 0 and the columns from 1, give --base 1"
     rival = Rival(advice, lambda: read_pairs(rows, columns, None, request._replace(base=1), where, form))
     return replace(reading, labels=labels, rivals=(rival,) * bool(running and request.base is None))
 
 
-def split_boards(gaps: Array | None, rows: Array, where: Where) -> Array | None:
+def split_boards(gaps: Array, rows: Array, where: Where) -> Array | None:
     """Each pair's board, from 1, if titles or else newlines part them into boards; None for one board."""
-    for flag in (TITLE | TWO_CLOSED, NEWLINE) if gaps is not None else ():
-        sizes = np.diff(np.flatnonzero(np.concatenate([[1], gaps[1:] & flag])), append=len(rows))  # type: ignore[index]
+    for flag in (TITLE | TWO_CLOSED, NEWLINE):
+        sizes = np.diff(np.concatenate([[-1], np.flatnonzero(gaps[1:] & flag), [len(rows) - 1]]))
         # Parts of one board hold its rows once between them; boards hold the same rows again.
         if len(sizes) > 1 and (flag != NEWLINE or sizes.min() > 3) and 2 * len(np.unique(rows)) <= len(rows) + 1:
             return np.repeat(np.arange(1, len(sizes) + 1), sizes)
@@ -202,5 +204,5 @@ def split_boards(gaps: Array | None, rows: Array, where: Where) -> Array | None:
     return None
 
 
-_READERS = {"list": functools.partial(_lists, many=False), "boards": functools.partial(_lists, many=True)}
-_READERS |= {"pairs": _pairs, "grid": _matrix}
+_READERS: dict[str, Callable[[Table, Request], Reading]]
+_READERS = {"list": functools.partial(_lists, many=False), "boards": _lists, "pairs": _pairs, "grid": _matrix}

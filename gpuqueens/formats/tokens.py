@@ -20,7 +20,7 @@ _CHUNK = 1 << 18
 _CHUNK_END = re.compile(rb"[^\n]{0,4096}+[^\s,;]*+")
 # Not "#1" or "#const", nor a spreadsheet's "#N/A" and "#REF!".
 _COMMENT = re.compile(
-    rb"(?:#(?!\d|const |N/A|[A-Z/0]{3,6}[!?])|/(?<![Qq\d]/)/|%(?<!\d%))[^\n]*+|/\*(?s:.*?)(\*/|\Z)|<!--(?s:.*?)(-->|\Z)"
+    rb"#(?!\d|const |N/A|[A-Z/0]{3,6}[!?]).*+|/(?<![Qq\d]/)/.*+|%(?<!\d%).*+|/\*(?s:.*?)(\*/|\Z)|<!--(?s:.*?)(-->|\Z)"
 )
 _DRESSING = re.compile(  # what languages print around numbers; the first group stays
     rb"(?i)(?=[adlnstu<\d])(?:\b(?:np|numpy)\.\w{1,12}\(([^()\n]{1,40})\)|</?[a-z]++ ?/?>"
@@ -130,12 +130,16 @@ class Tokens:
             numbers = _numbers(chunk)
             firsts = np.concatenate([[0], numbers[:-1] + 1])
             flags = np.bitwise_or.reduceat(np.frombuffer(chunk.translate(_GAPS), np.uint8), firsts)
-            depths = np.cumsum(np.frombuffer(chunk.translate(_STEPS), np.int8), dtype=np.int32) + depth
-            flags[depths[numbers] > 0] |= INSIDE
-            flags[depths[numbers] - np.minimum.reduceat(depths, firsts) > 1] |= TWO_CLOSED
-            flags[flags & (NEWLINE | BRACKET) > 0] &= ~np.uint8(JOINED)
+            if any(bracket in chunk for bracket in b"()[]{}"):
+                depths = np.cumsum(np.frombuffer(chunk.translate(_STEPS), np.int8), dtype=np.int32) + depth
+                flags[depths[numbers] - np.minimum.reduceat(depths, firsts) > 1] |= TWO_CLOSED
+                flags[depths[numbers] > 0] |= INSIDE
+                depth = int(depths[-1])
+            else:
+                flags |= INSIDE * (depth > 0)
+            flags &= ~((flags & (NEWLINE | BRACKET) > 0) * np.uint8(JOINED))
             gaps += flags.tobytes()
-            start, depth = end, int(depths[-1])
+            start = end
         return np.frombuffer(gaps, np.uint8)
 
     def whole(self) -> Array:
@@ -185,14 +189,12 @@ def tokenize(text: bytes, tick: Tick = no_tick) -> Tokens:
             chunk = _DRESSING.sub(lambda match: match[1] or match[2] or b" ", chunk)
         if b"0" in (zeros := chunk.translate(_ZEROS)) and any(mark in zeros for mark in (b".", b"e", b"E", b"0" * 10)):
             zeros = (chunk := _DECIMAL.sub(decimal, chunk)).translate(_ZEROS)
-        kinds = np.frombuffer(zeros, np.uint8)
-        digits = kinds == ord("0")
-        kinds = kinds[np.concatenate([[True], ~(digits[1:] & digits[:-1])])[: len(kinds)]]
-        if b"0" in zeros:
-            numbers = np.fromstring(chunk.translate(_SPACED), np.int64, sep=" ")
-            if numbers.max() > MAX_N:
-                kinds[np.flatnonzero(kinds == ord("0"))[numbers > MAX_N]] = ord("9")
-            values += numbers.astype(np.uint32).tobytes()
-        shape += kinds.tobytes()
+        kinds = np.frombuffer(zeros, np.uint8).copy()
+        kinds[1:] *= (kinds[1:] != ord("0")) | (kinds[:-1] != ord("0"))  # only a number's first digit stays
+        numbers = np.fromstring(chunk.translate(_SPACED), np.int64, sep=" ") if b"0" in zeros else np.empty(0)
+        if numbers.max(initial=0) > MAX_N:
+            kinds[np.flatnonzero(kinds == ord("0"))[numbers > MAX_N]] = ord("9")
+        values += numbers.astype(np.uint32).tobytes()
+        shape += kinds.tobytes().translate(None, b"\0")
         start = end
     return Tokens(b"%s\n" % shape, np.frombuffer(values, np.uint32), tuple(odd), text)

@@ -109,7 +109,9 @@ ONE = {
     "r matrix": lambda b: r_matrix(b, 99),
     "wide r matrix": lambda b: r_matrix(b, 4),
     "matlab": matlab,
-    "xcsp": lambda b: f'<instantiation id="sol1">\n <list> q[] </list>\n <values> {join(b)} </values>\n</instantiation>',
+    "xcsp": lambda b: (
+        f'<instantiation id="sol1">\n <list> q[] </list>\n <values> {join(b)} </values>\n</instantiation>'
+    ),
     "xcsp lines": lambda b: (
         f"s SATISFIABLE\nv <instantiation>\nv <list> {each(b, 'q[{r}]', ' ')} </list>\n"
         f"v <values> {join(b)} </values>\nv </instantiation>"
@@ -133,7 +135,9 @@ MANY = {
         f"NO.     PLACES\n #      {heads(bs[0], ' ', 1)}\n"
         + "".join(f"{at:2}      {join(b, base=1)}\n" for at, b in enumerate(bs, 1))
     ),
-    "frame of boards": lambda bs: "," + heads(bs[0], ",") + "".join(f"{at},{join(b, ',')}\n" for at, b in enumerate(bs)),
+    "frame of boards": lambda bs: (
+        "," + heads(bs[0], ",") + "".join(f"{at},{join(b, ',')}\n" for at, b in enumerate(bs))
+    ),
     "flat": lambda bs: "\n".join(drawn(b).replace("\n", " ") for b in bs),
     "minizinc matrices": lambda bs: "".join(
         "x = \n[" + drawn(b, " | {}", between=", ")[1:] + " |];\n----------\n" for b in bs
@@ -279,7 +283,7 @@ def test_a_problem_is_told_from_a_board(text, problem):
 
 
 def test_a_damaged_problem_is_not_drawn_as_a_board():
-    with pytest.raises(InputError, match="blocks: .* is off a board"):
+    with pytest.raises(InputError, match=r"blocks: .* is off a board"):
         read("n = 4\nblocks = [[1,2],[2,5]]", read_either)
     assert isinstance(read("x..x\n..x.\n....\n....", read_either, format="grid"), Reading)
 
