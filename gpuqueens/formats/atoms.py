@@ -53,8 +53,9 @@ def read_atoms(tokens: Tokens, request: Request) -> Claim | None:
     pairs = table[queens][:, [1, 0] if kind == "column first" else [0, 1]]
     found = Table(pairs, lambda i: f"line {tokens.line(spans[queens[i // 2]][0])}", gaps=np.array(gaps, np.uint8))
     reading = read_table(replace(found, subscripts=kind == "assignment"), request._replace(format="pairs"))
-    name, rest = re.split(rb"-?\d", tokens.shape[slice(*spans[0])])[0], tokens.without(spans)
-    for left in rest.find(re.compile(rb"(?i)\b%s(?:(?<=[(\[])|\d)[^)\]\s]{0,30}[)\]]?" % re.escape(name))):
+    (name, other, *_), rest = re.split(rb"-?\d\W*+", tokens.shape[slice(*spans[0])]), tokens.without(spans)
+    names = b"|".join(map(re.escape, [name, other] if kind.endswith("first") else [name]))
+    for left in rest.find(re.compile(rb"(?i)\b(?:%s)(?:(?<=[(\[])|\d)[^)\]\s]{0,30}[)\]]?" % names)):
         error = rest.error(left.start(), f"{quote(rest.spell(*left.span()))} is not a row and a column")
         if name.endswith(b"("):
             raise error

@@ -17,6 +17,7 @@ _STRAY = re.compile(  # the group is a mark that is no rule, bullet, arrow, sign
     rb"|(\.\.\.|[-.+*/])"
 )
 _SERIAL = re.compile(rb"(?m)^[ \t\f]*+(%s)" % SERIAL)
+_WORDED_PAIR = re.compile(rb"(?im)^(?:[a-z]++ ?\d[,;\t]\d|\d[,;\t][a-z]++ \d|\d[,;\t]\d ?[a-z]++)$")
 _NEXT_WORD = re.compile(rb"(?im)\s*+^(?!done|ok|yes|true|s[at]|v\b|end|valid|solved|finished|success)([a-z]++) *+$")
 _SHORTENED = "Prolog or NumPy shortened this printout with '...', so part of the board is missing; print it whole, "
 _SHORTENED += "or save it with numpy.save('board.npy', board)"
@@ -42,6 +43,8 @@ def read_sequences(tokens: Tokens, request: Request) -> Claim | None:
     reading = _read(board, gaps, Table(values[None], board.where, listed=listed, header=header, paired=paired), request)
     if reading.count == 1 and not kept[-1].bracketed and (word := _NEXT_WORD.match(tokens.shape, kept[-1].end)):
         reading = noted(reading, f"{quote(word[1])} on line {tokens.line(word.start(1))} was not taken as a number")
+    for line in [*tokens.find(_WORDED_PAIR)][:1] if "pairs" in reading.form and header is not None else ():
+        reading = noted(reading, f"the numbers on line {tokens.line(line.start())} were not taken as a queen")
     return reading, spans
 
 

@@ -14,7 +14,7 @@ from gpuqueens.formats.limits import MAX_GRID
 from gpuqueens.formats.model import Reading, Request, Rival, Where, from_squares, noted
 from gpuqueens.formats.tokens import NEWLINE, TITLE, TWO_CLOSED
 
-_INDEX_NAME = re.compile(rb'(?i)\s*+(?:"")?[,;]|[\s"|]*+(?:no|nr|id|idx|index|unnamed)\b')
+_INDEX_NAME = re.compile(rb'(?i) *+(?:"")?[,;\t]|[\s"|]*+(?:no|nr|id|idx|index|unnamed)\b')
 
 
 @dataclass(frozen=True, eq=False)
