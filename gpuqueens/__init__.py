@@ -20,12 +20,20 @@ _HOMES = {
     "Result": "runs.result",
     "Problem": "core.problem",
     "count": "runs.counts",
+    "estimate": "runs.estimates",
+    "Estimate": "runs.estimates",
+    "solutions": "runs.counts",
     "verify": "api",
     "Verdict": "check.verdict",
     "load": "api",
     "save": "formats.store",
     "show": "picture",
     "load_problem": "formats.problems",
+    "generate": "runs.puzzles",
+    "Puzzles": "runs.puzzles",
+    "verify_many": "check.scores",
+    "Scores": "check.scores",
+    "save_problem": "formats.store",
     "Error": "core.errors",
     "InputError": "core.errors",
     "UnavailableError": "core.errors",
@@ -33,30 +41,41 @@ _HOMES = {
 __all__ = [
     "BoardStream",
     "Error",
+    "Estimate",
     "InputError",
     "Problem",
+    "Puzzles",
     "Result",
+    "Scores",
     "UnavailableError",
     "Verdict",
     "count",
+    "estimate",
+    "generate",
     "load",
     "load_problem",
     "save",
+    "save_problem",
     "show",
+    "solutions",
     "solve",
     "solve_many",
     "verify",
+    "verify_many",
 ]
 
 if TYPE_CHECKING:
     from gpuqueens.api import BoardStream, load, solve, solve_many, verify
+    from gpuqueens.check.scores import Scores, verify_many
     from gpuqueens.check.verdict import Verdict
     from gpuqueens.core.errors import Error, InputError, UnavailableError
     from gpuqueens.core.problem import Problem
     from gpuqueens.formats.problems import load_problem
-    from gpuqueens.formats.store import save
+    from gpuqueens.formats.store import save, save_problem
     from gpuqueens.picture import show
-    from gpuqueens.runs.counts import count
+    from gpuqueens.runs.counts import count, solutions
+    from gpuqueens.runs.estimates import Estimate, estimate
+    from gpuqueens.runs.puzzles import Puzzles, generate
     from gpuqueens.runs.result import Result
 else:
 

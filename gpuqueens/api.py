@@ -16,11 +16,12 @@ from gpuqueens.core.clock import Clock
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.outcome import Status
 from gpuqueens.core.problem import Problem
+from gpuqueens.runs.jobs import limits_for, make_job
 from gpuqueens.runs.result import Result
-from gpuqueens.runs.run import Run, limits_for
+from gpuqueens.runs.run import Run
 from gpuqueens.runs.sinks import Sink
 from gpuqueens.runs.site import open_site
-from gpuqueens.search.job import MAX_BOARDS, make_job
+from gpuqueens.search.job import MAX_BOARDS
 
 
 def solve(
@@ -37,6 +38,8 @@ def solve(
     device_array: bool = False,
     threads: int | None = None,
     engine: str = "auto",
+    uniform: bool = False,
+    sweeps: int | None = None,
 ) -> Result:
     """Finds one random, verified board. Prints nothing.
 
@@ -53,6 +56,8 @@ def solve(
         device_array: leave the board on the GPU, as a CuPy array.
         threads: of the native back end; by default, the cores that this process may use.
         engine: "auto" lets the others take turns: "search", "complete" (up to 128 free rows) or "cp-sat".
+        uniform: give every solution the same chance; far slower, and for n up to 200,000.
+        sweeps: how long a uniform board is mixed, in n swaps each; by default 2000.
 
     Returns:
         A `Result`, also when there is no board: look at its `status`.
@@ -61,7 +66,17 @@ def solve(
         InputError: an argument is wrong.
         UnavailableError: the back end asked for does not work, or the board does not fit memory.
     """
-    job = make_job(n, seed=seed, start=start, batch=batch, max_restarts=max_restarts, prove=prove, engine=engine)
+    job = make_job(
+        n,
+        seed=seed,
+        start=start,
+        batch=batch,
+        max_restarts=max_restarts,
+        prove=prove,
+        engine=engine,
+        uniform=uniform,
+        sweeps=sweeps,
+    )
     clock = Clock(limits_for(job, time_limit))
     backend = gpu_backend_name(backend, "device_array") if device_array else backend
     run = Run(job, Sink(1), open_site(clock, backend, device, threads), clock)
@@ -122,6 +137,8 @@ def solve_many(
     client: Any = None,
     threads: int | None = None,
     engine: str = "auto",
+    uniform: bool = False,
+    sweeps: int | None = None,
     up_to_symmetry: bool = False,
     output: str | os.PathLike[str] | None = None,
     shard: tuple[int, int] | None = None,
@@ -162,6 +179,8 @@ def solve_many(
         distinct=distinct,
         up_to_symmetry=up_to_symmetry,
         engine=engine,
+        uniform=uniform,
+        sweeps=sweeps,
     )
     clock = Clock(limits_for(job, time_limit))
     site = open_site(clock, backend, device, threads, client)

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "bind_branch.h"
+#include "bind_anneal.h"
 #include "bind_count.h"
 #include "binding.h"
 #include "machine.h"
@@ -84,5 +85,6 @@ PYBIND11_MODULE(_compiled, module) {
     return search(search_weighted, plan, plan.free, keys, tuning, tick);
   });
 
+  bind_anneal(module);
   bind_count(module);
 }

@@ -10,6 +10,9 @@ from gpuqueens.check.verdict import as_boards
 from gpuqueens.core.arguments import first_number, path_of
 from gpuqueens.core.arrays import Boards
 from gpuqueens.core.errors import InputError
+from gpuqueens.core.problem import Problem
+from gpuqueens.formats.files import AtomicFile
+from gpuqueens.formats.problems import problem_json
 from gpuqueens.formats.reading import read_file
 from gpuqueens.formats.report import doubts
 from gpuqueens.formats.writing import BoardWriter, choose_format, misleading_suffix
@@ -44,3 +47,12 @@ def save(path: str | os.PathLike[str], board: ArrayLike, *, format: str | None =
             warnings.warn(doubt, stacklevel=2)
         out.write(np.atleast_2d(boards).astype(np.uint32, copy=False))
         out.commit()
+
+
+def save_problem(path: str | os.PathLike[str], problem: Problem) -> None:
+    """Writes a problem as JSON, which `load_problem` and `--problem` read. The errors are those of `save`."""
+    if not isinstance(problem, Problem):
+        raise InputError(f"problem must be a Problem, not {type(problem).__name__}")
+    with AtomicFile(path_of(path)) as file:
+        file.stream.write(problem_json(problem))
+        file.commit()

@@ -1,7 +1,7 @@
 """What there is to draw, whatever it is drawn with."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,9 +10,9 @@ from gpuqueens.check.conflicts import KINDS, lines_of
 from gpuqueens.core.arrays import Array, Tick, no_tick
 from gpuqueens.core.problem import Problem
 from gpuqueens.formats.model import LooseQueens, Reading
+from gpuqueens.picture.density import cell_counts, side_for
 
 MAX_CHEQUERED = 300
-_CHUNK = 1 << 16
 
 
 class Chequers(NamedTuple):
@@ -34,6 +34,7 @@ class Scene:
     problem: Problem  # of the same size
     verdict: str = ""  # a density map cannot show attacks, so it says this instead
     tick: Tick = no_tick
+    mean: Array | None = None  # the density of many boards, which is then all that is drawn
 
     @classmethod
     def of(cls, board: Array, problem: Problem | None) -> Self:
@@ -43,6 +44,15 @@ class Scene:
     def of_problem(cls, problem: Problem) -> Self:
         presets = LooseQueens(np.zeros(len(problem.queens), np.int64), *problem.queens.T)
         return cls(presets, Reading("", problem.n, 1, 1, np.empty((0, problem.n), np.uint32)), problem, "preset queens")
+
+    @classmethod
+    def of_mean(cls, n: int, boards: int, density: Array) -> Self:
+        return replace(cls.of_problem(Problem(n)), verdict=f"the mean of {boards:,} boards", mean=density)
+
+    @property
+    def chequered(self) -> bool:
+        """Whether its squares can be drawn, given room."""
+        return self.mean is None and self.n <= MAX_CHEQUERED
 
     @property
     def n(self) -> int:
@@ -78,24 +88,21 @@ class Scene:
         return mask
 
     def density(self, most: int) -> Array:
-        """The queens in each cell of a square grid of at most `most` cells a side, in bounded memory."""
-        n = self.n
-        side = max(1, min(most, int((n / 2) ** 0.5)))  # two queens a cell, or the map is only noise
+        """The queens in each cell of a square grid of at most `most` cells a side, or else the `mean`."""
+        n, side = self.n, side_for(self.n, 1, most)
+        if self.mean is not None:
+            return self.mean
         if isinstance(self.board, LooseQueens):
             cells = self.board.rows * side // n * side + self.board.columns * side // n
             return np.bincount(cells, minlength=side * side).reshape(side, side)
-        counts = np.zeros((side, side), np.int64)
-        edges = [-(-band * n // side) for band in range(side + 1)]
-        for band, (first, end) in enumerate(itertools.pairwise(edges)):
-            for top in range(first, end, _CHUNK):
-                self.tick(top / n)
-                columns = self.board[top : min(end, top + _CHUNK)].astype(np.int64)
-                counts[band] += np.bincount(columns * side // n, minlength=side)
-        return counts
+        return cell_counts(self.board[None], side, self.tick)
 
     def density_caption(self, side: int) -> str:
-        span = round(self.n / side)
-        return f"queens in each cell of {'about ' * bool(self.n % side)}{span:,} x {span:,} squares"
+        span, what = round(self.n / side), "queens" if self.mean is None else "density, where even is 1,"
+        return f"{what} in each cell of {'about ' * bool(self.n % side)}{span:,} x {span:,} squares"
+
+    def density_label(self, value: float) -> str:
+        return f"{round(value):,}" if self.mean is None else f"{value:.2f}"
 
     def title(self) -> str:
         return f"n = {self.n:,}" + (f": {self.verdict}" if self.verdict else "")

@@ -21,7 +21,8 @@ class Distinct:
 
     def __init__(self, up_to_symmetry: bool = False, census: Census = lambda most: math.inf) -> None:
         self._seen: set[bytes] = set()
-        self._up_to_symmetry, self._census, self._repeats = up_to_symmetry, census, 0
+        self._up_to_symmetry, self._census = up_to_symmetry, census
+        self.repeats = 0  # since the last new board
         self._at_least, self._exact = 0.0, False
 
     def __len__(self) -> int:
@@ -37,7 +38,7 @@ class Distinct:
             if key not in seen:
                 seen.add(key)
                 places.append(place)
-        self._repeats = len(boards) - 1 - places[-1] if places else self._repeats + len(boards)
+        self.repeats = len(boards) - 1 - places[-1] if places else self.repeats + len(boards)
         return np.array(places, int)
 
     def filter(self, blocks: Blocks) -> Blocks:
@@ -50,14 +51,14 @@ class Distinct:
     def stop_if_spent(self) -> None:
         """Raises Stop if nothing new is left, or very likely nothing."""
         found = len(self)
-        if self._repeats > found >= self._at_least and not self._exact:
+        if self.repeats > found >= self._at_least and not self._exact:
             self._at_least = self._census(2 * found)
             self._exact = self._at_least <= 2 * found
         if self._exact and found == self._at_least:
             what = "solution" + "s" * (found != 1) + " up to symmetry" * self._up_to_symmetry
             raise Stop("gave_up", f"there are no more: the problem has exactly {found} {what}", "exhaustive")
-        if self._repeats >= max(20_000, 100 * found):
-            raise Stop("gave_up", f"the last {self._repeats} boards were all repeats")
+        if self.repeats >= max(20_000, 100 * found):
+            raise Stop("gave_up", f"the last {self.repeats} boards were all repeats")
 
     def _keys(self, boards: Array) -> list[bytes]:
         if self._up_to_symmetry:

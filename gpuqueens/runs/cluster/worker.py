@@ -29,6 +29,7 @@ class Answer:
     ending: Stop | None
     phases: dict[str, float]  # seconds
     seconds: float  # in all, but for starting the back end
+    least_in_task: int
 
 
 def crowds_of(workers: Mapping[str, int]) -> dict[str, int]:
@@ -58,7 +59,8 @@ def work(pickled_order: bytes, numbers: range, limits: Limits, crowds: Mapping[s
     try:
         for result in order.work.results([numbers], backend, clock):
             results.append(result)
-            clock.lap()
+            clock.reset_stall()
     except Stop as stop:
         ending = stop.with_traceback(None)
-    return Answer(backend.name, fallback, results, ending, clock.seconds(), time.monotonic() - began)
+    seconds, least = time.monotonic() - began, order.work.least_in_task(backend)
+    return Answer(backend.name, fallback, results, ending, clock.seconds(), seconds, least)

@@ -1,0 +1,83 @@
+"""Scores many boards at once, each against its own puzzle."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gpuqueens.check.conflicts import KINDS, lines_of
+from gpuqueens.check.foreign import on_host
+from gpuqueens.core.arrays import Array, first_where, pieces
+from gpuqueens.core.errors import InputError
+
+_CHUNK = 1 << 15  # queens at a time
+
+
+class Scores(NamedTuple):
+    """What `verify_many` found: an entry for each board."""
+
+    valid: Array
+    """Whether it is a solution, and completes its puzzle."""
+    conflicts: Array
+    """Its attacking pairs. A queen off the board attacks none."""
+    breaches: Array
+    """The preset queens of its puzzle that it lacks."""
+
+
+def verify_many(boards: ArrayLike, puzzles: Any = None) -> Scores:
+    """Scores a (K, n) array of 0-based boards. A value off the board makes just that board invalid.
+
+    `puzzles` is a (K, n) array as `generate` makes it, with -1 in an empty row, or one such line for all.
+
+    >>> verify_many([[1, 3, 0, 2], [1, 3, 0, 9]]).valid.tolist()
+    [True, False]
+    """
+    answers = _table("boards", boards, 2)
+    count, n = answers.shape
+    presets = np.broadcast_to(-1, (count, n)) if puzzles is None else _presets(puzzles, count, n)
+    whole, (conflicts, lacking) = np.empty(count, bool), np.zeros((2, count), np.int64)
+    for part in pieces(count, max(1, _CHUNK // n)):
+        values = answers[part]
+        inside = (values >= 0) & (values < n)
+        if values.dtype.kind == "f":
+            inside &= values == np.floor(values)
+        columns, origins = np.where(inside, values, 0).astype(np.int64), np.arange(len(values))[:, None] * (2 * n)
+        for kind in KINDS[1:]:
+            lines = (origins + lines_of(kind, np.arange(n), columns, n))[inside]
+            crowds = np.bincount(lines, minlength=2 * n * len(values)).reshape(-1, 2 * n)
+            conflicts[part] += (crowds * (crowds - 1)).sum(axis=1) // 2
+        whole[part] = inside.all(axis=1)
+        lacking[part] = ((presets[part] >= 0) & (presets[part] != values)).sum(axis=1)
+    return Scores(whole & (conflicts == 0) & (lacking == 0), conflicts, lacking)
+
+
+def _table(name: str, given: Any, *dimensions: int) -> Array:
+    try:
+        values = np.asarray(on_host(given))
+    except (ValueError, TypeError):
+        raise InputError(f"{name} must be a (K, n) array of numbers, with lines of one length") from None
+    if (
+        values.ndim not in dimensions
+        or values.dtype.kind not in "iuf"
+        or not values.shape[-1]
+        or np.ma.is_masked(given)
+    ):
+        raise InputError(f"{name} must be a (K, n) array of numbers, not {values.dtype} of shape {values.shape}")
+    return values
+
+
+def _presets(puzzles: Any, count: int, n: int) -> Array:
+    values = _table("puzzles", getattr(puzzles, "puzzles", puzzles), 1, 2)
+    if values.shape not in ((n,), (1, n), (count, n)):
+        raise InputError(f"the boards have the shape {(count, n)}, and the puzzles {values.shape}")
+
+    def wrong(part: Array) -> Array:
+        outside: Array = (part < -1) | (part >= n) | (part != np.floor(part))
+        return outside
+
+    if wrong(values).any():
+        index = first_where(values, wrong)
+        raise InputError(
+            f"puzzle {index // n} has {values.flat[index]} in row {index % n}; use 0 to {n - 1}, or -1 for an empty row"
+        )
+    return np.broadcast_to(values, (count, n))

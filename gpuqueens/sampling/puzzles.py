@@ -1,0 +1,67 @@
+"""Makes completion puzzles from solutions, by taking queens away in a random order."""
+
+import numpy as np
+
+from gpuqueens.backends.brancher import Brancher
+from gpuqueens.core.arrays import Array, Boards, Tick, pieces
+from gpuqueens.core.problem import Problem
+from gpuqueens.exact.complete import Exploration, lanes_that_fit
+from gpuqueens.method import rng
+from gpuqueens.method.branching import Tables, bit_of
+from gpuqueens.method.free_space import FreeSpace
+
+EMPTY = -1
+
+
+def removal_orders(seed: int, numbers: Array, n: int) -> Array:
+    """A uniformly random order of the rows for each board number."""
+    keys = rng.restart_keys(seed, numbers, np.array([-2]))
+    return rng.draw(keys[:, None], np.arange(n), rng.PICK).argsort(axis=1)
+
+
+def with_presets(solutions: Boards, orders: Array, presets: int) -> Array:
+    puzzles = solutions.astype(np.int32)
+    np.put_along_axis(puzzles, orders[:, presets:], EMPTY, axis=1)
+    return puzzles
+
+
+class Thinner:
+    """Takes away only queens that the rest imply, so each puzzle keeps exactly one completion.
+
+    A queen that cannot go never can later, with fewer others. So after one pass no queen can go.
+    """
+
+    def __init__(self, n: int, brancher: Brancher) -> None:
+        self._n, self._brancher = n, brancher
+        self._tables = Tables(FreeSpace(Problem(n)))  # square n * row + column is that bit
+        self._left_by = self._tables.left_by(np.arange(n * n))
+        self._lanes = lanes_that_fit(self._tables, 1 << 14)
+
+    def thinned(self, solutions: Boards, orders: Array, fewest: int, tick: Tick) -> Array:
+        """Each keeps `fewest` queens, or more if no other can go."""
+        puzzles = solutions.astype(np.int32)
+        for part in pieces(len(puzzles), self._lanes // 4):
+            group, queens = puzzles[part], np.full(len(puzzles[part]), self._n)
+            for rows in orders[part].T:
+                trying = np.flatnonzero(queens > fewest)
+                if len(trying):
+                    going = trying[~self._has_another(group[trying], rows[trying], tick)]
+                    group[going, rows[going]] = EMPTY
+                    queens[going] -= 1
+        return puzzles
+
+    def _has_another(self, puzzles: Array, rows: Array, tick: Tick) -> Array:
+        """Whether each puzzle has a solution with the queen of that row elsewhere."""
+        n, index = self._n, np.arange(len(puzzles))
+        roots = np.tile(self._tables.everything(), (len(puzzles), 1))
+        for row in range(n):
+            kept = np.flatnonzero((puzzles[:, row] != EMPTY) & (rows != row))
+            roots[kept] &= self._left_by[n * row + puzzles[kept, row]]
+        moved = n * rows + puzzles[index, rows]
+        roots[index, moved >> 6] &= ~bit_of(moved)
+        spare = min(self._lanes - len(puzzles), 512)
+        search = Exploration(self._tables, self._brancher, index.astype(np.uint64), spare=spare, roots=roots)
+        another = np.zeros(len(puzzles), bool)
+        while not search.finished:
+            another[search.play(1, tick, first_only=True).searches] = True
+        return another
