@@ -34,9 +34,9 @@ def read_atoms(tokens: Tokens, request: Request) -> Claim | None:
     """By the first notation that occurs, and its commonest name. Records go by the order that explains more."""
     kind, spans = "", list[Span]()
     for notation, pattern in _NOTATIONS.items() if tokens.values.size else ():
-        names = defaultdict(list)
         if spans and (kind, notation) != ("row first", "column first"):
             break
+        names = defaultdict(list)
         for match in tokens.find(re.compile(pattern, re.I)):
             names[match[1].lower()].append(match.span())
         most = max(names.values(), key=len, default=[])
@@ -54,8 +54,8 @@ def read_atoms(tokens: Tokens, request: Request) -> Claim | None:
     found = Table(pairs, lambda i: f"line {tokens.line(spans[queens[i // 2]][0])}", gaps=np.array(gaps, np.uint8))
     reading = read_table(replace(found, subscripts=kind == "assignment"), request._replace(format="pairs"))
     (name, other, *_), rest = re.split(rb"-?\d\W*+", tokens.shape[slice(*spans[0])]), tokens.without(spans)
-    names = b"|".join(map(re.escape, [name, other] if kind.endswith("first") else [name]))
-    for left in rest.find(re.compile(rb"(?i)\b(?:%s)(?:(?<=[(\[])|\d)[^)\]\s]{0,30}[)\]]?" % names)):
+    either = b"|".join(map(re.escape, [name, other] if kind.endswith("first") else [name]))
+    for left in rest.find(re.compile(rb"(?i)\b(?:%s)(?:(?<=[(\[])|\d)[^)\]\s]{0,30}[)\]]?" % either)):
         error = rest.error(left.start(), f"{quote(rest.spell(*left.span()))} is not a row and a column")
         if name.endswith(b"("):
             raise error
@@ -81,8 +81,6 @@ def read_squares(tokens: Tokens, request: Request) -> Claim | None:
     if len(set(files)) == 1 and (numbers or files[0] > max(ranks.max(), 8)):
         return None
     table = Table(np.column_stack([ranks, files]), lambda index: board.where(index // 2), gaps=np.array(gaps))
-    if ranks.min() == 0:
-        raise tokens.error(spans[0][0], "chess ranks start at 1, not 0")
     reading = read_table(table, Request("pairs", 1, request.n if request.n and request.n <= 26 else None))
     for left in (rest := tokens.without(spans)).find(_STRAY_SQUARES):
         raise rest.error(left.start(), "these chess squares share their line with something else")

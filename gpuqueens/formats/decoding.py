@@ -30,7 +30,7 @@ def named(name: str) -> Iterator[None]:
     """Puts the file's name in the errors of reading it."""
     try:
         yield
-    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
+    except OSError as error:
         raise InputError(f"cannot read {name}: {str(error.strerror).lower()}") from None
     except InputError as error:
         raise InputError(f"{name}: {error}") from None

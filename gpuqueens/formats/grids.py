@@ -1,7 +1,4 @@
-"""Reads boards drawn in characters: bare, boxed, labelled, quoted, saved by a spreadsheet, or as FEN.
-
-The lines that hold a queen show the drawing's style, which then tells its empty rows from its rules.
-"""
+"""Reads boards drawn in characters: bare, boxed, labelled, quoted, saved by a spreadsheet, or as FEN."""
 
 import re
 from collections import Counter
@@ -49,11 +46,10 @@ def read_fen(tokens: Tokens, request: Request) -> Claim | None:
             queens += [(len(spans), row, ends[row][at] - 1) for at, square in enumerate(rank) if square == ord("q")]
             start += len(rank) + 1
         spans.append(match.span())
-    for left in (rest := tokens.without(spans)).find(re.compile(rb"(?i)(?:/[q\d]{1,9}+){2}")) if spans else ():
-        if b"q" in left[0].lower():
-            raise rest.error(left.start(), "this looks like a FEN, but is damaged")
     if not spans:
         return None
+    for left in (rest := tokens.without(spans)).find(re.compile(rb"(?i)(?=[/\d]{1,20}+q)(?:/[q\d]{1,9}+){2}")):
+        raise rest.error(left.start(), "this looks like a FEN, but is damaged")
     reading = from_squares(*np.array(queens, np.int64).reshape(-1, 3).T, form="FEN", n=n, count=len(spans), base=1)
     return replace(reading, notation="fen" if n <= 26 else "numbers"), spans
 
@@ -67,8 +63,7 @@ def read_grid(tokens: Tokens, request: Request) -> Claim | None:
     base = int(label != 0) if request.base is None else request.base
     reading = from_squares(found // n, found % n, columns, form=form, n=n, count=len(squares) // n, base=base)
     used = {*lines, *(at for at, line in enumerate(tokens.text.split(b"\n"), 1) if _COLUMN_LABELS.fullmatch(line))}
-    # Rows that share their line with other keys of an object explain none of those.
-    shaped = tokens.shape.split(b"\n")
+    shaped = tokens.shape.split(b"\n")  # rows that share their line with other keys of an object explain none of those
     taken = bytes(not line or (at in used and b'":' not in line) for at, line in enumerate(shaped))
     starts = np.cumsum([0, *map(len, shaped)]) + np.arange(len(shaped) + 1)
     spans = [(int(starts[run.start()]), int(starts[run.end()]) - 1) for run in re.finditer(rb"\x01++", taken)]
@@ -79,7 +74,7 @@ def find_drawing(text: bytes, expected: bool, marks: bytes = b"") -> tuple[Array
     """All boards' rows, the symbols that fill a square (`marks`, or the queen's), each row's line, the first label."""
     raw = text.split(b"\n") if marks or any(hint in text for hint in _HINTS) else []
     lines = {line: _clean(line) for line in dict.fromkeys(raw)}
-    labels, hashes, delimiter = _style(list(lines.values()))
+    labels, hashes, delimiter = _style(list(lines.values()))  # as the lines that hold a queen show it
     rows_of = {line: _rows(clean, labels, hashes, delimiter) for line, clean in lines.items()}
     if not delimiter and len({m.start(1) for line in lines.values() if (m := _SPARSE.fullmatch(line))}) > 1:
         raise InputError("the grid's empty squares cannot be counted; draw each as a dot")

@@ -10,7 +10,8 @@ from gpuqueens.formats.model import Claim, Request
 from gpuqueens.formats.tables import Table, read_pairs, read_table, split_boards
 from gpuqueens.formats.tokens import Tokens, quote, worded
 
-_NAMES = {"row": rb"rows?%s|r|y|i|rank", "column": rb"col(?:umn)?s?%s|c|x|j|file", "board": rb"(?:board|solution)%s"}
+_ROLES = rb"(?P<row>rows?%s|r|y|i|rank)|(?P<column>col(?:umn)?s?%s|c|x|j|file)|(?P<board>(?:board|solution)%s)"
+_NAME = re.compile(_ROLES.replace(b"%s", rb"(?:[_ ]?(?:id|index|number|no))?"))
 _HEADER = re.compile(rb"(?im)^(?=.{0,999}?\b(?:row|r\b|y\b|i\b|rank))(?:[^,;|\t\n]*+([,;|\t]))?.{0,999}+$")
 _CELL = re.compile(rb"""[\s"']*+[-+]?\d\.?[\s"']*+""")
 _PANEL = re.compile(  # MATLAB, Octave and R print a wide matrix a few columns at a time
@@ -25,12 +26,8 @@ def read_columns(tokens: Tokens, request: Request) -> Claim | None:
         gap = re.escape(header[1]) if header[1] else rb" ++"
         field = re.compile(rb"(?m)(?:^ *+|%s)(%s)" % (gap, cell))
         names = [name.strip(b" \"'").lower() for name in field.findall(b" " + header[0])]
-        at = {
-            key: place
-            for place, name in list(enumerate(names))[::-1]
-            for key, pattern in _NAMES.items()  # lettered columns a, b, c, ... name no row and column
-            if re.fullmatch(pattern % rb"(?:[_ ]?(?:id|index|number|no))?", name) and (name[1:] or len(names) < 5)
-        }
+        roles = [_NAME.fullmatch(name) if name[1:] or len(names) < 5 else None for name in names]  # not a, b, c, ...
+        at = {str(role.lastgroup): place for place, role in reversed(list(enumerate(roles))) if role}
         if "row" in at and "column" in at:
             break
     else:
@@ -40,9 +37,7 @@ def read_columns(tokens: Tokens, request: Request) -> Claim | None:
     spans, cells, picks, order = [], [], [], sorted(at.values())
     for line in re.compile(rb"(?m)^(?:(%s)|.*\d.*+)" % plain).finditer(shape, header.end()):
         fields = [] if line[1] else list(field.finditer(shape, *line.span()))
-        fields = fields[
-            len(fields) == len(names) + 1 and bool(fields[-1][1].strip()) :
-        ]  # pandas leaves its index unnamed
+        fields = fields[1:] if len(fields) == len(names) + 1 and fields[-1][1].strip() else fields  # an unnamed index
         if line[0].lstrip().startswith((b"(", b"[", b"{")) or any(f[1].strip() for f in fields[len(names) :]):
             return None  # not the table that the header seemed to promise
         wanted = {key: fields[place].span(1) for key, place in at.items() if len(fields) > order[-1]}

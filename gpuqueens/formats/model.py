@@ -8,8 +8,8 @@ import numpy as np
 
 from gpuqueens.core.arrays import Array
 
-Where = Callable[[int], str]
-"""Says where a file's i-th value stands, such as "line 3, number 2"."""
+Where = Callable[[int], str]  # says where a file's i-th value stands, such as "line 3, number 2"
+Claim = tuple["Reading", list[tuple[int, int]]]  # a parser's reading, and the ascending spans of tokens it explains
 
 
 class LooseQueens(NamedTuple):
@@ -52,10 +52,6 @@ class Reading:
     def __str__(self) -> str:
         return f"{self.form}, " + (f"{self.count} boards of " if self.count > 1 else "") + f"n = {self.n}"
 
-    @property
-    def queens(self) -> int:
-        return self.columns.size + (0 if self.loose is None else len(self.loose.rows))
-
     def board(self, index: int) -> Array | LooseQueens:
         """One board: `column[row]` if it has one queen in every row."""
         if self.loose is None or self.regular is None:
@@ -71,19 +67,13 @@ class Reading:
 
     def square(self, row: int, column: int) -> str:
         """What the file calls a square."""
-        if self.notation == "numbers":
-            return f"({self.row(row)}, {self.column(column)})"
-        return f"{self.column(column)}{self.row(row)}"
+        return ("({0}, {1})" if self.notation == "numbers" else "{1}{0}").format(self.row(row), self.column(column))
 
     def row(self, row: int) -> int:
         return self.n - row if self.notation == "fen" else row + self.base
 
     def column(self, column: int) -> str:
         return str(column + self.base) if self.notation == "numbers" else chr(ord("a") + column)
-
-
-Claim = tuple[Reading, list[tuple[int, int]]]
-"""A parser's reading, and the ascending spans of the tokens that it explains."""
 
 
 def noted(reading: Reading, *doubts: str | Rival) -> Reading:
@@ -95,8 +85,7 @@ def from_squares(
     boards: Array | None, rows: Array, columns: Array, *, form: str, n: int, count: int, base: int
 ) -> Reading:
     """Boards from 0-based queens in any order. Takes memory for the queens alone, whatever n is."""
-    if boards is None:
-        boards = np.broadcast_to(np.int64(0), rows.shape)
+    boards = np.broadcast_to(np.int64(0), rows.shape) if boards is None else boards
     if len(rows) == count * n:
         table = np.full((count, n), n, np.uint32)
         table[boards, rows] = columns

@@ -62,7 +62,8 @@ def meant_problem(tokens: Tokens) -> Problem | None:
                 crosses = not len(queens) and len(set(blocked[:, 0].tolist())) == len(blocked) == n
                 return None if crosses or len(queens) + len(blocked) == n * n else problem
             lines = [set((queens @ slope).tolist()) for slope in ((1, 0), (0, 1), (1, 1), (1, -1))]
-            return problem if unfilled or min(map(len, lines)) == len(queens) < n - 1 else None
+            full = len(tokens.values) <= n + 1 and re.search(rb"0[\s,;]++0[\s,;]++0", tokens.shape)  # zeros or not
+            return problem if unfilled or (min(map(len, lines)) == len(queens) < n - 1 and not full) else None
     return None
 
 

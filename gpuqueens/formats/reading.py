@@ -4,10 +4,9 @@ import contextlib
 import io
 import os
 import re
-import stat
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from gpuqueens.core.arrays import Tick, no_tick
 from gpuqueens.core.errors import InputError
@@ -28,36 +27,29 @@ _PARSERS |= {atoms.read_squares: "chess", atoms.read_literals: "grid", headers.r
 _DECLARED = (re.compile(rb'"base" ?: ?0'), re.compile(rb"""(?i)(?<![\w.-])n["']? ?[=:] ?0(?![.,_]\d|[a-z])"""))
 
 
-def read_file(
-    path: str | os.PathLike[str], *, format: str = "auto", base: int | None = None, tick: Tick = no_tick
-) -> Reading:
-    """The boards in a file. Raises InputError, naming the file, the place and the cause."""
+def read_file(path: str | os.PathLike[str], *, tick: Tick = no_tick, **options: Any) -> Reading:
+    """The boards in a file, given a `format` and a `base` or not. InputError names the file, place and cause."""
     with named(os.fspath(path)), open(path, "rb") as stream:
-        return _boards(_contents(stream, request := Request(format, base), tick), request)
+        return _boards(_contents(stream, request := Request(**options), tick), request)
 
 
-def read_stream(
-    stream: BinaryIO, name: str, *, format: str = "auto", base: int | None = None, tick: Tick = no_tick
-) -> Reading:
+def read_stream(stream: BinaryIO, name: str, *, tick: Tick = no_tick, **options: Any) -> Reading:
     """As `read_file`, for an open file or a pipe."""
     with named(name):
-        return _boards(_contents(stream, request := Request(format, base), tick), request)
+        return _boards(_contents(stream, request := Request(**options), tick), request)
 
 
 def read_answers(stream: BinaryIO, name: str, *, base: int | None = None, tick: Tick = no_tick) -> Reading:
     """One board a line, in int64 columns that keep any value off the board, so that each can be judged alone."""
-    with named(name):
-        return _boards(_contents(stream, request := Request("boards", base, lenient=True), tick), request)
+    return read_stream(stream, name, format="boards", base=base, lenient=True, tick=tick)
 
 
-def read_either(
-    stream: BinaryIO, name: str, *, format: str = "auto", base: int | None = None, tick: Tick = no_tick
-) -> Problem | Reading:
-    """The problem that a file states, or else its boards. A format or a base says that it holds boards."""
+def read_either(stream: BinaryIO, name: str, *, tick: Tick = no_tick, **options: Any) -> Problem | Reading:
+    """The problem that a file states, or else its boards. A `format` or a `base` says that it holds boards."""
     with named(name):
-        contents = _contents(stream, request := Request(format, base), tick)
-        problem = meant_problem(contents) if isinstance(contents, Tokens) and request == Request() else None
-        return problem or _boards(contents, request)
+        found = [_contents(stream, request := Request(**options), tick)]  # popped, so that a long text can be freed
+        problem = meant_problem(found[0]) if isinstance(found[0], Tokens) and request == Request() else None
+        return problem or _boards(found.pop(), request)
 
 
 def _contents(stream: BinaryIO, request: Request, tick: Tick) -> Reading | Tokens:
@@ -77,10 +69,9 @@ def _contents(stream: BinaryIO, request: Request, tick: Tick) -> Reading | Token
 def _path(stream: BinaryIO) -> str | None:
     """The name of the regular file at whose start the stream stands, even if it is stdin."""
     with contextlib.suppress(OSError, ValueError):
-        status = os.fstat(stream.fileno())
         path = os.path.realpath(str(stream.name) if stream.fileno() else "/dev/stdin")
-        if stat.S_ISREG(status.st_mode) and not stream.tell() and os.path.samestat(status, os.stat(path)):
-            return path
+        same = os.path.isfile(path) and os.path.samestat(os.fstat(stream.fileno()), os.stat(path))
+        return path if same and not stream.tell() else None
     return None
 
 
@@ -95,9 +86,10 @@ def _outcomes(tokens: Tokens, request: Request) -> Iterator[tuple[str, Reading |
             yield format, error, tokens
 
 
-def _is_meant(found: Reading | InputError) -> bool:
+def _is_meant(found: Reading) -> bool:
     """Fewer than four queens, beside other numbers, may be an accident of the words."""
-    return isinstance(found, InputError) or found.queens >= 4 * found.count or ("grid" in found.form and found.n > 3)
+    queens = found.columns.size + (0 if found.loose is None else len(found.loose.rows))
+    return queens >= 4 * found.count or ("grid" in found.form and found.n > 3)
 
 
 def _boards(tokens: Reading | Tokens, request: Request) -> Reading:
@@ -110,21 +102,22 @@ def _boards(tokens: Reading | Tokens, request: Request) -> Reading:
     base = bases.pop() if request.base is None and bases in ({0}, {1}) else request.base
     request = request._replace(base=base, n=(sizes.pop() or None) if len(sizes) == 1 else None)
     if request.format in ("list", "boards", "pairs"):  # a drawing's labels are not the numbers that were asked for
-        tokens = next((r for f, x, r in _outcomes(tokens, Request("grid")) if f and _is_meant(x)), tokens)
-    candidates: list[Reading | InputError] = []
+        with contextlib.suppress(InputError):
+            tokens = tokens.without(claim[1]) if (claim := grids.read_grid(tokens, Request())) else tokens
+    best: Reading | None = None
     for format, found, rest in _outcomes(tokens, request):
         if isinstance(found, InputError):  # damage to a notation is not mended by a vaguer reading
-            candidates.append(found)
-            break
+            if best and _is_meant(best):
+                break
+            raise found
         doubts = _doubts(format, rest, request) if request.format == "auto" else []
-        candidates.append(noted(found, *doubts))
         if not doubts and (request.format == "auto" or _is_meant(found)):
-            del candidates[:-1]  # this one explains everything
+            best = found  # it explains everything
             break
-    what = "board" if request.format == "auto" else f"board in the format {request.format!r}"
-    nothing = InputError(f"found no {what}; a board is a list such as [2,4,1,3], a grid, pairs or a .npy")
-    if isinstance(best := max(candidates, key=_is_meant, default=nothing), InputError):
-        raise best
+        best = max(filter(None, [best, noted(found, *doubts)]), key=_is_meant)
+    if best is None:
+        what = "board" if request.format == "auto" else f"board in the format {request.format!r}"
+        raise InputError(f"found no {what}; a board is a list such as [2,4,1,3], a grid, pairs or a .npy")
     if request.format == "auto" and request.n not in (None, best.n):
         advice = "mend the file, or give --input-format to go by the board alone"
         raise InputError(f"the file says n = {request.n}, but it reads as: {best}; {advice}")

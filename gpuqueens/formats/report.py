@@ -1,5 +1,6 @@
 """Checks every board that was read from a file."""
 
+import contextlib
 from collections import Counter
 from dataclasses import dataclass
 
@@ -61,10 +62,8 @@ def check(reading: Reading, validity: Validity = valid_boards, tick: Tick = no_t
     group = max(1, _BATCH // n)
     for first in range(0, len(rest), group):
         tick(first / len(rest))
-        if n > _BATCH:
-            totals.update(board_conflicts(columns[rest[first]])[0])
-        else:
-            totals.update(batch_totals(columns[rest[first : first + group]]))
+        part = rest[first : first + group]
+        totals.update(board_conflicts(columns[part[0]])[0] if n > _BATCH else batch_totals(columns[part]))
     # A board may have failed for a constraint alone, which is no reason to doubt the reading.
     return FileVerdict(reading, bad, dict(totals), faults, doubts(reading, None if bad.size else True))
 
@@ -87,16 +86,9 @@ def _all_valid(reading: Reading) -> bool:
 
 def doubts(reading: Reading, valid: bool | None = None) -> tuple[str, ...]:
     """What the reader left out, and every other reading that gives another verdict than `valid`."""
-    notes = list(reading.notes)
-    if valid is None and reading.rivals:
-        valid = _all_valid(reading)
+    notes, valid = list(reading.notes), _all_valid(reading) if valid is None and reading.rivals else valid
     for rival in reading.rivals:
-        if valid and rival.remote:
-            continue
-        try:
-            other = rival.read()
-        except InputError:
-            continue
-        if _all_valid(other) != valid:
-            notes.append(f"read another way ({other}), this is {'in' * bool(valid)}valid; {rival.advice}")
+        with contextlib.suppress(InputError):  # it cannot be read that way after all
+            if not (valid and rival.remote) and _all_valid(other := rival.read()) != valid:
+                notes.append(f"read another way ({other}), this is {'in' * bool(valid)}valid; {rival.advice}")
     return tuple(notes)

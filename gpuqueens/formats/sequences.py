@@ -21,7 +21,7 @@ _WORDED_PAIR = re.compile(rb"(?im)^(?:[a-z]++ ?\d[,;\t]\d|\d[,;\t][a-z]++ \d|\d[
 _NEXT_WORD = re.compile(rb"(?im)\s*+^(?!done|ok|yes|true|s[at]|v\b|end|valid|solved|finished|success)([a-z]++) *+$")
 _SHORTENED = "Prolog or NumPy shortened this printout with '...', so part of the board is missing; print it whole, "
 _SHORTENED += "or save it with numpy.save('board.npy', board)"
-_TWO_LINES = re.compile(rb"(?i)\A\s*+\(\s*+\(?\[|\b(?:row|col)\w*+[\s\"':=,;]*+\[?\d")  # numpy.nonzero's, or named
+_NONZERO = re.compile(rb"\s*+\(\s*+\(\[")  # a tuple of arrays
 
 
 def read_sequences(tokens: Tokens, request: Request) -> Claim | None:
@@ -39,7 +39,8 @@ def read_sequences(tokens: Tokens, request: Request) -> Claim | None:
     above = tokens.shape[max(0, kept[0].start - 1000) : kept[0].start]
     header = None if kept[0].bracketed else above.rstrip(b" \t\n,;|=+:-").rpartition(b"\n")[2]
     listed = bool(re.search(rb'"boards"\s*+:\s*+\[', above + board.shape[:99].lstrip()) and request.base is not None)
-    paired = bool(_TWO_LINES.search(tokens.shape[: kept[0].start + 999][-2000:]))
+    labels = (above[-40:] + tokens.shape[kept[0].end : kept[-1].start][:99]).lower() * (len(kept) == 2)
+    paired = (b"row" in labels and b"col" in labels) or bool(_NONZERO.match(board.shape) and counts_up(values[:3]))
     reading = _read(board, gaps, Table(values[None], board.where, listed=listed, header=header, paired=paired), request)
     if reading.count == 1 and not kept[-1].bracketed and (word := _NEXT_WORD.match(tokens.shape, kept[-1].end)):
         reading = noted(reading, f"{quote(word[1])} on line {tokens.line(word.start(1))} was not taken as a number")

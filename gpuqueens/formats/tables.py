@@ -3,7 +3,6 @@
 import functools
 import math
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -55,10 +54,8 @@ def read_table(table: Table, request: Request) -> Reading:
     if table.header is not None and (reading := _numbered(table, request)):
         return reading
     (first, *others), values, size = _formats(table), table.values, table.values.size
-    doubts: list[str | Rival] = [
-        Rival(f"--input-format {name} reads it that way", functools.partial(_READERS[name], table, request))
-        for name in others
-    ]
+    read = {name: functools.partial(read_table, table, request._replace(format=name)) for name in (first, *others)}
+    doubts: list[str | Rival] = [Rival(f"--input-format {name} reads it that way", read[name]) for name in others]
     if first == "list" and "grid" in others and _is_flat(values.reshape(1, -1)):
         doubts = ["this may be a 0/1 matrix on one line; --input-format grid reads it that way"]
     elif first == "list" and table.header is not None and size > 4 and values[0, 0] in (size - 1, values.shape[1] - 1):
@@ -67,7 +64,7 @@ def read_table(table: Table, request: Request) -> Reading:
         doubts.append(Rival(f"{advice}; if not, give --input-format list", lambda: read_table(rest, request)))
         if values[0, 0] == 0 == rest.extent[0] and rest.extent[1] == size - 2:
             doubts[-1] = f"the other numbers make a list of n = {size - 1}; {advice}"
-    return noted(_READERS[first](table, request), *doubts)
+    return noted(read[first](), *doubts)
 
 
 def _numbered(table: Table, request: Request) -> Reading | None:
@@ -118,10 +115,10 @@ def _is_flat(bits: Array) -> bool:
     return bool(bits.shape[1] > 9 and round(np.count_nonzero(bits) / len(bits)) ** 2 == bits.shape[1])
 
 
-def _lists(table: Table, request: Request, many: bool = True) -> Reading:
+def _lists(table: Table, request: Request) -> Reading:
     """With no base given, a 0 or an n decides."""
-    values, (low, high), base = table.values if many else table.values.reshape(1, -1), table.extent, request.base
-    count, n = values.shape
+    many, (low, high), base = request.format == "boards", table.extent, request.base
+    count, n = (values := table.values if many else table.values.reshape(1, -1)).shape
     if request.lenient:  # most boards hold either a 0 or an n, whatever a few wrong ones hold
         values, lead = values.astype(np.int64), np.count_nonzero(values == n) - np.count_nonzero(values == 0)
         low, high = int(lead >= 0), n * int(lead > 0)
@@ -204,5 +201,4 @@ def split_boards(gaps: Array, rows: Array, where: Where) -> Array | None:
     return None
 
 
-_READERS: dict[str, Callable[[Table, Request], Reading]]
-_READERS = {"list": functools.partial(_lists, many=False), "boards": _lists, "pairs": _pairs, "grid": _matrix}
+_READERS = {"list": _lists, "boards": _lists, "pairs": _pairs, "grid": _matrix}

@@ -22,7 +22,7 @@ _CHUNK_END = re.compile(rb"[^\n]{0,4096}+[^\s,;]*+")
 _COMMENT = re.compile(
     rb"#(?!\d|const |N/A|[A-Z/0]{3,6}[!?]).*+|/(?<![Qq\d]/)/.*+|%(?<!\d%).*+|/\*(?s:.*?)(\*/|\Z)|<!--(?s:.*?)(-->|\Z)"
 )
-_DRESSING = re.compile(  # what languages print around numbers; the first group stays
+_DRESSING = re.compile(  # what languages print around numbers; its group stays
     rb"(?i)(?=[adlnstu<\d])(?:\b(?:np|numpy)\.\w{1,12}\(([^()\n]{1,40})\)|</?[a-z]++ ?/?>"
     rb"|\bdtype ?= ?[\w.<>|]{1,20}|\bshape ?= ?\([\d, ]{1,40}\)|\bdevice ?= ?['\"]?[\w:]{1,12}"
     rb"|\barray\dd(\()(?: *+\d++ *+\.\. *+\w++ *+,)++|\b(?:array|tensor|list)(?=\([\[(])|(?<=\d)(?:ul?l?|ll?)\b"
@@ -95,7 +95,7 @@ class Tokens:
         return f"line {self.line(offset)}" + (f", number {before + 1}" if before else "")
 
     def only(self, spans: Iterable[Span], filler: bytes = b"") -> "Tokens":
-        """These ascending spans on the same lines, with \\f for a line of words between them and \\v for a label."""
+        """These ascending spans, on their lines, parted by `filler`, or else by \\f at a title and \\v at a label."""
         parts, counts, done = [], [], 0
         for start, end in spans:
             gap = self.shape[done:start]
@@ -116,18 +116,15 @@ class Tokens:
 
     def signed(self) -> Array:
         """The values as int64, with their signs, and -1 for a number that is not whole."""
-        shape = np.frombuffer(self.shape, np.uint8)
-        at = _numbers(self.shape)
+        shape, at = np.frombuffer(self.shape, np.uint8), _numbers(self.shape)
         return np.where(shape[at] == ord("9"), -1, self.values * np.where(shape[at - 1] == ord("-"), -1, 1))
 
     def gaps(self) -> Array:
         """The flags of each number."""
-        gaps, shape = bytearray(), self.shape  # grows in place
-        start = depth = 0
+        gaps, shape, start, depth = bytearray(), self.shape, 0, 0
         while found := re.compile(rb"\d").search(shape, start):
             end = max(found.start(), *(shape.rfind(kind, start, start + _CHUNK) for kind in (b"0", b"9"))) + 1
-            chunk = shape[start:end]
-            numbers = _numbers(chunk)
+            numbers, start = _numbers(chunk := shape[start:end]), end
             firsts = np.concatenate([[0], numbers[:-1] + 1])
             flags = np.bitwise_or.reduceat(np.frombuffer(chunk.translate(_GAPS), np.uint8), firsts)
             if any(bracket in chunk for bracket in b"()[]{}"):
@@ -137,9 +134,7 @@ class Tokens:
                 depth = int(depths[-1])
             else:
                 flags |= INSIDE * (depth > 0)
-            flags &= ~((flags & (NEWLINE | BRACKET) > 0) * np.uint8(JOINED))
-            gaps += flags.tobytes()
-            start = end
+            gaps += (flags & ~((flags & (NEWLINE | BRACKET) > 0) * np.uint8(JOINED))).tobytes()  # a break outranks it
         return np.frombuffer(gaps, np.uint8)
 
     def whole(self) -> Array:
@@ -170,7 +165,7 @@ def uncommented(text: bytes) -> bytes:
 def tokenize(text: bytes, tick: Tick = no_tick) -> Tokens:
     if not text or text.isspace():
         raise InputError("the file is empty")
-    odd = {b"nan": 0}
+    odd, code, start = {b"nan": 0}, uncommented(text), 0
 
     def decimal(match: re.Match[bytes]) -> bytes:
         value = float(match[0])
@@ -179,12 +174,11 @@ def tokenize(text: bytes, tick: Tick = no_tick) -> Tokens:
         return b"%d" % value
 
     shape, values = bytearray(b"\n"), bytearray()  # these grow in place
-    code, start = uncommented(text), 0
     while start < len(code):
         tick(start / len(code))
         end = _CHUNK_END.match(code, min(start + _CHUNK, len(code))).end()  # type: ignore[union-attr]
-        chunk = code[start:end]
-        if not start or end == len(code) or chunk.translate(None, PLAIN + b"eQ"):
+        chunk, outer, start = code[start:end], not start or end == len(code), end
+        if outer or chunk.translate(None, PLAIN + b"eQ"):
             chunk = _TRUTHS.sub(lambda run: run[0].lower().replace(b"true", b"1").replace(b"false", b"0"), chunk)
             chunk = _DRESSING.sub(lambda match: match[1] or match[2] or b" ", chunk)
         if b"0" in (zeros := chunk.translate(_ZEROS)) and any(mark in zeros for mark in (b".", b"e", b"E", b"0" * 10)):
@@ -196,5 +190,4 @@ def tokenize(text: bytes, tick: Tick = no_tick) -> Tokens:
             kinds[np.flatnonzero(kinds == ord("0"))[numbers > MAX_N]] = ord("9")
         values += numbers.astype(np.uint32).tobytes()
         shape += kinds.tobytes().translate(None, b"\0")
-        start = end
     return Tokens(b"%s\n" % shape, np.frombuffer(values, np.uint32), tuple(odd), text)

@@ -170,6 +170,12 @@ def test_one_digit_a_queen(base):
         assert read("\n".join(join(board, "", base) for board in boards)).columns.tolist() == boards
 
 
+@pytest.mark.parametrize("form", ["({}, {})", "columns = {}\ncolumns = {}"])
+def test_a_diagonal_among_two_boards_is_no_list_of_rows(form):
+    for boards in ([[0, 1, 2, 3], [1, 3, 0, 2]], [[1, 3, 0, 2], [0, 1, 2, 3]]):
+        assert read(form.format(*boards)).columns.tolist() == boards
+
+
 def test_wrapped_labelled_and_numbered_lists_are_read_rightly_or_refused():
     rng, refused = random.Random(5), 0
     for _ in range(1500):
@@ -276,7 +282,7 @@ def test_the_public_forms():
         ("n = 4;\nq = [2, 4, 1, 3];", None),
         ("[2, 4, 1, 3]", None),
         ("1 1 1 1", None),
-        ("0 0 1 2", None),
+        ("[1, 3, 5, 0, 0, 4]", None),
         ("queen(1,2) queen(2,4) queen(3,1) queen(4,3)", None),
     ],
 )
