@@ -15,7 +15,7 @@ _FIELD = rb"""(?:_?index|_?id)?[ \t"':=#]{0,20}+-?\d\.?"""
 _LINK = rb"""[\s"',;:=>-]{0,40}+(?:(?:at|in|is|and) ){0,2}"""
 _NAME, _TWO = rb"\b([a-z][a-z_]{0,20}+)", rb"\( *+-?\d *+, *+-?\d *+\)"
 _NOTATIONS = {
-    "0/1 variable": _NAME + rb"[\[(]?\d(?:, ?|\]\[|_)\d[\])]? *+[=: ] *+-?0\.?(?![\w.])",
+    "0/1 variable": _NAME + rb"[\[(]?\d(?:, ?|\]\[|_)\d[\])]?(?: *+[=:]| ) *+-?0\.?(?![\w.])",
     "queen fact": rb"\b(q|[a-z_]{0,20}queen[a-z_]{0,20})" + _TWO,
     "row first": rb"\b(row|y)" + _FIELD + _LINK + rb"(?:col(?:umn)?|x)" + _FIELD,
     "column first": rb"\b(col(?:umn)?|x)" + _FIELD + _LINK + rb"(?:row|y)" + _FIELD,
@@ -27,7 +27,7 @@ _TITLE = re.compile(rb"(?im)^[^\n]{0,80}?(?:answer|solution|model|board|\bsat\b)
 _AROUND = rb"""[][ \t,;|(){}"'.-]"""
 _SQUARES = re.compile(rb"(?im)^(?:[^\n:=]{0,80}+[:=])?%s*+((?:q?[a-z]0%s*+(?:and )?)++)(.*+)" % (_AROUND, _AROUND))
 _STRAY_SQUARES = re.compile(rb"(?i)\b(?:q?[a-z]0%s{1,9}+){2}q?[a-z]0\b|(?:[a-z]0){4}\b" % _AROUND)
-_LITERALS = re.compile(rb"(?m)(?:^[ \t]*+(?:v[ \t]++)?[\[(]?(?:-?\d[ \t,]*+)++[\])]?[ \t]*+\n++)++")
+_LITERALS = re.compile(rb"(?m)(?:^[ \t]*+(?:v[ \t]++)?[\[(]?(?:-?\d(?!-)[ \t,]*+)++[\])]?[ \t]*+\n++)++")
 
 
 def read_atoms(tokens: Tokens, request: Request) -> Claim | None:

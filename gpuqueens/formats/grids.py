@@ -21,6 +21,7 @@ _LEFT = re.compile(rb"""[\s|"]*+(?P<n>\d{1,4}|[A-P])(?!\w|\.\d)"?(?:[:)]|\.(?= )
 _BOTH = re.compile(_LEFT.pattern + rb"(?<=[\s|])\1\s*+")
 _RIGHT = re.compile(rb"(?P<row>.*[\s|])(?P<n>\d{1,4})\s*+")
 _BLANK_CELL = re.compile(rb"""\[ ++\]|(?<=[\[,]) ?(?:' ?'|" ?")""")
+_INDENTED_ROW = re.compile(rb'\[(?:\s++(?:"."|[01]),?)++\s++\]')  # JSON with a square a line
 _SPARSE = re.compile(rb"(?: *+\d++ ++|[ ,;\t]*+(?=[QX]))([QX#*@O&])[ ,;\t]*+")
 _NUMERIC = re.compile(rb"[^\w#/%]*+\d[\d\W]*+")
 _COLUMN_LABELS = re.compile(rb'[\s|,;"]*+(?:0[\s|,;"]++)?1[\s|,;"]++2(?:[\s|,;"]++\d++)*+[\s|,;"]*+')
@@ -72,6 +73,7 @@ def read_grid(tokens: Tokens, request: Request) -> Claim | None:
 
 def find_drawing(text: bytes, expected: bool, marks: bytes = b"") -> tuple[Array, bytes, list[int], int | None] | None:
     """All boards' rows, the symbols that fill a square (`marks`, or the queen's), each row's line, the first label."""
+    text = _INDENTED_ROW.sub(lambda row: row[0].replace(b"\n", b"") + b"\n" * row[0].count(b"\n"), text)
     raw = text.split(b"\n") if marks or any(hint in text for hint in _HINTS) else []
     lines = {line: _clean(line) for line in dict.fromkeys(raw)}
     labels, hashes, delimiter = _style(list(lines.values()))  # as the lines that hold a queen show it

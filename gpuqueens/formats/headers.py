@@ -38,14 +38,16 @@ def read_columns(tokens: Tokens, request: Request) -> Claim | None:
     for line in re.compile(rb"(?m)^(?:(%s)|.*\d.*+)" % plain).finditer(shape, header.end()):
         fields = [] if line[1] else list(field.finditer(shape, *line.span()))
         fields = fields[1:] if len(fields) == len(names) + 1 and fields[-1][1].strip() else fields  # an unnamed index
-        if line[0].lstrip().startswith((b"(", b"[", b"{")) or any(f[1].strip() for f in fields[len(names) :]):
+        fields *= bool(header[1]) or not worded(line[0]) or len(fields) == len(names)  # or else it is a sentence
+        short = not line[1] and len(fields) <= order[-1] and not worded(line[0])
+        if any(f[1].strip() for f in fields[len(names) :]) or (not spans and (short or line[0].strip()[:1] in b"([{")):
             return None  # not the table that the header seemed to promise
         wanted = {key: fields[place].span(1) for key, place in at.items() if len(fields) > order[-1]}
         wrong = [key for key, span in wanted.items() if not _CELL.fullmatch(shape, *span)]
         if wrong and any(tokens.count(*span) for span in wanted.values()) and (header[1] or not worded(line[0])):
             text = tokens.spell(*wanted[wrong[0]]).strip(b" \t\"'")
             raise tokens.error(line.start(), f"the {wrong[0]} is {f'{quote(text)}, not a number' if text else 'empty'}")
-        if not line[1] and not wanted and not worded(line[0]):
+        if short:
             raise tokens.error(line.start(), f"{len(fields)} of the header's {len(names)} fields are here")
         if line[1] or (wanted and not wrong):
             spans.append(line.span())

@@ -172,7 +172,8 @@ class _Fields:
 def _grid(tokens: Tokens) -> Array:
     """Its squares, or none."""
     listed = b"-0" in tokens.shape or re.fullmatch(_ONE_LIST, tokens.shape)
-    if listed or not (drawing := find_drawing(tokens.text, True, b"QX*1")):
+    text = tokens.text if tokens.text.strip(b",;\t\n") else re.sub(rb"(?m)[,;\t]|(?<=.)$", b".", tokens.text)  # blank
+    if listed or not (drawing := find_drawing(text, True, b"QX*1")):
         return np.empty((0, 0))
     squares, _, lines, _ = drawing
     if len(squares) != (n := squares.shape[1]) or (n == 1 and len(tokens.text.strip(b"\n")) > 1):

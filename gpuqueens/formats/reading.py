@@ -111,7 +111,7 @@ def _boards(tokens: Reading | Tokens, request: Request) -> Reading:
                 break
             raise found
         doubts = _doubts(format, rest, request) if request.format == "auto" else []
-        if not doubts and (request.format == "auto" or _is_meant(found)):
+        if not doubts:
             best = found  # it explains everything
             break
         best = max(filter(None, [best, noted(found, *doubts)]), key=_is_meant)

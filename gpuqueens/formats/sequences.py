@@ -38,10 +38,12 @@ def read_sequences(tokens: Tokens, request: Request) -> Claim | None:
     values, gaps = board.signed() if request.lenient else board.whole(), board.gaps()
     above = tokens.shape[max(0, kept[0].start - 1000) : kept[0].start]
     header = None if kept[0].bracketed else above.rstrip(b" \t\n,;|=+:-").rpartition(b"\n")[2]
-    listed = bool(re.search(rb'"boards"\s*+:\s*+\[', above + board.shape[:99].lstrip()) and request.base is not None)
+    if request.format == "auto" and re.search(rb'"boards"\s*+:\s*+\[', above + board.shape[:99].lstrip()):  # ours
+        plain = _width(_line_starts(values, gaps)) != 2 and (values.max() > 1 or request.base is not None)
+        request = request._replace(format="boards") if plain or request.n == 2 else request
     labels = (above[-40:] + tokens.shape[kept[0].end : kept[-1].start][:99]).lower() * (len(kept) == 2)
     paired = (b"row" in labels and b"col" in labels) or bool(_NONZERO.match(board.shape) and counts_up(values[:3]))
-    reading = _read(board, gaps, Table(values[None], board.where, listed=listed, header=header, paired=paired), request)
+    reading = _read(board, gaps, Table(values[None], board.where, header=header, paired=paired), request)
     if reading.count == 1 and not kept[-1].bracketed and (word := _NEXT_WORD.match(tokens.shape, kept[-1].end)):
         reading = noted(reading, f"{quote(word[1])} on line {tokens.line(word.start(1))} was not taken as a number")
     for line in [*tokens.find(_WORDED_PAIR)][:1] if "pairs" in reading.form and header is not None else ():
@@ -116,7 +118,7 @@ def _read(board: Tokens, gaps: Array, flat: Table, request: Request) -> Reading:
             f"{where(int(firsts[odd]))}: {lengths[odd]} number{'s' * int(lengths[odd] != 1)} here, where other "
             f"lines have {usual}; if they all make one list, give --input-format list"
         )
-    listed = flat.listed or bool(re.match(rb"\s*+\[\s*+\d", board.shape) and (gaps[width::width] & NEWLINE).all())
+    listed = bool(re.match(rb"\s*+\[\s*+\d", board.shape) and (gaps[width::width] & NEWLINE).all())
     if width in (1, len(values)) and not listed:
         _unbroken(flat, gaps, len(values))
     if width == len(values) and any(pair in board.shape for pair in (b",,", b", ,", b";;")):

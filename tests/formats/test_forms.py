@@ -125,6 +125,11 @@ ONE = {
     "smt from 0": lambda b: "sat\n(\n{}\n)".format(each(b, "  (define-fun q_{r} () Int {c})", row=1)),
     "prolog": lambda b: f"S = [{each(b, '{r}/{c}', ', ', 1, 1)}] .",
     "planner": lambda b: json.dumps([{"id": r, "columnIndex": c, "rowIndex": r} for r, c in enumerate(b)], indent=1),
+    "hyphens": lambda b: join(b, "-", 1),
+    "indented squares": lambda b: json.dumps([["_Q"[at == c] for at in range(len(b))] for c in b], indent=2),
+    "frame of pairs": lambda b: f"   row  col\n{each(b, '{r}  {r}  {c}')}\n\n[{len(b)} rows x 2 columns]",
+    "under a sentence": lambda b: f"{len(b)} * {len(b)}\nrow by column\n" + each(b, "{r} {c}"),
+    "gurobi": lambda b: "".join(f"x[{r},{c}] {v:.0f}\n" for (r, c), v in np.ndenumerate(np.eye(len(b))[b])),
     "columns first": lambda b: each(b, "column: {c}, row: {r}"),
 }
 MANY = {

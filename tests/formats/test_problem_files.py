@@ -64,6 +64,8 @@ PARTIAL = {
     "facts": lambda n, at: f"board({n}).\n" + "".join(f"queen({row + 1},{at[row] + 1}).\n" for row in at),
     "matrix": lambda n, at: "\n".join(" ".join(str(int(at.get(r) == c)) for c in range(n)) for r in range(n)),
     "nested": lambda n, at: str([[int(at.get(r) == c) for c in range(n)] for r in range(n)]),
+    "indented": lambda n, at: json.dumps([["_Q"[at.get(r) == c] for c in range(n)] for r in range(n)], indent=2),
+    "sheet": lambda n, at: "\n".join(",".join("Q" * (at.get(r) == c) for c in range(n)) for r in range(n)),
     "gym": lambda n, at: json.dumps([["_Q"[at.get(r) == c] for c in range(n)] for r in range(n)]),
 }
 
