@@ -44,15 +44,6 @@ class Annealing:
         return self.sweeps * self.free
 
 
-def whole_boards(space: FreeSpace | None, columns: Array) -> Array:
-    """From the columns of their free rows."""
-    if space is None:
-        return columns
-    boards = np.tile(space.board, (len(columns), 1))
-    boards[:, space.rows] = columns
-    return boards
-
-
 def free_rows(n: int, space: FreeSpace | None) -> int:
     return n if space is None else len(space.rows)
 
@@ -65,9 +56,10 @@ def for_weights(n: int, space: FreeSpace | None, sweeps: int) -> Annealing:
 def for_boards(n: int, space: FreeSpace | None, sweeps: int) -> Annealing:
     """Cools for a third of the sweeps, and then stays where conflicts still come and go.
 
-    In equilibrium at any temperature, all solutions are equally likely.
+    In equilibrium at any temperature, all solutions are equally likely. Constraints slow the way there, so
+    with them it stays warmer.
     """
-    return _cooling(n, space, sweeps, -(-sweeps // 3), margin=2)
+    return _cooling(n, space, sweeps, -(-sweeps // 3), margin=2 if space is None else 1)
 
 
 def _cooling(n: int, space: FreeSpace | None, sweeps: int, cooling: int, margin: int) -> Annealing:
