@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import io
 import math
 import re
 import unicodedata
@@ -65,10 +66,9 @@ def _plain(character: str) -> str:
 
 def simplify(text: str) -> bytes:
     """UTF-8 with no colours, and with ASCII in place of the characters that mean the same on a board."""
-    if not text.isascii():
-        parts = (text[piece] for piece in pieces(len(text)))
-        text = "".join(p if p.isascii() else p.translate({ord(c): _plain(c) for c in set(p)}) for p in parts)
-    data = text.encode().replace(b"\f", b" ").replace(b"\v", b" ")
+    parts, out = (text[piece] for piece in pieces(len(text))), io.BytesIO()
+    out.writelines((p if p.isascii() else p.translate({ord(c): _plain(c) for c in set(p)})).encode() for p in parts)
+    data = out.getvalue().replace(b"\f", b" ").replace(b"\v", b" ")
     if found := [at for byte in _CONTROLS if (at := data.find(byte)) >= 0]:
         line = data.count(b"\n", 0, min(found)) + 1
         raise InputError(f"line {line}: byte 0x{data[min(found)]:02x} is not text; is this the right file?")

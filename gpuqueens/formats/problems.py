@@ -68,7 +68,7 @@ def meant_problem(tokens: Tokens) -> Problem | None:
 
 
 def _parse(text: bytes, expected: int | None = None, first_diagonals: int | None = None) -> Problem:
-    fields = _Fields(tokenize(re.sub(rb"#const |(?:\$|```|#).*+", b"", uncommented(text))))
+    fields = _Fields(tokenize(re.sub(rb"#const |(?:\$|```|#).*+", b"", bytes(uncommented(text)))))
     sizes = {len(fields.drawn), *(size for size, _ in fields.lists)} - {0} | set(fields.numbers("n", 0).tolist())
     sizes |= {int(fields.numbers(name, 1).max()) for name in _SIZE_FACTS if name in fields.spans}
     if len(sizes) > 1:

@@ -153,13 +153,13 @@ def _numbers(shape: bytes) -> Array:
     return np.flatnonzero(np.frombuffer(shape.translate(_SPACED), np.uint8) != ord(" "))
 
 
-def uncommented(text: bytes) -> bytes:
-    def newlines(match: re.Match[bytes]) -> bytes:
+def uncommented(text: bytes) -> bytes | bytearray:
+    code = bytearray(text) if (marked := any(mark in text for mark in b"#%/!")) else bytearray()
+    for match in _COMMENT.finditer(text) if marked else ():
         if b"" in match.groups():
             raise InputError(f"line {text.count(10, 0, match.start()) + 1}: this comment never closes")
-        return b" " + b"\n" * match[0].count(b"\n")
-
-    return _COMMENT.sub(newlines, text) if any(mark in text for mark in b"#%/!") else text
+        code[match.start() : match.end()] = (b"\n" * match[0].count(b"\n")).ljust(len(match[0]))
+    return code or text
 
 
 def tokenize(text: bytes, tick: Tick = no_tick) -> Tokens:
@@ -177,7 +177,7 @@ def tokenize(text: bytes, tick: Tick = no_tick) -> Tokens:
     while start < len(code):
         tick(start / len(code))
         end = _CHUNK_END.match(code, min(start + _CHUNK, len(code))).end()  # type: ignore[union-attr]
-        chunk, outer, start = code[start:end], not start or end == len(code), end
+        chunk, outer, start = bytes(code[start:end]), not start or end == len(code), end
         if outer or chunk.translate(None, PLAIN + b"eQ"):
             chunk = _TRUTHS.sub(lambda run: run[0].lower().replace(b"true", b"1").replace(b"false", b"0"), chunk)
             chunk = _DRESSING.sub(lambda match: match[1] or match[2] or b" ", chunk)
@@ -190,4 +190,5 @@ def tokenize(text: bytes, tick: Tick = no_tick) -> Tokens:
             kinds[np.flatnonzero(kinds == ord("0"))[numbers > MAX_N]] = ord("9")
         values += numbers.astype(np.uint32).tobytes()
         shape += kinds.tobytes().translate(None, b"\0")
+    del code
     return Tokens(b"%s\n" % shape, np.frombuffer(values, np.uint32), tuple(odd), text)
