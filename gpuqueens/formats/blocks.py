@@ -48,7 +48,7 @@ def blocks(tokens: Tokens) -> list[Block]:
     for match in tokens.find(re.compile(rb"[\[({](?: *+[\[({]){%d}" % MAX_DEPTH)):
         raise tokens.error(match.start(), f"brackets nest more than {MAX_DEPTH} deep")
     tail = len(shape.rstrip(PLAIN)) if any(opener in shape for opener in b"[({") else len(shape)  # after the last word
-    at = min((shape.find(opener, tail) % (len(shape) + 1) for opener in b"[({"))  # its first bracket, or the end
+    at = min(shape.find(opener, tail) % (len(shape) + 1) for opener in b"[({")  # its first bracket, or the end
     if sum(shape.count(a, at) - shape.count(b, at) for a, b in (b"[]", b"()", b"{}")) > 0 < shape.count(b"0", at):
         raise tokens.error(at, "the list never closes; the file may be cut short")
     for match in (match for match in tokens.find(_BROKEN_LINE) if worded(match[0])):

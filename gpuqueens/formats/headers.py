@@ -8,7 +8,7 @@ import numpy as np
 from gpuqueens.core.arrays import Array
 from gpuqueens.formats.model import Claim, Request
 from gpuqueens.formats.tables import Table, read_pairs, read_table, split_boards
-from gpuqueens.formats.tokens import Tokens, quote, worded
+from gpuqueens.formats.tokens import Span, Tokens, quote, worded
 
 _ROLES = rb"(?P<row>rows?%s|r|y|i|rank)|(?P<column>col(?:umn)?s?%s|c|x|j|file)|(?P<board>(?:board|solution)%s)"
 _NAME = re.compile(_ROLES.replace(b"%s", rb"(?:[_ ]?(?:id|index|number|no))?"))
@@ -34,7 +34,7 @@ def read_columns(tokens: Tokens, request: Request) -> Claim | None:
         return None
     # Lines that hold only whole numbers, in the header's fields, are taken many at a time.
     plain = rb"(?: *+0%s *+\n++)++" % (rb"%s *+0" % (gap if header[1] else b"") * (len(names) - 1))
-    spans, cells, picks, order = [], [], [], sorted(at.values())
+    spans, cells, picks, order = list[Span](), [], [], sorted(at.values())
     for line in re.compile(rb"(?m)^(?:(%s)|.*\d.*+)" % plain).finditer(shape, header.end()):
         fields = [] if line[1] else list(field.finditer(shape, *line.span()))
         fields = fields[1:] if len(fields) == len(names) + 1 and fields[-1][1].strip() else fields  # an unnamed index
