@@ -8,12 +8,12 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from charset_normalizer import CharsetMatch, from_bytes
+from charset_normalizer import from_bytes
 
 from gpuqueens.core.arrays import pieces
 from gpuqueens.core.errors import InputError
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # offered unmarked UTF-16, it takes a grid of dots for Chinese
 _OTHER_FILES = {
     b"PK\x03\x04": "a zip archive (.zip, .npz, .xlsx); unpack it, or save it as CSV or .npy",
     b"\x1f\x8b": "a gzip archive; unpack it first",
@@ -42,18 +42,14 @@ def decode(data: bytes) -> str:
     for magic, what in _OTHER_FILES.items():
         if data.startswith(magic):
             raise InputError(f"this is {what}")
-    # The library ranks encodings by how much the text looks like prose, and so takes a grid of dots for Chinese.
-    matches = from_bytes(data, steps=1, chunk_size=16, threshold=math.inf, cp_isolation=_ENCODINGS)
-    if not matches:
+    # A board looks like no prose, so the library is to go by what decodes, and not by the mess that it finds.
+    match = from_bytes(data, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=_ENCODINGS).best()
+    if match is None:
         raise InputError("this is not text in UTF-8, UTF-16, UTF-32 or Windows-1252; is it the right file?")
-    text = str(max(matches, key=_plainness)).removeprefix("\ufeff").rstrip("\0\x1a")  # padding, and DOS's end of file
+    # Padding, DOS's end of file and a lone NUL all show as nothing. A run of NULs is a hole in the file.
+    text = str(match).removeprefix("\ufeff").rstrip("\0\x1a")
+    text = re.sub("(?<!\0)\0(?!\0)", "", text) if "\0" in text else text
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-
-
-def _plainness(match: CharsetMatch) -> tuple[float, int]:
-    start = match.raw[:4096].decode(match.encoding, "replace").rstrip("\0")
-    score = len(re.findall("[\n ,.0-9Q]", start)) - 2 * len(re.findall("[\0-\x07\x1c-\x1f]", start))
-    return score / max(1, len(start)), -_ENCODINGS.index(match.encoding)
 
 
 @functools.lru_cache(maxsize=4096)
@@ -71,5 +67,5 @@ def simplify(text: str) -> bytes:
     data = out.getvalue().replace(b"\f", b" ").replace(b"\v", b" ")
     if found := [at for byte in _CONTROLS if (at := data.find(byte)) >= 0]:
         line = data.count(b"\n", 0, min(found)) + 1
-        raise InputError(f"line {line}: byte 0x{data[min(found)]:02x} is not text; is this the right file?")
+        raise InputError(f"line {line}: byte 0x{data[min(found)]:02x} is not text; if this is UTF-16, save it as UTF-8")
     return re.sub(rb"\x1b\[[0-9;?]*+[A-Za-z]", b"", data) if b"\x1b" in data else data

@@ -177,6 +177,10 @@ DRESSINGS = {
 def test_every_notation_in_every_dressing(notation):
     for name, dress in DRESSINGS.items():
         for board in (SOLUTION, ATTACKED):
+            if name == "utf-16 with no mark" and max(NOTATIONS[notation](board)) > "\xff":
+                with pytest.raises(InputError):  # the library cannot tell it, and it must not be misread
+                    read(dress(NOTATIONS[notation](board)))
+                continue
             reading = read(dress(NOTATIONS[notation](board)))
             assert reading.columns.tolist() == [board], name
             assert check(reading).valid == (board is SOLUTION), name
