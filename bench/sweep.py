@@ -14,7 +14,6 @@ from pathlib import Path
 import common
 
 from gpuqueens.backends.cuda.backend import CudaBackend
-from gpuqueens.backends.cuda.colours import JoinTuning
 from gpuqueens.backends.cuda.startup import open_backend
 from gpuqueens.core.arrays import no_tick
 from gpuqueens.core.clock import Clock
@@ -43,10 +42,10 @@ CANDIDATES = {
     "anneal_offers": (["estimate"], [1 << 15, 1 << 17, 1 << 21]),
     "prefixes": (["backtrack"], [1 << 17, 1 << 19, 1 << 23]),
     "bursts": (["backtrack"], [1 << 11, 1 << 13, 1 << 17]),
-    "table_bytes": (["count"], [8 << 20, 32 << 20, 64 << 20]),
-    "warps": (["count"], [8, 16]),
-    "depth": (["count"], [2, 4]),
-    "steps": (["count"], [1 << 10]),
+    "join_bytes": (["count"], [8 << 20, 32 << 20, 64 << 20]),
+    "join_warps": (["count"], [8, 16]),
+    "join_depth": (["count"], [2, 4]),
+    "join_steps": (["count"], [1 << 10]),
 }
 
 
@@ -95,14 +94,12 @@ def main():
     parser.add_argument("--tiny", action="store_true", help="only to try the script")
     options = parser.parse_args()
     default, works = open_backend(), workloads(options.tiny)
-    defaults = vars(default.tuning) | vars(JoinTuning())
+    defaults = vars(default.tuning)
     assert CANDIDATES.keys() == defaults.keys(), "a value of Tuning has no candidates"
     record, answers, found = common.Record(options.json, gpu=default.device.name), {}, {}
 
     def best_seconds(work, **change):
-        joining = change.keys() <= vars(JoinTuning()).keys()
-        backend = CudaBackend(default.device, dataclasses.replace(default.tuning, **({} if joining else change)))
-        backend.counter.join_tuning = JoinTuning(**(change if joining else {}))
+        backend = CudaBackend(default.device, dataclasses.replace(default.tuning, **change))
 
         def run():
             answer = works[work](backend)

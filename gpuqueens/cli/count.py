@@ -14,7 +14,7 @@ from gpuqueens.cli.invocation import invocation, note
 from gpuqueens.cli.json_output import JsonObject
 from gpuqueens.cli.progress import Progress
 from gpuqueens.cli.summary import backend_words
-from gpuqueens.cli.workers import Placement, folder_of, parse_shard, shard_option, worker_options
+from gpuqueens.cli.workers import SiteOptions, folder_of, parse_shard, shard_option, worker_options
 from gpuqueens.core.arguments import seconds
 from gpuqueens.core.clock import Clock, Limits
 from gpuqueens.core.errors import InputError
@@ -55,7 +55,7 @@ def command(**given: Any) -> int:
     options = Options(**given)
     _check_combination(options)
     shard = parse_shard(options.shard, options.output)
-    placement = Placement(options.backend, options.device, options.threads, options.workers, options.scheduler)
+    site_options = SiteOptions(options.backend, options.device, options.threads, options.workers, options.scheduler)
     limits = Limits(seconds("--time-limit", options.time_limit))
     problem = read_problem(options.n, options.file, options.first_diagonals, options.queens, options.blocks)
     countable(problem, options.up_to_symmetry)
@@ -71,7 +71,7 @@ def command(**given: Any) -> int:
                 progress(phase, fraction, detail)
 
         site, clock = None, Clock(limits, observe, invocation().began)
-        site = placement.open(clock, stack)
+        site = site_options.open(clock, stack)
         try:
             if run is None:
                 total = _list(problem, options, site, clock, json, stack)

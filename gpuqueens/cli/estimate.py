@@ -13,7 +13,7 @@ from gpuqueens.cli.invocation import invocation, print_json
 from gpuqueens.cli.options import WHOLE, option
 from gpuqueens.cli.progress import Progress
 from gpuqueens.cli.summary import backend_words
-from gpuqueens.cli.workers import Placement, worker_options
+from gpuqueens.cli.workers import SiteOptions, worker_options
 from gpuqueens.core.arguments import seconds
 from gpuqueens.core.clock import Clock, Limits
 from gpuqueens.core.errors import Error
@@ -45,7 +45,7 @@ def command(
     Exits 0 when the error is reached, 2 for bad usage, 3 if it stops short, with any estimate so far, and 4 if
     a back end or memory is not available. It never says that there is no solution.
     """
-    placement = Placement(*(given.pop(name) for name in ("backend", "device", "threads", "workers", "scheduler")))
+    site_options = SiteOptions(*(given.pop(name) for name in ("backend", "device", "threads", "workers", "scheduler")))
     limits = Limits(seconds("--time-limit", time_limit))
     with contextlib.ExitStack() as stack:
         progress = stack.enter_context(Progress(quiet))
@@ -59,7 +59,7 @@ def command(
 
         clock = Clock(limits, observe, invocation().began)
         estimator = make_estimator(read_problem(**given), error, seed, clock)
-        site = placement.open(clock, stack)
+        site = site_options.open(clock, stack)
         try:
             with progress:
                 result = concluded(estimator, site)

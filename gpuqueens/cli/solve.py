@@ -14,7 +14,7 @@ from gpuqueens.cli.json_output import JsonObject
 from gpuqueens.cli.options import PATH, WHOLE, option
 from gpuqueens.cli.progress import Progress
 from gpuqueens.cli.summary import EXIT_CODES, fields, summary
-from gpuqueens.cli.workers import Placement, folder_of, parse_shard, shard_option, worker_options
+from gpuqueens.cli.workers import SiteOptions, folder_of, parse_shard, shard_option, worker_options
 from gpuqueens.core.arguments import whole
 from gpuqueens.core.clock import Clock
 from gpuqueens.core.errors import Error, InputError
@@ -76,7 +76,7 @@ def command(**given: Any) -> int:
     options = Options(**given)
     _check_combination(options)
     options.shard = parse_shard(options.shard, options.output)
-    placement = Placement(options.backend, options.device, options.threads, options.workers, options.scheduler)
+    site_options = SiteOptions(options.backend, options.device, options.threads, options.workers, options.scheduler)
     job = _job(options)
     limits, shown = limits_for(job, options.time_limit), list[Block]()
     with contextlib.ExitStack() as stack:
@@ -91,7 +91,7 @@ def command(**given: Any) -> int:
                 progress("boards", run.found / sink.count, f"{run.found} of {sink.count} {detail}")
 
         clock = Clock(limits, observe, invocation().began)
-        run = Run(job, sink, placement.open(clock, stack), clock)
+        run = Run(job, sink, site_options.open(clock, stack), clock)
         try:
             with progress:
                 run.deliver(shown.append if options.show else None)

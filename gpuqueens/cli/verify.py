@@ -9,7 +9,6 @@ import click
 from gpuqueens.backends.choice import choose_validity
 from gpuqueens.check.conflicts import KINDS, Attack
 from gpuqueens.check.constraints import count_broken, held_to
-from gpuqueens.check.validity import Validity
 from gpuqueens.cli.constraints import problem_options, read_problem
 from gpuqueens.cli.invocation import note, print_json
 from gpuqueens.cli.options import PATH, backend_options, examples, json_option, option
@@ -62,15 +61,13 @@ def command(
             raise InputError("--puzzles takes one board a line, and gives each its constraints; leave out the others")
         return verify_answers(path, puzzles, base, as_json)
     if path != "-" and os.path.isdir(path):
+        from gpuqueens.cli.verify_count import verify_count
+        from gpuqueens.cli.verify_folder import verify_boards
         from gpuqueens.runs.folder.parts import Folder
 
-        if Folder(path).required_manifest().get("job"):
-            from gpuqueens.cli.verify_count import verify_count
-
-            return verify_count(path, backend, device, threads, as_json, stated)
+        check_folder = verify_count if "job" in Folder(path).required_manifest() else verify_boards
+        return check_folder(path, backend, device, threads, as_json, stated)
     validity = choose_validity(backend, device, threads)
-    if path != "-" and os.path.isdir(path):
-        return _verify_folder(path, validity, as_json, stated)
     with Progress() as progress:
         reading = read_boards(path, input_format, base, progress)
         problem = read_problem(reading.n, **stated)
@@ -82,24 +79,6 @@ def command(
     for text in report.notes:
         note(text)
     return 0 if report.valid else 1
-
-
-def _verify_folder(path: str, validity: Validity, as_json: bool, stated: dict[str, Any]) -> int:
-    from gpuqueens.cli import verify_folder
-    from gpuqueens.runs.folder.audit import audit
-    from gpuqueens.runs.folder.manifest import Manifest
-    from gpuqueens.runs.folder.parts import Folder
-
-    folder = Folder(path)
-    manifest = Manifest.read(folder)
-    validity = held_to(read_problem(manifest.n, **stated), validity)
-    with Progress() as progress:
-        found = audit(folder, manifest, validity, lambda fraction: progress("verify", fraction))
-    if as_json:
-        print_json(verify_folder.to_json(found))
-    else:
-        click.echo("\n".join(verify_folder.describe(found)))
-    return 0 if found.valid else 1
 
 
 def _broken(reading: Reading, fault: Fault, problem: Problem) -> tuple[int, list[str]]:

@@ -9,7 +9,7 @@ from gpuqueens.backends.choice import choose_backend
 from gpuqueens.cli.constraints import read_problem
 from gpuqueens.cli.invocation import print_json
 from gpuqueens.cli.progress import Progress
-from gpuqueens.cli.verify_folder import _some
+from gpuqueens.cli.verify_folder import first_few
 from gpuqueens.core.clock import Clock
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.problem import is_plain
@@ -46,6 +46,6 @@ def _describe(audit: CountAudit) -> Iterator[str]:
         ("parts that count differently here (try another back end, and delete those at fault)", audit.wrong_parts),
     ):
         if items:
-            yield f"  {what}: {_some(items, len(items))}"
+            yield f"  {what}: {first_few(items, len(items))}"
     if audit.wrong_total:
         yield "  the total fails the check modulo 8, so some part is wrong; each verify counts another sample again"

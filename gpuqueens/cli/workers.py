@@ -19,7 +19,7 @@ worker_options = group(
 shard_option = option("--shard", metavar="I/M", help="Do one M-th of a job in a folder.")
 
 
-class Placement:
+class SiteOptions:
     """The values of `backend_options` and `worker_options`, checked before anything is written."""
 
     def __init__(

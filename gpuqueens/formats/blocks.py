@@ -30,7 +30,7 @@ _BROKEN_LINE = re.compile(  # "5o", "3,x", "#N/A", "NaN,3"
 _QUEEN_LINE = re.compile(rb"""(?im)^(?=(?:[^\n.|_-]*+[.|_-]){2})[][ \t\d,|.:_"'-]*+q[][ \tq\d,|.:_"'-]*+$""")
 
 
-class Block(NamedTuple):
+class Stretch(NamedTuple):
     """Lines of bare numbers, balanced brackets with only numbers in them, or a run of numbers among words."""
 
     start: int
@@ -42,7 +42,7 @@ class Block(NamedTuple):
     listed: bool  # it could be a list: it is no subscript, and no part of a sentence
 
 
-def blocks(tokens: Tokens) -> list[Block]:
+def blocks(tokens: Tokens) -> list[Stretch]:
     """Raises InputError where a word or the file's end breaks into numbers that could be a board."""
     shape, found = tokens.shape, []
     for match in tokens.find(re.compile(rb"[\[({](?: *+[\[({]){%d}" % MAX_DEPTH)):
@@ -62,7 +62,7 @@ def blocks(tokens: Tokens) -> list[Block]:
         alone = not worded(label + after) and (size > 1 or bracketed or not re.search(rb"[\[({]", label + after))
         named = bool(_BOARD_LABEL.search(label))
         listed = size > 2 or not label[-1:].isalpha() if bracketed else _is_labelled(label, after, size, named)
-        found.append(Block(start, end, size, bracketed, alone, named, listed or alone))
+        found.append(Stretch(start, end, size, bracketed, alone, named, listed or alone))
         if not bracketed and alone and re.search(rb"\A[^\d\[({]*[\])}]", label + after):
             raise tokens.error(end, "this bracket was never opened")
         if bracketed or size < 2 or (size == 2 and b"/" in match[0]):

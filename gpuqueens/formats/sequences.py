@@ -7,7 +7,7 @@ import numpy as np
 
 from gpuqueens.core.arrays import Array
 from gpuqueens.core.errors import InputError
-from gpuqueens.formats.blocks import SERIAL, Block, blocks
+from gpuqueens.formats.blocks import SERIAL, Stretch, blocks
 from gpuqueens.formats.model import Claim, Reading, Request, Rival, noted
 from gpuqueens.formats.tables import Table, counts_up, read_table
 from gpuqueens.formats.tokens import BRACKET, INSIDE, JOINED, LABEL, NEWLINE, SEMICOLON, TITLE, Tokens, quote
@@ -51,13 +51,13 @@ def read_sequences(tokens: Tokens, request: Request) -> Claim | None:
     return reading, spans
 
 
-def _choose(tokens: Tokens, found: list[Block]) -> list[Block]:
+def _choose(tokens: Tokens, found: list[Stretch]) -> list[Stretch]:
     """The blocks that make up the boards. The others are sizes, counts, times and serial numbers."""
     sure = [block for block in found if (block.alone and block.size > 1) or (block.named and block.size > 2)]
     sure = sure or [block for block in found if block.size > 3]
     sure = sure or [block for block in found if block.bracketed and block.size > 1]
     sure = sure or [block for block in found if block.alone or (block.bracketed and block.named)]
-    chosen, sizes, kept = set(sure), {block.size for block in sure}, list[Block]()
+    chosen, sizes, kept = set(sure), {block.size for block in sure}, list[Stretch]()
     bare, labelled = any(block.alone and not block.bracketed for block in sure), any(block.named for block in sure)
     for block in found:
         if not block.alone:

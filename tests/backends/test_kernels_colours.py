@@ -1,5 +1,6 @@
 """The count of each split, against the boards that backtracking lists. These also run under the sanitizers."""
 
+import dataclasses
 import functools
 import time
 
@@ -9,7 +10,6 @@ from helpers import planted
 
 from gpuqueens import Problem
 from gpuqueens.backends.choice import host_backend
-from gpuqueens.backends.cuda.colours import JoinTuning
 from gpuqueens.backends.native.backend import NativeBackend
 from gpuqueens.backends.native.startup import MODULE, compiled
 from gpuqueens.backends.native.tuning import Tuning
@@ -107,16 +107,16 @@ def test_native_stacks_that_fill_up(native):
 
 
 TUNINGS = {
-    "default": JoinTuning(),
-    "parked": JoinTuning(warps=2, depth=1, steps=3, table_bytes=0),
-    "one warp": JoinTuning(warps=1, depth=0, table_bytes=1 << 14),
-    "deep prefixes": JoinTuning(warps=4, depth=3, steps=20),
+    "default": {},
+    "parked": {"join_warps": 2, "join_depth": 1, "join_steps": 3, "join_bytes": 0},
+    "one warp": {"join_warps": 1, "join_depth": 0, "join_bytes": 1 << 14},
+    "deep prefixes": {"join_warps": 4, "join_depth": 3, "join_steps": 20},
 }
 
 
 def gpu_counter(cuda, tuning):
     counter = cuda().counter
-    counter.join_tuning = tuning
+    counter.tuning = dataclasses.replace(counter.tuning, **tuning)
     return counter
 
 
@@ -143,7 +143,7 @@ def test_a_part_of_a_huge_count_reports_and_stops(cuda, kind, n):
     """One split of n = 32 is minutes of work."""
     backend = {"numpy": NumpyBackend, "host": lambda: host_backend(2)[0], "gpu": cuda}[kind]()
     if kind == "gpu":
-        backend.counter.join_tuning = JoinTuning(warps=1, steps=200)
+        backend.counter.tuning = dataclasses.replace(backend.tuning, join_warps=1, join_steps=200)
     fractions, began = [], time.monotonic()
 
     def tick(fraction):

@@ -11,7 +11,6 @@ import pytest
 from helpers import ROOT
 
 from gpuqueens import UnavailableError
-from gpuqueens.backends.cuda.colours import JoinTuning
 from gpuqueens.backends.cuda.tuning import Tuning
 from gpuqueens.core.errors import OutOfMemoryError
 
@@ -77,6 +76,6 @@ def test_only_memory_is_a_reason_to_skip(script, monkeypatch):
 def test_the_sweep_times_every_value_and_notices_a_changed_answer(tmp_path):
     done = on_emulator("sweep", "--tiny", "--json", tmp_path / "sweep.json")
     assert done.returncode == 0, done.stderr
-    assert json.loads((tmp_path / "sweep.json").read_text())["seconds"].keys() == {*vars(Tuning()), *vars(JoinTuning())}
+    assert json.loads((tmp_path / "sweep.json").read_text())["seconds"].keys() == vars(Tuning()).keys()
     edit = ["state.swaps += 1;", "state.swaps += blockDim.x;"]
     assert "changes the answer" in on_emulator("sweep", "--tiny", edit=edit).stderr

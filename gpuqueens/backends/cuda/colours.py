@@ -1,10 +1,9 @@
 """Launches `kernels/colours.cuh`: a batch of splits at a time, whose tables fit the L2 cache together."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from gpuqueens.backends.cuda.device import Device
+from gpuqueens.backends.cuda.tuning import Tuning
 from gpuqueens.backends.structs import splits_struct
 from gpuqueens.core.arrays import Array, Tick
 from gpuqueens.method.colours import Splits
@@ -13,31 +12,18 @@ _STACK_BYTES = 64 * 16  # as in the kernel
 _MOST_WARPS = 32  # of one multiprocessor, since each is a block
 
 
-@dataclass(frozen=True)
-class JoinTuning:
-    """None of it changes a result. The defaults are reasoned from the H100's data sheet, not measured."""
-
-    table_bytes: int | None = None  # of the tables in use at once, unless one alone has more; by default, a third of L2
-    warps: int = _MOST_WARPS  # for each multiprocessor, if its shared memory holds their stacks
-    depth: int | None = None  # of the prefixes; by default, a ticket for each 64 nodes or so
-    steps: int = 1 << 16  # of 32 nodes each, that a warp makes in a launch; at least 2
-
-    def table_room(self, device: Device) -> int:
-        return device.l2_bytes // 3 if self.table_bytes is None else self.table_bytes
-
-
-def table_bytes(device: Device, tuning: JoinTuning, entries: int) -> int:
+def table_bytes(device: Device, tuning: Tuning, entries: int) -> int:
     parked = device.multiprocessors * device.multiprocessor_shared_bytes
     return max(4 * entries, tuning.table_room(device)) + 2 * parked
 
 
-def join(device: Device, tuning: JoinTuning, splits: Splits, tick: Tick) -> Array:
-    depth = splits.prefix_depth(64) if tuning.depth is None else tuning.depth
+def join(device: Device, tuning: Tuning, splits: Splits, tick: Tick) -> Array:
+    depth = splits.prefix_depth(64) if tuning.join_depth is None else tuning.join_depth
     stride, deepest = int(splits.sizes.max()), max(1, int(splits.lengths.max()) - depth)
 
     def warps(levels: int) -> int:
         fitting = device.multiprocessor_shared_bytes // (levels * _STACK_BYTES + 1024)
-        return device.multiprocessors * min(tuning.warps, _MOST_WARPS, fitting)
+        return device.multiprocessors * min(tuning.join_warps, _MOST_WARPS, fitting)
 
     most = max(1, min(len(splits), tuning.table_room(device) // (4 * stride), warps(deepest)))
     # Splits with as many rows need as many stacks. Where each takes long, their own order gives the fairer progress.
@@ -62,7 +48,7 @@ def join(device: Device, tuning: JoinTuning, splits: Splits, tick: Tick) -> Arra
                 "batch": batch,
                 "stride": stride,
                 "levels": levels,
-                "steps": tuning.steps,
+                "steps": tuning.join_steps,
             }
             device.clear(arrays["status"])
             parked, before = 0, -1

@@ -14,13 +14,13 @@ class CudaCounter:
     busy_splits = 1
 
     def __init__(self, device: Device, tuning: Tuning) -> None:
-        self.device, self.tuning, self.join_tuning = device, tuning, colours.JoinTuning()
+        self.device, self.tuning = device, tuning
 
     def join(self, splits: Splits, tick: Tick) -> Array:
-        return colours.join(self.device, self.join_tuning, splits, tick)
+        return colours.join(self.device, self.tuning, splits, tick)
 
     def table_bytes(self, entries: int) -> int:
-        return colours.table_bytes(self.device, self.join_tuning, entries)
+        return colours.table_bytes(self.device, self.tuning, entries)
 
     def count(self, roots: Prefixes, tick: Tick) -> int:
         return backtrack.count_leaves(self.device, self.tuning, roots, tick)

@@ -22,6 +22,15 @@ class Tuning:
     mark_bytes: int | None = None  # the verifier's marks in use at once; by default half the L2 cache
     prefixes: int = 1 << 21  # at least this many, if the tree has them, so that all threads finish together
     bursts: int = 1 << 15  # of 8 nodes each, that a counting thread makes in a launch
+    join_bytes: int | None = (
+        None  # of colour tables in use at once, unless one alone has more; by default a third of L2
+    )
+    join_warps: int = 32  # for each multiprocessor, if its shared memory holds their stacks
+    join_depth: int | None = None  # of the prefixes; by default, a ticket for each 64 nodes or so
+    join_steps: int = 1 << 16  # of 32 nodes each, that a warp makes in a launch; at least 2
+
+    def table_room(self, device: Device) -> int:
+        return device.l2_bytes // 3 if self.join_bytes is None else self.join_bytes
 
     def shared_limit(self, device: Device) -> int:
         return device.shared_bytes if self.shared_bytes is None else min(self.shared_bytes, device.shared_bytes)

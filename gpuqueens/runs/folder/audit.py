@@ -32,7 +32,7 @@ class Audit:
         return not (self.missing or self.short_parts or self.damaged_parts or self.invalid_boards or self.repeats)
 
 
-def audit(folder: Folder, manifest: Manifest, validity: Validity, tick: Tick) -> Audit:
+def audit_boards(folder: Folder, manifest: Manifest, validity: Validity, tick: Tick) -> Audit:
     validity = held_to(folder.problem(manifest.n, manifest.problem_sha256), validity)
     parts, found = folder.parts(), Audit(manifest, repeats=0 if manifest.distinct else None)
     found.missing = manifest.parts - sum(number < manifest.parts for number in parts)
