@@ -13,7 +13,8 @@ from gpuqueens.cli.destination import open_writer
 from gpuqueens.cli.invocation import invocation, note
 from gpuqueens.cli.json_output import JsonObject
 from gpuqueens.cli.progress import Progress
-from gpuqueens.cli.workers import Placement, folder_of, parse_shard, shard_option, worker_options
+from gpuqueens.cli.summary import backend_words
+from gpuqueens.cli.workers import SiteOptions, folder_of, parse_shard, shard_option, worker_options
 from gpuqueens.core.arguments import seconds
 from gpuqueens.core.clock import Clock, Limits
 from gpuqueens.core.errors import InputError
@@ -47,14 +48,14 @@ _EXAMPLES = common.examples(
 @common.json_option
 @common.quiet_option
 def command(**given: Any) -> int:
-    """Count the solutions of a board of N queens exactly. N is at most 32.
+    """Count the solutions of a board of N queens exactly. N is at most 32, unless constraints leave few rows free.
 
     Prints the number alone, and exits 0 even if it is 0. At the time limit it prints none, and exits 3.
     """
     options = Options(**given)
     _check_combination(options)
     shard = parse_shard(options.shard, options.output)
-    placement = Placement(options.backend, options.device, options.threads, options.workers, options.scheduler)
+    site_options = SiteOptions(options.backend, options.device, options.threads, options.workers, options.scheduler)
     limits = Limits(seconds("--time-limit", options.time_limit))
     problem = read_problem(options.n, options.file, options.first_diagonals, options.queens, options.blocks)
     countable(problem, options.up_to_symmetry)
@@ -70,7 +71,7 @@ def command(**given: Any) -> int:
                 progress(phase, fraction, detail)
 
         site, clock = None, Clock(limits, observe, invocation().began)
-        site = placement.open(clock, stack)
+        site = site_options.open(clock, stack)
         try:
             if run is None:
                 total = _list(problem, options, site, clock, json, stack)
@@ -138,7 +139,7 @@ def _list(
 
 
 def _summary(report: SimpleNamespace, in_folder: bool) -> str:
-    facts = [f"n={report.n}", f"backend={report.backend}" + f" ({report.fallback})" * bool(report.fallback)]
+    facts = [f"n={report.n}", f"backend={backend_words(report.backend, report.fallback)}"]
     if in_folder:
         facts += [f"parts={report.parts_done} of {report.parts}", *[f"resumed={report.resumed}"] * bool(report.resumed)]
     line = " ".join([*facts, f"time={report.seconds:.3f}s"])

@@ -10,11 +10,8 @@ import numpy as np
 from gpuqueens.core.arrays import MAX_N, Array, Tick, no_tick
 from gpuqueens.core.errors import InputError
 
-Span = tuple[int, int]
-"""A stretch of a shape."""
-
-PLAIN = b"0123456789 \t\n,;|:=<>()[]{}.+-*/&\\\"'`"
-"""All that is no part of a word."""
+Span = tuple[int, int]  # a stretch of a shape
+PLAIN = b"0123456789 \t\n,;|:=<>()[]{}.+-*/&\\\"'`"  # all that is no part of a word
 
 # What stands between a number and the one before it. TITLE is a line of words, and LABEL words on the same line.
 NEWLINE, BRACKET, JOINED, SEMICOLON, TITLE, LABEL, TWO_CLOSED, INSIDE = (1 << bit for bit in range(8))
@@ -23,10 +20,10 @@ _CHUNK = 1 << 18
 _CHUNK_END = re.compile(rb"[^\n]{0,4096}+[^\s,;]*+")
 # Not "#1" or "#const", nor a spreadsheet's "#N/A" and "#REF!".
 _COMMENT = re.compile(
-    rb"(?:#(?!\d|const |N/A|[A-Z/0]{3,6}[!?])|/(?<![Qq\d]/)/|%(?<!\d%))[^\n]*+|/\*(?s:.*?)(\*/|\Z)|<!--(?s:.*?)(-->|\Z)"
+    rb"#(?!\d|const |N/A|[A-Z/0]{3,6}[!?]).*+|/(?<![Qq\d]/)/.*+|%(?<!\d%).*+|/\*(?s:.*?)(\*/|\Z)|<!--(?s:.*?)(-->|\Z)"
 )
-_DRESSING = re.compile(  # what languages print around numbers; the first group stays
-    rb"(?i)(?=[adlnstu<\d])(?:\b(?:np|numpy)\.\w{1,12}\(([^()\n]{1,40})\)|</?[a-z]++ ?/?>"
+_DRESSING = re.compile(  # what languages print around numbers; its group stays
+    rb"(?im)(?=[adlnstu<\d])(?:\b(?:np|numpy)\.\w{1,12}\(([^()\n]{1,40})\)|</?[a-z]++ ?/?>|^\d++ ?\* ?\d++$"
     rb"|\bdtype ?= ?[\w.<>|]{1,20}|\bshape ?= ?\([\d, ]{1,40}\)|\bdevice ?= ?['\"]?[\w:]{1,12}"
     rb"|\barray\dd(\()(?: *+\d++ *+\.\. *+\w++ *+,)++|\b(?:array|tensor|list)(?=\([\[(])|(?<=\d)(?:ul?l?|ll?)\b"
     rb"|\b\d{4}[-/]\d\d[-/]\d\d(?:T|\b)|\b\d\d?[/.-]\d\d?[/.-]\d{4}\b|(?<![\d:])\d\d?:\d\d:\d\d(?:[.,]\d++)?(?![\d:]))"
@@ -36,10 +33,14 @@ _DECIMAL = re.compile(rb"(?i)(?=[\d.])(?:(?<![\w.])(?:\d*+\.\d++|\d++\.?(?=e[-+]
 _SPACED = bytes(byte if byte in b"0123456789" else ord(" ") for byte in range(256))
 _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _WORDLESS = re.compile(rb"(?<![%s])[%s]{4096,}+" % (re.escape(PLAIN), re.escape(PLAIN)))
-_TITLE = re.compile(rb"\n[%s]*+[^%s].*+\n" % (re.escape(PLAIN), re.escape(PLAIN)))
-_MARKS = {b"\n": NEWLINE, b"()[]{}": BRACKET, b":=>/": JOINED, b";|": SEMICOLON, b"\f": TITLE, b"\v": LABEL}
+_TITLE = re.compile(rb"(?m)^(?>.*?[^%s]).*+\n" % re.escape(PLAIN))
+_MARKS = {b"\n": NEWLINE, b"()[]{}": BRACKET, b":=>/-": JOINED, b";|": SEMICOLON, b"\f": TITLE, b"\v": LABEL}
 _GAPS = bytes(sum(flag for marks, flag in _MARKS.items() if byte in marks) for byte in range(256))
 _STEPS = bytes(((byte in b"([{") - (byte in b")]}")) % 256 for byte in range(256))
+
+
+def worded(text: bytes) -> bool:
+    return bool(text.translate(None, PLAIN))
 
 
 def quote(token: bytes) -> str:
@@ -58,14 +59,14 @@ class Tokens:
     text: bytes = b""  # as it came, for drawings, whose tokens are single characters
 
     @functools.cached_property
-    def _worded(self) -> list[Span]:
+    def _near_words(self) -> list[Span]:
         gaps = (match.span() for match in _WORDLESS.finditer(self.shape))
         edges = [0, *(edge for start, end in gaps for edge in (start + 2000, end - 2000)), len(self.shape)]
         return list(zip(edges[::2], edges[1::2], strict=True))
 
     def find(self, pattern: re.Pattern[bytes]) -> Iterator[re.Match[bytes]]:
         """Matches near words and near the file's ends. Long stretches of numbers are not searched."""
-        for start, end in self._worded:
+        for start, end in self._near_words:
             yield from pattern.finditer(self.shape, start, end)
 
     def count(self, start: int, end: int) -> int:
@@ -93,43 +94,47 @@ class Tokens:
         before = self.count(self.shape.rfind(b"\n", 0, offset), offset)
         return f"line {self.line(offset)}" + (f", number {before + 1}" if before else "")
 
-    def only(self, spans: Iterable[Span]) -> "Tokens":
-        """These ascending spans on the same lines, with \\f for a line of words between them and \\v for a label."""
+    def only(self, spans: Iterable[Span], filler: bytes = b"") -> "Tokens":
+        """These ascending spans, on their lines, parted by `filler`, or else by \\f at a title and \\v at a label."""
         parts, counts, done = [], [], 0
         for start, end in spans:
             gap = self.shape[done:start]
-            marks = b"\f" * bool(_TITLE.search(gap)) + b"\v" * bool(gap.rpartition(b"\n")[2].translate(None, PLAIN))
-            parts += [b"\n" * gap.count(b"\n") + marks + b" " * bool(done), self.shape[start:end]]
+            titled = not filler and b"\n" in gap and bool(_TITLE.search(self.shape, done, start))
+            marks = b"\f" * titled + b"\v" * (not filler and worded(gap.rpartition(b"\n")[2])) + b" " * bool(done)
+            parts += [filler * bool(gap) + b"\n" * gap.count(b"\n") + marks, self.shape[start:end]]
             counts += [self.count(done, start), self.count(start, end)]
             done = end
-        if sum(counts[2::2]):
-            values = self.values[: sum(counts)][np.repeat(np.arange(len(counts)) % 2 == 1, counts)]
-        else:
-            values = self.values[sum(counts[:1]) : sum(counts)]
+        values = self.values[sum(counts[:1]) : sum(counts)]
+        if any(counts[2::2]):
+            values = values[np.repeat(np.arange(len(counts) - 1) % 2 == 0, counts[1:])]
         return Tokens(b"".join([*parts, b"\n"]), values, self.odd)
 
-    def without(self, spans: Iterable[Span]) -> "Tokens":
-        """All but these ascending spans."""
+    def without(self, spans: Iterable[Span], filler: bytes = b" ~") -> "Tokens":
+        """All but these ascending spans, each of which leaves a word behind."""
         edges = [0, *(edge for span in spans for edge in span), len(self.shape)]
-        rest = self.only(zip(edges[::2], edges[1::2], strict=True))
-        return Tokens(rest.shape.translate(None, b"\f\v"), rest.values, self.odd)
+        return self.only(zip(edges[::2], edges[1::2], strict=True), filler)
+
+    def signed(self) -> Array:
+        """The values as int64, with their signs, and -1 for a number that is not whole."""
+        shape, at = np.frombuffer(self.shape, np.uint8), _numbers(self.shape)
+        return np.where(shape[at] == ord("9"), -1, self.values * np.where(shape[at - 1] == ord("-"), -1, 1))
 
     def gaps(self) -> Array:
         """The flags of each number."""
-        gaps, shape = bytearray(), self.shape  # grows in place
-        start = depth = 0
+        gaps, shape, start, depth = bytearray(), self.shape, 0, 0
         while found := re.compile(rb"\d").search(shape, start):
             end = max(found.start(), *(shape.rfind(kind, start, start + _CHUNK) for kind in (b"0", b"9"))) + 1
-            chunk = shape[start:end].replace(b"-", b":") if b"-0" in shape[start:end] else shape[start:end]
-            numbers = _numbers(chunk)
+            numbers, start = _numbers(chunk := shape[start:end]), end
             firsts = np.concatenate([[0], numbers[:-1] + 1])
             flags = np.bitwise_or.reduceat(np.frombuffer(chunk.translate(_GAPS), np.uint8), firsts)
-            depths = np.cumsum(np.frombuffer(chunk.translate(_STEPS), np.int8), dtype=np.int32) + depth
-            flags[depths[numbers] > 0] |= INSIDE
-            flags[depths[numbers] - np.minimum.reduceat(depths, firsts) > 1] |= TWO_CLOSED
-            flags[flags & (NEWLINE | BRACKET) > 0] &= ~np.uint8(JOINED)
-            gaps += flags.tobytes()
-            start, depth = end, int(depths[-1])
+            if any(bracket in chunk for bracket in b"()[]{}"):
+                depths = np.cumsum(np.frombuffer(chunk.translate(_STEPS), np.int8), dtype=np.int32) + depth
+                flags[depths[numbers] - np.minimum.reduceat(depths, firsts) > 1] |= TWO_CLOSED
+                flags[depths[numbers] > 0] |= INSIDE
+                depth = int(depths[-1])
+            else:
+                flags |= INSIDE * (depth > 0)
+            gaps += (flags & ~((flags & (NEWLINE | BRACKET) > 0) * np.uint8(JOINED))).tobytes()  # a break outranks it
         return np.frombuffer(gaps, np.uint8)
 
     def whole(self) -> Array:
@@ -148,51 +153,42 @@ def _numbers(shape: bytes) -> Array:
     return np.flatnonzero(np.frombuffer(shape.translate(_SPACED), np.uint8) != ord(" "))
 
 
-def uncommented(text: bytes) -> bytes:
-    def newlines(match: re.Match[bytes]) -> bytes:
+def uncommented(text: bytes) -> bytes | bytearray:
+    code = bytearray(text) if (marked := any(mark in text for mark in b"#%/!")) else bytearray()
+    for match in _COMMENT.finditer(text) if marked else ():
         if b"" in match.groups():
-            line = text.count(b"\n", 0, match.start()) + 1
-            raise InputError(f"line {line}: this comment never closes")
-        return b" " + b"\n" * match[0].count(b"\n")
-
-    return _COMMENT.sub(newlines, text) if any(mark in text for mark in b"#%/!") else text
+            raise InputError(f"line {text.count(10, 0, match.start()) + 1}: this comment never closes")
+        code[match.start() : match.end()] = (b"\n" * match[0].count(b"\n")).ljust(len(match[0]))
+    return code or text
 
 
 def tokenize(text: bytes, tick: Tick = no_tick) -> Tokens:
     if not text or text.isspace():
         raise InputError("the file is empty")
-    odd = {b"nan": 0}
+    odd, code, start = {b"nan": 0}, uncommented(text), 0
 
     def decimal(match: re.Match[bytes]) -> bytes:
         value = float(match[0])
-        if value.is_integer() and value <= MAX_N:
-            return b"%d" % value
-        spelled = match[0] if len(match[0]) < 40 else b"%g" % value
-        return b"%d" % (MAX_N + 1 + (odd.setdefault(spelled, len(odd)) if len(odd) < 1 << 16 else 0))
+        if not value.is_integer() or value > MAX_N:
+            value = MAX_N + 1 + (odd.setdefault(match[0], len(odd)) if len(odd) < 1 << 16 else 0)
+        return b"%d" % value
 
     shape, values = bytearray(b"\n"), bytearray()  # these grow in place
-    code, start = uncommented(text), 0
     while start < len(code):
         tick(start / len(code))
         end = _CHUNK_END.match(code, min(start + _CHUNK, len(code))).end()  # type: ignore[union-attr]
-        chunk = code[start:end]
-        if not start or end == len(code) or chunk.translate(None, PLAIN + b"eQ"):
+        chunk, outer, start = bytes(code[start:end]), not start or end == len(code), end
+        if outer or chunk.translate(None, PLAIN + b"eQ"):
             chunk = _TRUTHS.sub(lambda run: run[0].lower().replace(b"true", b"1").replace(b"false", b"0"), chunk)
             chunk = _DRESSING.sub(lambda match: match[1] or match[2] or b" ", chunk)
-        zeros = chunk.translate(_ZEROS)
-        if b"0" * 10 in zeros or (b"0" in zeros and any(mark in zeros for mark in b".eE")):
-            chunk = _DECIMAL.sub(decimal, chunk)
-            zeros = chunk.translate(_ZEROS)
-        kinds = np.frombuffer(zeros, np.uint8)
-        digits = kinds == ord("0")
-        kinds = kinds[np.concatenate([[True], ~(digits[1:] & digits[:-1])])[: len(kinds)]]
-        if b"0" in zeros:
-            numbers = np.fromstring(chunk.translate(_SPACED), np.int64, sep=" ")
-            if numbers.max() > MAX_N:
-                kinds[np.flatnonzero(kinds == ord("0"))[numbers > MAX_N]] = ord("9")
-            values += numbers.astype(np.uint32).tobytes()
-        shape += kinds.tobytes()
-        start = end
+        if b"0" in (zeros := chunk.translate(_ZEROS)) and any(mark in zeros for mark in (b".", b"e", b"E", b"0" * 10)):
+            zeros = (chunk := _DECIMAL.sub(decimal, chunk)).translate(_ZEROS)
+        kinds = np.frombuffer(zeros, np.uint8).copy()
+        kinds[1:] *= (kinds[1:] != ord("0")) | (kinds[:-1] != ord("0"))  # only a number's first digit stays
+        numbers = np.fromstring(chunk.translate(_SPACED), np.int64, sep=" ") if b"0" in zeros else np.empty(0)
+        if numbers.max(initial=0) > MAX_N:
+            kinds[np.flatnonzero(kinds == ord("0"))[numbers > MAX_N]] = ord("9")
+        values += numbers.astype(np.uint32).tobytes()
+        shape += kinds.tobytes().translate(None, b"\0")
     del code
-    shape += b"\n"
-    return Tokens(bytes(shape), np.frombuffer(values, np.uint32), tuple(odd), text)
+    return Tokens(b"%s\n" % shape, np.frombuffer(values, np.uint32), tuple(odd), text)

@@ -37,6 +37,9 @@ class _CountWork:
     def most_in_task(self) -> int:
         return max(1, self.job.units // self.job.parts)  # so that a stop loses no more than a part of each task
 
+    def least_in_task(self, backend: Backend) -> int:
+        return 4 * backend.counter.busy_splits  # symmetry leaves as few as one unit in four to be joined
+
     def results(self, ranges: Iterable[range], backend: Backend, clock: Clock) -> Generator[_Piece, None, None]:
         self.job.require_memory(backend)
         for units in ranges:
@@ -112,7 +115,7 @@ def count(  # type: ignore[misc]
     """The exact number of solutions. Each step of n takes five or six times as long.
 
     Args:
-        n: the size of a plain board, up to 32, or a `Problem` of such a size.
+        n: the size of a plain board, up to 32, or a `Problem` of such a size or with few free rows.
         up_to_symmetry: count a board's rotations and reflections as one. For plain boards only.
         backend, device, threads: as for `solve`.
         time_limit: seconds after which to give up.
