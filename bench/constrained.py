@@ -181,7 +181,8 @@ def main():
         checks[f"diag-10: {right} of {asked} thresholds right, in {time.perf_counter() - began:.0f} s"] = right == asked
         for share, ratio in completions(options.backend).items():
             met = ratio <= COMPLETION_OVER_PLAIN or options.backend != "numpy"
-            checks[f"n = 1e6 with {share:.0%} preset: {ratio:.2f} x a plain solve"] = met
+            name = f"n = 1e6 with {share:.0%} preset: {ratio:.2f} x a plain solve"
+            checks[f"{name} (only NumPy must reach {COMPLETION_OVER_PLAIN})"] = met
         checks |= puzzles(options.backend)
     print_table(["target", ""], [[name, verdict(met)] for name, met in checks.items()])
     common.save(options.json, {"instances": records, "checks": checks})

@@ -19,6 +19,9 @@ class HostMemory:
     def to_host(self, boards: Boards, tick: Tick) -> Boards:
         return boards
 
+    def fetch(self, boards: Boards) -> Boards:
+        return boards
+
     def from_host(self, boards: Boards) -> Boards:
         return boards
 

@@ -42,7 +42,11 @@ class Memory(Protocol):
 
     def free_bytes(self) -> int: ...
 
-    def to_host(self, boards: BackendBoards, tick: Tick) -> Boards: ...
+    def to_host(self, boards: BackendBoards, tick: Tick) -> Boards:
+        """For boards that have been verified, and so are finished. It waits for no work in progress."""
+
+    def fetch(self, boards: BackendBoards) -> Boards:
+        """The same for any boards, after all the work that is queued."""
 
     def from_host(self, boards: Boards) -> BackendBoards: ...
 

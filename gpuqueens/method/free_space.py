@@ -105,7 +105,10 @@ class FreeSpace:
         """With just these free rows, each with a bounded choice of squares. It suits only the weighted search."""
         part = copy.copy(self)
         part.rows = rows.astype(np.uint32)
-        vars(part)["squares"] = part._listed(tick, MOST_IN_ROW)
+        row, column = part._usable(tick, MOST_IN_ROW)
+        used, column = np.unique(column, return_inverse=True)  # the search walks every line, so it gets no others
+        vars(part)["columns"] = self.columns[used]
+        vars(part)["squares"] = part._numbered(row, column, tick)
         return part
 
     @cached_property
@@ -135,9 +138,9 @@ class FreeSpace:
     @cached_property
     def squares(self) -> UsableSquares:
         """Takes time in the square of the number of free rows."""
-        return self._listed(self._tick, len(self.columns))
+        return self._numbered(*self._usable(self._tick, len(self.columns)), self._tick)
 
-    def _listed(self, tick: Tick, most_in_row: int) -> UsableSquares:
+    def _usable(self, tick: Tick, most_in_row: int) -> tuple[Array, Array]:
         found = []
         for part in pieces(len(self.rows), max(1, _PROBES // len(self.columns))):
             tick(0.0)
@@ -148,6 +151,9 @@ class FreeSpace:
                 row, column = row[kept], column[kept]
             found.append((row + part.start, column))
         row, column = map(np.concatenate, zip(*found, strict=True))
+        return row, column
+
+    def _numbered(self, row: Array, column: Array, tick: Tick) -> UsableSquares:
         real_row, real_column = self.rows[row].astype(np.int64), self.columns[column].astype(np.int64)
         lines, line_count = [column], len(self.columns)
         for diagonal in (real_row + real_column, real_row - real_column):

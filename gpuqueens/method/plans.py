@@ -83,7 +83,7 @@ def suits_weighted(space: FreeSpace, tick: Tick) -> bool:
 
 def weighted(space: FreeSpace) -> Weighted:
     # Short restarts succeed about as often per step as long ones, and the winner waits less for the others.
-    return Weighted(space, step_budget=5000 + 8 * len(space.rows))
+    return Weighted(space, step_budget=min(5000 + 8 * len(space.rows), 65_000))  # a weight has 16 bits
 
 
 def descent(n: int, start: str = "greedy", space: FreeSpace | None = None) -> Descent:

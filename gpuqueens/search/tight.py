@@ -54,5 +54,5 @@ class TightLines:
             tick(0.0)
         if phase != plans.SOLVED:
             return None
-        (board,) = self._backend.memory.to_host(restart.collect(None, 1, first, first), tick)
+        (board,) = self._backend.memory.fetch(restart.collect(None, 1, first, first))
         return with_queens(part.problem, np.column_stack([part.rows, board[part.rows]]))

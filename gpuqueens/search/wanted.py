@@ -3,7 +3,7 @@
 import numpy as np
 
 from gpuqueens.backends.protocol import BackendBoards, Memory, Restarts
-from gpuqueens.core.arrays import Array, Boards, no_tick
+from gpuqueens.core.arrays import Array, Boards
 from gpuqueens.search.job import Block
 
 
@@ -48,7 +48,7 @@ class Wanted:
         boards = self._boards
         if self._from_host:
             shape = len(self.numbers), self._from_host[0][1].shape[1]
-            boards = np.empty(shape, np.uint32) if boards is None else memory.to_host(boards, no_tick)
+            boards = np.empty(shape, np.uint32) if boards is None else memory.fetch(boards)
             for places, found in self._from_host:
                 boards[places] = found
             boards = memory.from_host(boards)

@@ -10,10 +10,12 @@ import sys
 import emulator
 import numpy as np
 import pytest
-from helpers import ROOT, cli
+from helpers import ROOT, cli, keys_of
 
 import gpuqueens
 from gpuqueens.backends.cuda import startup
+from gpuqueens.core.arrays import no_tick
+from gpuqueens.method import annealing
 
 # Runs the command line as if only these CuPy wheels were installed, inside a container or not.
 LAUNCHER = """
@@ -191,3 +193,11 @@ def test_the_launcher_refuses_wrong_arguments(cuda):
     for grid, block in ((0, 32), (1, 33), (1, 512)):
         with pytest.raises(ValueError, match="cannot run as"):
             device.bind("verify", "mark_lines", grid, block, **good)
+
+
+def test_a_kernel_may_ask_for_much_shared_memory_after_it_ran_with_none(cuda):
+    backend, keys = cuda(), keys_of(1)
+    for n in (40_000, 10_000):
+        assert sorted(backend.annealer.anneal(annealing.for_boards(n, None, 1), keys, no_tick).columns[0]) == list(
+            range(n)
+        )

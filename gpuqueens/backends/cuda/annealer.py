@@ -8,7 +8,7 @@ from gpuqueens.backends.cuda.tuning import Tuning
 from gpuqueens.core.arrays import Array, Tick
 from gpuqueens.method.annealing import Annealing
 
-_MOST_BLOCKS = 32  # that a multiprocessor holds at once
+_MOST_BLOCKS = 28  # on one multiprocessor, by the kernel's registers
 _BLOCK_SHARED = 1024  # that the driver keeps for each block
 
 

@@ -30,6 +30,9 @@ class DeviceMemory:
     def to_host(self, boards: DeviceArray, tick: Tick) -> Boards:
         return self.device.copy_out(boards, tick)
 
+    def fetch(self, boards: DeviceArray) -> Boards:
+        return self.device.download(boards)
+
     def from_host(self, boards: Boards) -> DeviceArray:
         return self.device.upload(boards)
 

@@ -34,7 +34,7 @@ class Device:
     def __init__(self, cupy: Any, index: int, chunk_bytes: int = 8 << 20) -> None:
         self._cupy, self.index, self._chunk_bytes = cupy, index, chunk_bytes
         self._modules: dict[str, tuple[Any, Abi]] = {}
-        self._kernels: dict[tuple[str, str], Any] = {}
+        self._kernels: dict[tuple[str, str, bool], Any] = {}
         self._lanes: list[tuple[Any, Array]] = []
         self._copying = threading.Lock()
         with self._current():
@@ -170,13 +170,13 @@ class Device:
         if not (0 < grid < 2**31 and 0 < block <= abi.most_threads[name] and block % 32 == 0):
             raise ValueError(f"{name} cannot run as {grid} blocks of {block} threads")
         arguments = abi.arguments(name, values)
-        if (module, name) not in self._kernels:
+        if (key := (module, name, shared > 0)) not in self._kernels:  # the first launch may have needed none
             with self._current():
                 kernel = self._modules[module][0].get_function(name)
                 if shared:
                     kernel.max_dynamic_shared_size_bytes = self.shared_bytes
-            self._kernels[module, name] = kernel
-        kernel = self._kernels[module, name]
+            self._kernels[key] = kernel
+        kernel = self._kernels[key]
 
         def launch(arrays: object = values) -> None:  # holds the arrays, of which `arguments` has only addresses
             kernel((grid,), (block,), arguments, shared_mem=shared)

@@ -17,7 +17,7 @@ class Tuning:
     narrow: int = 4096  # rounds of up to this many slots are left to one block
     rounds_per_report: int = 16  # wide rounds queued between two looks at the states
     block_budget: int = 4096  # rounds or steps in a launch of one block a board
-    anneal_offers: int = 1 << 19  # of swaps, to the restarts that take turns on one warp, in a launch
+    anneal_offers: int = 1 << 18  # of swaps, to the restarts that take turns on one warp, in a launch
     batch_queens: int = 1 << 26
     mark_bytes: int | None = None  # the verifier's marks in use at once; by default half the L2 cache
     prefixes: int = 1 << 21  # at least this many, if the tree has them, so that all threads finish together

@@ -37,6 +37,7 @@ MACHINE = {
 COUNTS = collections.Counter()  # launches, waits, bytes_to_host, bytes_in_use, peak_bytes
 
 _thread = threading.local()
+_in_flight = []  # the arguments of launches that nothing has waited for; here they have ended, but not on a GPU
 _LAZY = 1 << 28  # larger arrays are mapped, and take memory only where they are touched
 _libc = ctypes.CDLL(None)
 _libc.malloc.restype, _libc.malloc.argtypes = ctypes.c_void_p, [ctypes.c_size_t]
@@ -84,6 +85,10 @@ class ndarray:
         return ndarray(self.memory.reshape(size))
 
     def get(self, stream=None, out=None):
+        if stream is None:
+            _in_flight.clear()
+        elif any(np.uint64(self.data.ptr).tobytes() in arguments for arguments in list(_in_flight)):
+            raise KernelFault("another stream reads an array that a queued kernel may still be writing")
         _wait()
         COUNTS["bytes_to_host"] += self.nbytes
         if out is None:
@@ -144,6 +149,7 @@ class RawKernel:
         if block[0] > 1024 or not shared_mem <= self.max_dynamic_shared_size_bytes <= MACHINE["shared"]:
             raise CUDADriverError(1)
         pointers = (ctypes.c_void_p * len(values))(*(value.ctypes.data for value in values))
+        _in_flight.append(b"".join(value.tobytes() for value in values))
         COUNTS["launches"] += 1
         COUNTS[self.name] += 1
         seed = random.Random(f"{MACHINE['order']} {COUNTS['launches']}").getrandbits(64)
