@@ -9,6 +9,7 @@ import click
 from gpuqueens.backends.choice import choose_validity
 from gpuqueens.check.conflicts import KINDS, Attack
 from gpuqueens.check.constraints import count_broken, held_to
+from gpuqueens.cli.broken import name_broken
 from gpuqueens.cli.constraints import problem_options, read_problem
 from gpuqueens.cli.invocation import note, print_json
 from gpuqueens.cli.options import PATH, backend_options, examples, json_option, option
@@ -16,7 +17,6 @@ from gpuqueens.cli.progress import Progress
 from gpuqueens.cli.reading import read_boards, reading_options
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.problem import Problem
-from gpuqueens.formats.broken import name_broken
 from gpuqueens.formats.model import LooseQueens, Reading
 from gpuqueens.formats.report import Fault, FileVerdict, check
 

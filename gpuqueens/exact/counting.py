@@ -25,7 +25,7 @@ def countable(n: int | Problem, up_to_symmetry: bool) -> Problem:
     if problem.n > tree.MAX_COUNTED_N and (is_plain(problem) or not has_few_free_rows(problem)):
         raise InputError(
             f"solutions can be counted up to n = {tree.MAX_COUNTED_N}, not {problem.n}, "
-            f"unless constraints leave at most {MAX_COMPLETE_ROWS} rows free"
+            f"unless it is a problem with constraints and at most {MAX_COMPLETE_ROWS} free rows"
         )
     if up_to_symmetry and not is_plain(problem):
         raise InputError("counting up to symmetry is for plain boards: constraints break the symmetry")

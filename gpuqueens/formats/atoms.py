@@ -19,6 +19,7 @@ _NOTATIONS = {
     "queen fact": rb"\b(q|[a-z_]{0,20}queen[a-z_]{0,20})" + _TWO,
     "row first": rb"\b(row|y)" + _FIELD + _LINK + rb"(?:col(?:umn)?|x)" + _FIELD,
     "column first": rb"\b(col(?:umn)?|x)" + _FIELD + _LINK + rb"(?:row|y)" + _FIELD,
+    "cell": rb"\b(r)0c0\b",
     "assignment": rb"""\b(queens?|q|x|row|col|column|board|pos)[_\[( ]?\d[\])"']? *+"""  # also CHR's and SMT-LIB's
     rb"(?:(?::|=|->) *+(?:col(?:umn)? )?-?\d(?![ \t,;]*+[\d(\[]|\w)|in *+\[-?\d\]|\(\) Int\s++\d)",
     "fact": _NAME + _TWO,

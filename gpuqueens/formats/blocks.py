@@ -27,7 +27,12 @@ _BROKEN_LINE = re.compile(  # "5o", "3,x", "#N/A", "NaN,3"
     rb"""(?im)^[ \t"]*+(?:\d(?![mnu]?s\b|x\d)[^\s,;\d.-]\w{0,2}|\d[,;\t][^\s,;]{1,12}"""
     rb"""|(?:nan|-?inf(?:inity)?|#?n/?a|null|none|\?|#\S{4,7})(?:[,;\t ]\d)?)[ \t,;"]*+$"""
 )
-_QUEEN_LINE = re.compile(rb"""(?im)^(?=(?:[^\n.|_-]*+[.|_-]){2})[][ \t\d,|.:_"'-]*+q[][ \tq\d,|.:_"'-]*+$""")
+_QUEEN_LINE = re.compile(rb"""(?im)^(?=(?:[^\n.|_-]*+[.|_-]){2})[][ \t\d,|.:_"'-]*+[qx][][ \tqx\d,|.:_"'-]*+$""")
+
+
+_STRAY = re.compile(  # a square on its own, a number just behind the board (~), or a list that is cut off
+    rb"(?im)^[ \t~.,]*+(?:(?:q ?)?(?:\(0, ?0\)|\[0\] ?= ?0)|[a-h]0)[ .]*+$|^[ \t]*+~[ \t,;]*+0[ ,]*+$|0,\s*+\Z"
+)
 
 
 class Stretch(NamedTuple):
@@ -100,5 +105,6 @@ def passed_over(rest: Tokens) -> list[str]:
         return [f"part of the file was passed over: {error}"]
     firsts = (rest.shape.find(b"0", block.start, block.end) for block in left[:3])
     notes = [f"the numbers on line {rest.line(first)} were not taken as a board" for first in firsts if first > 0]
-    queens = list(rest.find(_QUEEN_LINE))[:1]
+    queens, strays = list(rest.find(_QUEEN_LINE))[:1], [] if notes else list(rest.find(_STRAY))[:1]
+    notes += [f"the numbers on line {rest.line(stray.start())} are not part of the board" for stray in strays]
     return notes + [f"the queen on line {rest.line(line.start())} is not part of the board" for line in queens]

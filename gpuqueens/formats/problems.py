@@ -63,6 +63,7 @@ def meant_problem(tokens: Tokens) -> Problem | None:
                 return None if crosses or len(queens) + len(blocked) == n * n else problem
             lines = [set((queens @ slope).tolist()) for slope in ((1, 0), (0, 1), (1, 1), (1, -1))]
             full = len(tokens.values) <= n + 1 and re.search(rb"0[\s,;]++0[\s,;]++0", tokens.shape)  # zeros or not
+            unfilled = unfilled or bool(full and 0 < len(queens) < n and (n - 1 in lines[1] or 2 * len(queens) < n))
             return problem if unfilled or (min(map(len, lines)) == len(queens) < n - 1 and not full) else None
     return None
 
@@ -193,6 +194,8 @@ def _presets(tokens: Tokens, span: Span, usual_base: int | None) -> tuple[int, A
     entries, values = np.array(re.findall(_ENTRY, listed.shape)), listed.signed()
     n, rows = len(entries), np.flatnonzero(np.isin(entries, [b"0", b"-0"]))
     empty = 0 if len(rows) == n and -1 not in values and (np.count_nonzero(values == 0) > 1 or n in values) else -1
+    if len(rows) == n and empty and 0 in values and -1 not in values:
+        raise tokens.error(span[0], "the 0 could be a column or an empty row; count from 0, with -1 for an empty row")
     base = 1 if not empty else 0 if -1 in values or 0 in values else 1 if n in values or not rows.size else usual_base
     if base is None:
         raise tokens.error(span[0], "these columns could count from 0 or from 1; mark empty rows with -1, or with 0")

@@ -25,6 +25,7 @@ INPUT_FORMATS = ("auto", "list", "boards", "pairs", "grid", "chess")
 _PARSERS = {grids.read_grid: "grid", grids.read_fen: "chess", headers.read_columns: "pairs", atoms.read_atoms: "pairs"}
 _PARSERS |= {atoms.read_squares: "chess", atoms.read_literals: "grid", headers.read_panels: "", read_sequences: ""}
 _DECLARED = (re.compile(rb'"base" ?: ?0'), re.compile(rb"""(?i)(?<![\w.-])n["']? ?[=:] ?0(?![.,_]\d|[a-z])"""))
+_SIZE_HINT = re.compile(rb'(?i)\b(?:(?:board|size|n|row|col)\((?:0\.\.)?0\)|size"? ?[=:] ?0|0[ -](?:queens|element)\b)')
 
 
 def read_file(path: str | os.PathLike[str], *, tick: Tick = no_tick, **options: Any) -> Reading:
@@ -121,7 +122,9 @@ def _boards(tokens: Reading | Tokens, request: Request) -> Reading:
     if request.format == "auto" and request.n not in (None, best.n):
         advice = "mend the file, or give --input-format to go by the board alone"
         raise InputError(f"the file says n = {request.n}, but it reads as: {best}; {advice}")
-    return best
+    hinted = int(tokens.only(match.span() for match in tokens.find(_SIZE_HINT)).values.max(initial=0))
+    larger = best.count == 1 and best.n < hinted != best.n**2
+    return noted(best, *[f"the file speaks of a size of {hinted}, and the board has n = {best.n}"] * larger)
 
 
 def _doubts(taken: str, rest: Tokens, request: Request) -> list[str | Rival]:

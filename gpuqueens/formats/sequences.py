@@ -21,6 +21,8 @@ _WORDED_PAIR = re.compile(rb"(?im)^(?:[a-z]++ ?\d[,;\t]\d|\d[,;\t][a-z]++ \d|\d[
 _NEXT_WORD = re.compile(rb"(?im)\s*+^(?!done|ok|yes|true|s[at]|v\b|end|valid|solved|finished|success)([a-z]++) *+$")
 _SHORTENED = "Prolog or NumPy shortened this printout with '...', so part of the board is missing; print it whole, "
 _SHORTENED += "or save it with numpy.save('board.npy', board)"
+_AXIS = re.compile(rb"\b(row|col)[\w ]{0,12}[^\w\n]*+\Z")
+_VARIABLES = re.compile(rb"(?:\b\w++\[0\]\s++){3,}+")  # XCSP3 names those that its values belong to
 _NONZERO = re.compile(rb"\s*+\(\s*+\(\[")  # a tuple of arrays
 
 
@@ -41,9 +43,13 @@ def read_sequences(tokens: Tokens, request: Request) -> Claim | None:
     if request.format == "auto" and re.search(rb'"boards"\s*+:\s*+\[', above + board.shape[:99].lstrip()):  # ours
         plain = _width(_line_starts(values, gaps)) != 2 and (values.max() > 1 or request.base is not None)
         request = request._replace(format="boards") if plain or request.n == 2 else request
-    labels = (above[-40:] + tokens.shape[kept[0].end : kept[-1].start][:99]).lower() * (len(kept) == 2)
-    paired = (b"row" in labels and b"col" in labels) or bool(_NONZERO.match(board.shape) and counts_up(values[:3]))
+    labels = (_AXIS.search(tokens.shape[max(0, block.start - 40) : block.start].lower()) for block in kept[:3])
+    paired = {(b"row", b"col"): 1, (b"col", b"row"): -1}.get(tuple(label and label[1] for label in labels), 0)  # type: ignore[arg-type]
+    paired = paired or int(bool(_NONZERO.match(board.shape) and counts_up(values[:3])))
     reading = _read(board, gaps, Table(values[None], board.where, header=header, paired=paired), request)
+    for names in tokens.find(_VARIABLES):
+        if len(order := tokens.only([names.span()]).values) != reading.n or not counts_up(order):
+            raise tokens.error(names.start(), f"these variables are not those of {reading.n} rows, in order")
     if reading.count == 1 and not kept[-1].bracketed and (word := _NEXT_WORD.match(tokens.shape, kept[-1].end)):
         reading = noted(reading, f"{quote(word[1])} on line {tokens.line(word.start(1))} was not taken as a number")
     for line in [*tokens.find(_WORDED_PAIR)][:1] if "pairs" in reading.form and header is not None else ():

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gpuqueens.check.validity import valid_boards
 from gpuqueens.core.arrays import MAX_N, Array, first_where, pieces
 from gpuqueens.core.errors import InputError
 from gpuqueens.formats.limits import MAX_GRID
@@ -27,7 +28,7 @@ class Table:
     gaps: Array | None = None  # the flags of each line's first number
     header: bytes | None = None  # the words above text with no brackets, whose rows and columns may be numbered
     commas: bool = False
-    paired: bool = False  # two lines may be the rows and the columns
+    paired: int = 0  # two lines are the rows and the columns (1), or the columns and the rows (-1)
     subscripts: bool = False  # the first of two columns is an index, which need not count from the second's base
 
     @functools.cached_property
@@ -87,7 +88,10 @@ def _numbered(table: Table, request: Request) -> Reading | None:
     if high < 2 and height == width - 1:
         return read_table(rest, request._replace(base=int(index.min() > 0) if request.base is None else request.base))
     if table.header == b"," or (low < 2 and (high - low == width - 2 or (named and high - low < width - 2))):
-        return replace(reading, labels=index) if (reading := read_table(rest, request)).count == height else reading
+        reading = read_table(rest, request)
+        if table.header != b"," and not named and height <= width == len(set(values[0].tolist())):
+            reading = noted(reading, "the first column was taken as serial numbers; if not, give --input-format boards")
+        return replace(reading, labels=index) if reading.count == height else reading
     return None
 
 
@@ -102,7 +106,7 @@ def _formats(table: Table) -> list[str]:
     if height == 1 or width == 1:
         paired = size % 2 == 0 and high <= size // 2 and not table.binary
         return ["list"] + ["grid"] * (bits and math.isqrt(size) ** 2 == size) + ["pairs"] * paired
-    if table.paired and height == 2 < width and any(counts_up(line) for line in table.values):
+    if table.paired and height == 2 < width:
         return ["pairs"]
     listed = table.listed and high <= width - (low == 0) and not (bits and height == width > 2)
     grid = bits and (height == width or (width > 2 and not table.binary))
@@ -150,13 +154,18 @@ def _matrix(table: Table, request: Request) -> Reading:
         cause = f"the 0/1 matrix ends after {height} rows of {n} squares, but a board is square"
         raise InputError(f"{table.where((height - 1) * n)}: {cause}; --input-format boards reads one board a line")
     base = int(not table.binary) if request.base is None else request.base
-    return from_squares(lines // n, lines % n, columns, form="0/1 matrix", n=n, count=height // n, base=base)
+    reading = from_squares(lines // n, lines % n, columns, form="0/1 matrix", n=n, count=height // n, base=base)
+    either = table.values.shape == (n, n * n) != values.shape
+    return noted(
+        reading, *["each line was taken as a matrix; put any that are side by side one below the other"] * either
+    )
 
 
 def _pairs(table: Table, request: Request) -> Reading:
     values, (height, width) = table.values, table.values.shape
     if width != 2 and height == 2:
-        return read_pairs(values[0], values[1], None, request, table.where, "rows and columns")
+        rows, columns = values[:: table.paired or 1]
+        return read_pairs(rows, columns, None, request, table.where, "rows and columns")
     if width != 2 and (min(height, width) > 1 or values.size % 2):
         raise InputError(f"{table.where(0)}: {height} by {width} numbers do not make (row, column) pairs")
     rows, columns = values.reshape(-1, 2).T
@@ -186,7 +195,10 @@ def read_pairs(
     reading = from_squares(boards, rows - base, columns - base, form=name, n=n, count=count, base=base)
     advice = "if the rows count from 0 and the columns from 1, give --base 1"
     rival = Rival(advice, lambda: read_pairs(rows, columns, None, request._replace(base=1), where, form))
-    return replace(reading, labels=labels, rivals=(rival,) * bool(running and request.base is None))
+    doubt = (
+        advice if running and high == len(rows) and not valid_boards(columns[None] - 1)[0] else rival
+    )  # which speaks if valid
+    return noted(replace(reading, labels=labels), *[doubt] * bool(running and request.base is None))
 
 
 def split_boards(gaps: Array, rows: Array, where: Where) -> Array | None:

@@ -14,21 +14,8 @@ from gpuqueens.formats.files import AtomicFile
 from gpuqueens.formats.limits import MAX_GRID
 
 FORMATS = (*ENCODERS, "none")
-_OTHER_SUFFIXES = (
-    ".npz",
-    ".gz",
-    ".bz2",
-    ".xz",
-    ".zst",
-    ".zip",
-    ".tar",
-    ".xlsx",
-    ".parquet",
-    ".h5",
-    ".pkl",
-    ".pt",
-    ".jpg",
-)
+_OTHER_SUFFIXES = {".npz", ".gz", ".bz2", ".xz", ".zst", ".zip", ".tar", ".xlsx", ".parquet", ".h5", ".pkl", ".pt"}
+_OTHER_SUFFIXES |= {".png", ".svg", ".jpg", ".pdf"}
 
 
 def choose_format(path: str | None, format: str | None) -> str:

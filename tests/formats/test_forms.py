@@ -1,5 +1,6 @@
 """Random boards, valid and attacked, in the forms that solvers and libraries print: none is misread in silence."""
 
+import contextlib
 import csv
 import functools
 import io
@@ -313,3 +314,49 @@ def test_answers_keep_values_that_are_off_the_board():
     assert read("1 3 0 2.5\n1 3 0 99999999999999", read_answers).columns.tolist() == [[1, 3, 0, -1]] * 2
     with pytest.raises(InputError, match="line 2: 3 numbers"):
         read("1 3 0 2\n1 3 0", read_answers)
+
+
+@pytest.mark.parametrize(
+    ("text", "board"),
+    [
+        ("ROW     2 4 1 3\nCOLUMN  2 4 1 3", [0, 1, 2, 3]),
+        ("cols = [2, 4, 1, 3]\nrows = [1, 2, 3, 4]", [1, 3, 0, 2]),
+        ("r1c2 r2c4 r3c1 r4c3", [1, 3, 0, 2]),
+    ],
+)
+def test_rows_and_columns_go_by_their_names(text, board):
+    assert (read(text).columns.tolist(), read(text).notes) == ([board], ())
+
+
+FACTS = "queen(1,2). queen(2,4). queen(3,1). queen(4,3)."
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(f"{size}\n{FACTS}" for size in ("board(5).", "row(1..5).", "row(1) row(2) row(3) row(4) row(5)")),
+        *(f"{FACTS}\n{stray}" for stray in ("q(1,1)", "(1,1)", "a1")),
+        *(f"{title} 2 4 1 3" for title in ("5 queens:", "5-element Vector{Int64}:\n")),
+        *(f"[2,4,1,3]{stray}" for stray in (" 2", ",5")),
+        '{"size":5,"queens":[[1,2],[2,4],[3,1],[4,3]]}',
+        "q[1]=2\nq[2]=4\nq[3]=1\nq[4]=3\nq [5]=1",
+        "queens\t2, 4, 1, 3, \nqueens\t1, ",
+        ". Q . .\n. . . Q\nQ . . .\n. . Q .\n\nX . . .\n. X . .\n. . X .\n. . . X",
+        "0 3 1 4 2\n1 2 4 1 3",
+        "0    1\n1    1\n2    4\n3    2\ndtype: int64",
+        "<list> q[1] q[0] q[2] q[3] </list> <values> 1 3 0 2 </values>",
+        "<list> q[0] q[1] q[2] q[3] q[4] </list> <values> 1 3 0 2 </values>",
+        "\n".join("   ".join([" ".join(map(str, row))] * 5) for row in np.eye(5, dtype=int)[[0, 2, 4, 1, 3]]),
+    ],
+)
+def test_nothing_that_could_change_the_verdict_passes_in_silence(text):
+    with contextlib.suppress(InputError):
+        assert check(read(text)).notes
+
+
+def test_a_list_with_zeros(tmp_path):
+    for text in ("[2,0,0,0]", "[2,4,1,0]"):
+        assert read(text, read_either).queens[0].tolist() == [0, 1]
+    (tmp_path / "p").write_text("[6,4,7,1,0,2,5,3]")
+    with pytest.raises(InputError, match="a column or an empty row"):
+        gpuqueens.load_problem(tmp_path / "p")

@@ -163,6 +163,7 @@ class Folder:
         return stored
 
     def other_job(self, name: str, stored: object, wanted: object) -> InputError:
+        stored, wanted = ("left out" if value is None and name != "job" else value for value in (stored, wanted))
         change = {"problem_sha256": "other constraints", "job": f"it is of {stored or 'boards'}"}
         return InputError(
             f"{self.path} holds another job ({change.get(name, f'{name} {stored}, not {wanted}')}); "
