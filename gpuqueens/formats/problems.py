@@ -63,8 +63,8 @@ def meant_problem(tokens: Tokens) -> Problem | None:
                 return None if crosses or len(queens) + len(blocked) == n * n else problem
             lines = [set((queens @ slope).tolist()) for slope in ((1, 0), (0, 1), (1, 1), (1, -1))]
             full = len(tokens.values) <= n + 1 and re.search(rb"0[\s,;]++0[\s,;]++0", tokens.shape)  # zeros or not
-            unfilled = unfilled or bool(full and 0 < len(queens) < n and (n - 1 in lines[1] or 2 * len(queens) < n))
-            return problem if unfilled or (min(map(len, lines)) == len(queens) < n - 1 and not full) else None
+            sparse = 0 < len(queens) < n and (n - 1 in lines[1] or 2 * len(queens) < n) if full else len(queens) < n - 1
+            return problem if unfilled or (min(map(len, lines)) == len(queens) and sparse) else None
     return None
 
 
