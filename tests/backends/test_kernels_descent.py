@@ -12,7 +12,7 @@ from gpuqueens.backends.numpy.repair import Repair
 from gpuqueens.method import plans
 from gpuqueens.method.free_space import FreeSpace
 from gpuqueens.method.plans import PLACED, PLACING, REPAIRING, SOLVED, STUCK
-from gpuqueens.search.search import DESCENT_RESTARTS
+from gpuqueens.search.engines import DESCENT_RESTARTS
 
 # The whole board in one block; wide rounds only; wide rounds and then one block; one block on global memory.
 SCHEDULES = {
