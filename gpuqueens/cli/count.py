@@ -62,7 +62,7 @@ def command(**given: Any) -> int:
     json, total, reason = JsonObject(problem.n, 1, MAX_BOARDS), None, None
     run = None if options.listing else CountRun(problem, options.output, shard)
     with contextlib.ExitStack() as stack:
-        progress = stack.enter_context(Progress(options.quiet))
+        progress = stack.enter_context(Progress(options.quiet, first_line=5))  # a count may take years
 
         def observe(phase: str, fraction: float | None, detail: str) -> None:
             if run is not None and phase in ("count", "wait") and site is not None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 if TYPE_CHECKING:
     import rich.progress
 
-_FIRST_BAR, _NEXT_BAR, _FIRST_LINE, _NEXT_LINE = 0.5, 0.1, 5.0, 30.0  # seconds
+_FIRST_BAR, _NEXT_BAR, _NEXT_LINE = 0.5, 0.1, 30.0  # seconds
 _UNITS = (("y", 31_557_600), ("d", 86_400), ("h", 3600), ("min", 60), ("s", 1))
 
 
@@ -27,10 +27,10 @@ def duration(seconds: float) -> str:
 class Progress:
     """An `Observer`. Short work shows nothing. The time left goes by this run's own pace in the phase."""
 
-    def __init__(self, quiet: bool = False) -> None:
+    def __init__(self, quiet: bool = False, first_line: float = _NEXT_LINE) -> None:
         self._terminal = sys.stderr.isatty()
         self._began = self._phase_began = time.monotonic()
-        self._due = float("inf") if quiet else self._began + (_FIRST_BAR if self._terminal else _FIRST_LINE)
+        self._due = float("inf") if quiet else self._began + (_FIRST_BAR if self._terminal else first_line)
         self._phase, self._first_fraction = "", 0.0
         self._bar: rich.progress.Progress | None = None
         self._drawing = threading.Lock()

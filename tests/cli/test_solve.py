@@ -148,7 +148,7 @@ def test_a_bar_on_a_terminal():
 def test_a_plain_line_now_and_then_in_a_log(monkeypatch, capsys):
     clock = [0.0]
     monkeypatch.setattr(progress.time, "monotonic", lambda: clock[0])
-    report = progress.Progress()
+    report = progress.Progress(first_line=5)
     for clock[0] in range(70):
         report("search", clock[0] / 100)
     assert re.sub(r"(?m)^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d ", "TIME ", capsys.readouterr().err).splitlines() == [

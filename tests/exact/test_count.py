@@ -108,7 +108,7 @@ def test_few_free_rows_on_a_large_board(tmp_path):
     expected = [completion for completion in completions if brute_force_fits(problem, completion)]
     assert np.vstack([*gpuqueens.solutions(problem)]).tolist() == expected
     assert [gpuqueens.count(problem, output=output) for output in (None, tmp_path, tmp_path)] == [len(expected)] * 3
-    with pytest.raises(gpuqueens.InputError, match="rows free"):
+    with pytest.raises(gpuqueens.InputError, match="free rows"):
         gpuqueens.count(Problem(200, queens=[(0, 1)]))
 
 
