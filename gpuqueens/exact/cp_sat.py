@@ -11,7 +11,7 @@ from gpuqueens.core.arrays import Boards, Tick
 from gpuqueens.core.cores import usable_cores
 from gpuqueens.core.errors import UnavailableError
 from gpuqueens.core.outcome import Stop
-from gpuqueens.method.free_space import FreeSpace
+from gpuqueens.method.free_space import FreeSpace, whole_boards
 
 _SQUARE_BYTES = 1000  # for a usable square, in the model and again in each worker
 
@@ -61,6 +61,6 @@ def settle(space: FreeSpace, seed: int, tick: Tick, workers: int | None = None) 
         raise Stop("impossible", "CP-SAT proved that no board exists", "cp-sat")
     if status not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
         raise Stop("gave_up", f"CP-SAT ended with {solver.status_name(status)}", "cp-sat")
-    board = space.board.copy()
-    board[space.rows] = space.columns[squares.lines[0][np.flatnonzero(solver.response_proto.solution)]]
+    columns = space.columns[squares.lines[0][np.flatnonzero(solver.response_proto.solution)]]
+    board: Boards = whole_boards(space, columns[None])[0]
     return board

@@ -2,14 +2,13 @@
 
 import io
 import json
-import os
 import zipfile
 
 import numpy as np
 
 from gpuqueens.core.arrays import Array
 from gpuqueens.core.errors import InputError
-from gpuqueens.formats.decoding import decode
+from gpuqueens.formats.decoding import decode, named
 
 
 def json_lines(puzzles: Array, solutions: Array) -> bytes:
@@ -26,14 +25,9 @@ def npz(puzzles: Array, solutions: Array) -> memoryview:
 
 def read_puzzles(path: str) -> Array:
     """Those of either form, or of a bare .npy. `check.scores` checks their values."""
-    try:
-        with open(path, "rb") as file:
-            data = file.read()
+    with named(path), open(path, "rb") as file:
+        data = file.read()
         return _from_numpy(data) if data.startswith((b"PK", b"\x93NUMPY")) else _from_lines(decode(data))
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {os.strerror(error.errno or 0).lower()}") from None
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def _from_numpy(data: bytes) -> Array:

@@ -91,6 +91,14 @@ class Round:
     found: Array  # solutions
     solutions: Array  # (lanes, room, words): the first `found` of them. With no room, they are only counted.
 
+    @classmethod
+    def empty(cls, tables: Tables, lanes: int, room: int) -> "Round":
+        return cls(
+            np.zeros((lanes, tables.width), np.uint16),
+            np.zeros(lanes, np.uint32),
+            np.empty((lanes, room, tables.words), np.uint64),
+        )
+
 
 def bit_of(index: Array) -> Array:
     bits: Array = np.uint64(1) << (index & 63).astype(np.uint64)

@@ -101,7 +101,7 @@ class Engines:
                 key = rng.restart_keys(self._job.seed, wanted.numbers[place], restart)
                 if space := tight.seated(key, self._restarts.tick):
                     self._restarts.batch(plans.descent(space.n, self._job.start, space), place, restart)
-            wanted.failed(wanted.failures + 1)
+            wanted.failures += 1
 
     def _branch(self, branching: Branching) -> None:
         if len(pending := self._wanted.pending):

@@ -32,7 +32,7 @@ class RestartRunner:
             width = int(max(1, min(spare // len(pending), end - wanted.failures)))
             for part in pieces(len(pending), sizer.fitting(plan, len(pending))):
                 self.batch(plan, pending[part], np.arange(wanted.failures, wanted.failures + width))
-            wanted.failed(wanted.failures + width)
+            wanted.failures += width
             self._failed_batches[plan] += 1
 
     def tick(self, fraction: float) -> None:

@@ -25,9 +25,6 @@ class Wanted:
     def pending(self) -> Array:
         return np.flatnonzero(~self._found)
 
-    def failed(self, failures: int) -> None:
-        self.failures = failures
-
     def reached(self, conflicts: int) -> None:
         if conflicts and (self.fewest_conflicts is None or conflicts < self.fewest_conflicts):
             self.fewest_conflicts = conflicts
@@ -36,11 +33,11 @@ class Wanted:
         self._boards = batch.collect(self._boards, len(self.numbers), slots, places)
         self._found[places], self._restarts[places], self._swaps[places] = True, restarts, swaps
 
-    def take_boards(self, places: Array, boards: Boards, engine: str, swaps: int = 0) -> None:
+    def take_boards(self, places: Array, boards: Boards, engine: str) -> None:
         """Boards on the host."""
         if len(places):
             self._from_host.append((places, boards))
-            self._found[places], self._restarts[places], self._swaps[places] = True, self.failures, swaps
+            self._found[places], self._restarts[places], self._swaps[places] = True, self.failures, 0
             self._engine = engine
 
     def block(self, memory: Memory) -> Block:

@@ -1,7 +1,5 @@
 """Steps of the complete search in native code."""
 
-import numpy as np
-
 from gpuqueens.backends.native.startup import compiled
 from gpuqueens.backends.native.tuning import Tuning
 from gpuqueens.core.arrays import Array, Tick
@@ -12,11 +10,7 @@ def play_round(
     tuning: Tuning, tables: Tables, lanes: Lanes, running: Array, steps: int, room: int, tick: Tick
 ) -> Round:
     count = len(running)
-    met = Round(
-        np.zeros((count, tables.width), np.uint16),
-        np.zeros(count, np.uint32),
-        np.empty((count, room, tables.words), np.uint64),
-    )
+    met = Round.empty(tables, count, room)
     call = vars(tables) | vars(lanes) | vars(met) | {"running": running, "count": count, "steps": steps, "room": room}
     compiled().play_round(call, vars(tuning), tick)
     return met

@@ -9,11 +9,7 @@ from gpuqueens.method.branching import FILLED, Lanes, Round, Tables, bit_of, set
 
 def play_round(tables: Tables, lanes: Lanes, running: Array, steps: int, room: int, tick: Tick) -> Round:
     count = len(running)
-    met = Round(
-        np.zeros((count, tables.width), np.uint16),
-        np.zeros(count, np.uint32),
-        np.empty((count, room, tables.words), np.uint64),
-    )
+    met = Round.empty(tables, count, room)
     all_bitsets, all_entries = lanes.bitsets.reshape(-1, tables.words), lanes.entries.reshape(-1, tables.width)
     places, slots = np.arange(count), running.astype(np.intp)
     for _ in range(steps):
