@@ -13,6 +13,7 @@ _GROUP = rb"[\[({][%s\n]*+[\])}]" % _INLINE
 for _ in range(4):
     _GROUP = rb"[\[({](?:[%s\n]++|%s)*+[\])}]" % (_INLINE, _GROUP)
 _AROUND = rb"""[ \t,;."'`*|-]*+"""
+_DRAWN = rb"""[][ \t\d,;|.:_"'-]"""
 _BLOCK = re.compile(
     rb"(?m)(?P<bare>^(?:(?:[ \t]*+%s)?[%s\n]*\n)++)|^(?:%s(?:%s%s)++\n++)++"
     % (SERIAL, _INLINE, _AROUND, _GROUP, _AROUND)
@@ -27,9 +28,9 @@ _BROKEN_LINE = re.compile(  # "5o", "3,x", "#N/A", "NaN,3"
     rb"""(?im)^[ \t"]*+(?:\d(?![mnu]?s\b|x\d)[^\s,;\d.-]\w{0,2}|\d[,;\t][^\s,;]{1,12}"""
     rb"""|(?:nan|-?inf(?:inity)?|#?n/?a|null|none|\?|#\S{4,7})(?:[,;\t ]\d)?)[ \t,;"]*+$"""
 )
-_QUEEN_LINE = re.compile(rb"""(?im)^(?=(?:[^\n.|_-]*+[.|_-]){2})[][ \t\d,|.:_"'-]*+[qx][][ \tqx\d,|.:_"'-]*+$""")
-
-
+_QUEEN_LINE = re.compile(
+    rb"""(?im)^(?:[|"]? ?[a-z]{3,12}+ ?\d)?(?=(?:[^\n.|_-]*+[.|_-]){2})%s*+[qx](?:[qx]|%s)*+$""" % (_DRAWN, _DRAWN)
+)
 _STRAY = re.compile(  # a square on its own, a number just behind the board (~), or a list that is cut off
     rb"(?im)^[ \t~.,]*+(?:(?:q ?)?(?:\(0, ?0\)|\[0\] ?= ?0)|[a-h]0)[ .]*+$|^[ \t]*+~[ \t,;]*+0[ ,]*+$|0,\s*+\Z"
 )

@@ -15,14 +15,17 @@ from gpuqueens.formats.tokens import Tokens, quote
 _SYMBOLS = b"QX*#@O&1._-0:~+/\\"
 _PUNCTUATION = b" \t,;|[](){}\"'"
 _HINTS = (*b"QqXxOo*#@&", b"..", b". .", b"001", b"010", b"100", b",,", b";;", b"\t\t", b",\n", b";\n")
+_HINTS += (b"||", b"| |", b"|  ", b", ,")
 _WRAPPING = re.compile(rb"^[^\[]{0,80}[A-Z][^\[]{0,20}[:=(]\s*+(?=\[)|(?<=\]),\s*+\"?[A-Z]{3}.*")
 _COMMENT = re.compile(rb"(?:#|//|%).*")
-_LEFT = re.compile(rb"""[\s|"]*+(?P<n>\d{1,4}|[A-P])(?!\w|\.\d)"?(?:[:)]|\.(?= ))?(?P<row>.*)""")
-_BOTH = re.compile(_LEFT.pattern + rb"(?<=[\s|])\1\s*+")
-_RIGHT = re.compile(rb"(?P<row>.*[\s|])(?P<n>\d{1,4})\s*+")
+_LABEL = rb"(?:(?:ROW|RANK|LINE|R)[ _]?(?=\d))?(?P<n>\d{1,4}|[A-P])(?!\w|\.\d)"
+_LEFT = re.compile(rb'[\s|"]*+%s"?(?:[:)]|\.(?= ))?(?: *+[,;\t])?+(?P<row>.*)' % _LABEL)
+_BOTH = re.compile(_LEFT.pattern + rb"(?<=[\s|,;])\1[\s|,;]*+")
+_RIGHT = re.compile(rb"(?P<row>.*[\s|,;])(?P<n>\d{1,4})[\s|,;]*+")
 _BLANK_CELL = re.compile(rb"""\[ ++\]|(?<=[\[,]) ?(?:' ?'|" ?")""")
 _INDENTED_ROW = re.compile(rb'\[(?:\s++(?:"."|[01]),?)++\s++\]')  # JSON with a square a line
 _SPARSE = re.compile(rb"(?: *+\d++ ++|[ ,;\t]*+(?=[QX]))([QX#*@O&])[ ,;\t]*+")
+_ONES = re.compile(rb"([,;|\t]) *+\1|^\W*+[A-D](?:\W*+[01]){4}")  # among blank cells, or in a lettered row
 _NUMERIC = re.compile(rb"[^\w#/%]*+\d[\d\W]*+")
 _COLUMN_LABELS = re.compile(rb'[\s|,;"]*+(?:0[\s|,;"]++)?1[\s|,;"]++2(?:[\s|,;"]++\d++)*+[\s|,;"]*+')
 _FEN = rb"(?i)(?<![\w/.])(?=[\d/]*+[qkrbnp])([qkrbnp\d]++(?:/[qkrbnp\d]++)++)(?![\w/])(?: [wb] [-kq]++ [-\w]++ 0 0)?"
@@ -76,7 +79,7 @@ def find_drawing(text: bytes, expected: bool, marks: bytes = b"") -> tuple[Array
     text = _INDENTED_ROW.sub(lambda row: row[0].replace(b"\n", b"") + b"\n" * row[0].count(b"\n"), text)
     raw = text.split(b"\n") if marks or any(hint in text for hint in _HINTS) else []
     lines = {line: _clean(line) for line in dict.fromkeys(raw)}
-    labels, hashes, delimiter = _style(list(lines.values()))  # as the lines that hold a queen show it
+    labels, hashes, delimiter = _style(list(lines.values()), sparse=bool(marks))
     rows_of = {line: _rows(clean, labels, hashes, delimiter) for line, clean in lines.items()}
     if not delimiter and len({m.start(1) for line in lines.values() if (m := _SPARSE.fullmatch(line))}) > 1:
         raise InputError("the grid's empty squares cannot be counted; draw each as a dot")
@@ -92,7 +95,7 @@ def find_drawing(text: bytes, expected: bool, marks: bytes = b"") -> tuple[Array
     symbols = bytes(set(b"".join(anchors)) - set(b"1")) + queen + b"." * bool(marks)  # a 1 is never an empty square
 
     def is_row(row: bytes) -> bool:
-        dotted = len(row) > 3 - bool(marks) and b"." in row and not delimiter
+        dotted = b"." in row and (bool(marks) if delimiter else len(row) > 3 - bool(marks))
         ragged = b"Q" in row or bool(row.strip(queen)) if row in filled else dotted
         return not row.translate(None, symbols) and (len(row) == n or ragged)
 
@@ -127,14 +130,20 @@ def _is_drawn(line: bytes) -> bool:
     return not line.translate(None, _SYMBOLS + _PUNCTUATION)
 
 
-def _style(lines: list[bytes]) -> tuple[re.Pattern[bytes] | None, bool, bytes]:
+def _style(lines: list[bytes], sparse: bool) -> tuple[re.Pattern[bytes] | None, bool, bytes]:
     """How rows are labelled; whether # is a square, not a comment; and what parts squares that may be left blank."""
     marked = [line for line in lines if b"Q" in line and _is_drawn(re.sub(rb"\d|\b[A-P]\b", b"", line))]
     marked = marked or [line for line in lines if re.search(rb"[X*@O&]|[._-] ?[#._-]|# ?\.|\| *+#", line)]
+    marked = marked or [line for line in lines if b"1" in line and _ONES.search(line)]
+    shown = lines if sparse else marked  # a problem's rows may hold no mark at all
     for labels in (_BOTH, _LEFT, _RIGHT, None):
-        names = {m["n"] for line in marked if labels and (m := labels.fullmatch(line)) and _is_drawn(m["row"])}
-        alone = b"1" in names and len(names) == len(marked) and b"Q" in marked[0]  # a board of n = 1 or 2
-        if labels and (len(names - {b"0", b"1"}) > 1 or alone):
+        names = {m["n"] for line in shown if labels and (m := labels.fullmatch(line)) and _is_drawn(m["row"])}
+        if sparse:
+            counted = any(run <= names for run in ({b"2", b"3"}, {b"B", b"C"}))
+        else:
+            alone = b"1" in names and len(names) == len(marked) and b"Q" in marked[0]  # a board of n = 1 or 2
+            counted = alone or len(names - {b"0", b"1"}) > 1
+        if labels and counted:
             lines = [match["row"] for line in lines if (match := labels.fullmatch(line))]
             break
     hashes = any(_is_drawn(line) and re.search(rb"[.Q:_|] *+#", line) for line in lines)
@@ -184,11 +193,11 @@ def _trim_margins(found: Rows, n: int, queen: bytes) -> tuple[Rows, int]:
     """Drops the empty rows and columns that a spreadsheet saves around a square board."""
     if len(found) == n or any(len(row) != n for _, row in found):
         return found, n
+    ended = len(found) == n - 1 and all(row.endswith(b".") for _, row in found)  # by a delimiter
     if queen and (full := [(at, row) for at, row in found if queen in row]):
         left, right = min(row.find(queen) for _, row in full), max(row.rfind(queen) for _, row in full) + 1
-        if len(full) % (right - left) == 0:
+        if len(full) == right - left or (len(full) % (right - left) == 0 and right - left > 3 and not ended):
             return [(at, row[left:right]) for at, row in full], right - left
-    ended = len(found) == n - 1 and all(row.endswith(b".") for _, row in found)  # by a delimiter
     return [(at, row[: n - ended]) for at, row in found], n - ended
 
 

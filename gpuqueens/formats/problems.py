@@ -180,6 +180,11 @@ def _grid(tokens: Tokens) -> Array:
     if len(squares) != (n := squares.shape[1]) or (n == 1 and len(tokens.text.strip(b"\n")) > 1):
         cause = f"goes on after {n} rows" if n > 1 else "has free squares that cannot be counted; draw each as a dot"
         raise InputError(f"line {lines[min(n, len(lines) - 1)]}: the grid {cause}")
+    for line, header in enumerate(tokens.text.lower().split(b"\n")[: lines[0] - 1], 1):
+        labels = re.findall(rb"\w++", header)
+        runs = [b"%d" % label for label in range(1, len(labels) + 1)], [b"%c" % label for label in range(97, 123)]
+        if n != len(labels) > 2 and any(labels == run[: len(labels)] for run in runs):
+            raise InputError(f"line {line}: {len(labels)} columns are labelled, but the grid has {n} rows")
     for row, column in np.argwhere(~np.isin(squares, list(b"QX*._-0" + b"1" * (ord("Q") not in squares))))[:1]:
         stray = chr(squares[row, column]).lower()
         raise InputError(f"line {lines[row]}: {stray!r} is not a square; use Q (preset), x (blocked) or . (free)")

@@ -76,6 +76,8 @@ def _numbered(table: Table, request: Request) -> Reading | None:
         return _pairs(replace(table, subscripts=True), request)
     if width < 4 or (table.paired and height == 2):
         return None
+    if width - height in (1, 2) and height > 3 and counts_up(np.sort(values[:, -1])) and values[:, 1:-1].max() < 2:
+        return read_table(replace(table, values=values[:, :-1]), request)  # a matrix, numbered on the right
     if height > 1 and counts_up(values[0, 1:]) and table.header != b",":
         if height > 3 and values[1:, 1:].max() < 2:
             return read_table(table.part(1, 0), request)
