@@ -63,15 +63,20 @@ INLINE void copy_words(u32* into, const u32* from, u32 count) {
   for (u32 word = lane(); word < count; word += 32) into[word] = from[word];
 }
 
-// Makes the sweeps from `first` to `end`.
-KERNEL(32, 16) anneal(const AnnealBatch batch, u32 first, u32 end) {
-  DYNAMIC_SHARED(shared);
+template <bool IN_SHARED> INLINE void run_launch(const AnnealBatch& batch, u32* shared, u32 first, u32 end) {
   const Annealing& plan = batch.plan;
   u32* parked = batch.work + u64(blockIdx.x) * plan.words;
-  u32* work = batch.in_shared ? (u32*)shared : parked;
-  if (first && batch.in_shared) copy_words(work, parked, plan.words);
+  u32* work = IN_SHARED ? shared : parked;
+  if (first && IN_SHARED) copy_words(work, parked, plan.words);
   if (plan.free_rows) run_sweeps<true>(batch, work, first, end);
   else run_sweeps<false>(batch, work, first, end);
   if (end == plan.sweeps) copy_words(batch.columns + u64(blockIdx.x) * plan.free, work, plan.free);
-  else if (batch.in_shared) copy_words(parked, work, plan.words);
+  else if (IN_SHARED) copy_words(parked, work, plan.words);
+}
+
+// Makes the sweeps from `first` to `end`. It is compiled for each kind of memory, so that no address is generic.
+KERNEL(32, 16) anneal(const AnnealBatch batch, u32 first, u32 end) {
+  DYNAMIC_SHARED(shared);
+  if (batch.in_shared) run_launch<true>(batch, (u32*)shared, first, end);
+  else run_launch<false>(batch, nullptr, first, end);
 }

@@ -65,17 +65,16 @@ INLINE i64 best_move(const Restart& restart, const AttackedRows& list, u32 count
   return warp_min(best);
 }
 
-KERNEL(32, 16) search_weighted(const WeightedBatch batch, u32 resume, u32 budget) {
-  DYNAMIC_SHARED(shared);
-  SHARED(AttackedRows, list);
+template <bool IN_SHARED>
+INLINE void run_steps(const WeightedBatch& batch, u32* shared, AttackedRows& list, u32 resume, u32 budget) {
   const Weighted& plan = batch.plan;
   u32 words = plan.line_count + plan.free;
   u32* parked = batch.work + u64(blockIdx.x) * words;
-  u32* work = batch.in_shared ? (u32*)shared : parked;
+  u32* work = IN_SHARED ? shared : parked;
   Restart restart{plan, batch.keys[blockIdx.x], work, work + plan.line_count};
   WeightedState state = resume ? batch.states[blockIdx.x] : pick_squares(restart);
   if (resume && state.phase != REPAIRING) return;
-  if (resume && batch.in_shared) {
+  if (resume && IN_SHARED) {
     for (u32 word = lane(); word < words; word += 32) work[word] = parked[word];
   }
   __syncwarp();
@@ -96,10 +95,18 @@ KERNEL(32, 16) search_weighted(const WeightedBatch batch, u32 resume, u32 budget
     count_step(plan, state);
   }
 
-  if (batch.in_shared) {
+  if (IN_SHARED) {
     for (u32 word = lane(); word < words; word += 32) parked[word] = work[word];
   }
   if (lane() == 0) batch.states[blockIdx.x] = state;
+}
+
+// It is compiled for each kind of memory, so that no address is generic.
+KERNEL(32, 16) search_weighted(const WeightedBatch batch, u32 resume, u32 budget) {
+  DYNAMIC_SHARED(shared);
+  SHARED(AttackedRows, list);
+  if (batch.in_shared) run_steps<true>(batch, (u32*)shared, list, resume, budget);
+  else run_steps<false>(batch, nullptr, list, resume, budget);
 }
 
 // Every board places[i] of `into` becomes the preset board.
