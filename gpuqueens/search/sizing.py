@@ -31,26 +31,34 @@ class BatchSizer:
 
     def fitting(self, plan: Plan, count: int) -> int:
         """As many of `count` restarts as are worth running at once and fit memory."""
-        count = min(count, self._ceiling, self._backend.searcher.best_batch(plan))
-        if count > 1 and count * self._bytes_each(plan) > memory.SURELY_FREE:
-            count = max(1, min(count, self.room(plan)))
+        return self.within(min(count, self._backend.searcher.best_batch(plan)), self._bytes_each(plan))
+
+    def within(self, count: int, bytes_each: int) -> int:
+        """As many of `count` restarts as are allowed and fit memory, and at least one."""
+        count = min(count, self._ceiling)
+        if count > 1 and count * bytes_each > memory.SURELY_FREE:
+            count = min(count, self._room(bytes_each))
+        count = max(1, count)
         self._largest = max(self._largest, count)
         return count
 
     def room(self, plan: Plan) -> int:
         """The restarts that memory holds."""
-        if (each := self._bytes_each(plan)) not in self._rooms:
-            self._rooms[each] = min(self._backend.memory.free_bytes(), memory.host_free_bytes()) // each
-        return self._rooms[each]
+        return self._room(self._bytes_each(plan))
 
-    def halve(self, n: int) -> None:
-        """After memory has run out."""
-        self._ceiling = self._largest = self._largest // 2
+    def halve(self, n: int, failed: int | None = None) -> None:
+        """After memory has run out for a batch of `failed` restarts, or else for the largest so far."""
+        self._ceiling = self._largest = (failed or self._largest) // 2
         if self._ceiling == 0:
             raise OutOfMemoryError(
                 f"n={n} ran out of memory on the {self._backend.name} back end; "
                 "stop other programs that use it, or choose a smaller n"
             )
+
+    def _room(self, each: int) -> int:
+        if each not in self._rooms:
+            self._rooms[each] = min(self._backend.memory.free_bytes(), memory.host_free_bytes()) // each
+        return self._rooms[each]
 
     def _bytes_each(self, plan: Plan) -> int:
         in_flight = 4 * plan.n * _BOARDS_IN_FLIGHT * isinstance(plan, Descent)
