@@ -35,9 +35,10 @@ def _describe(audit: Audit) -> Iterator[str]:
     manifest = audit.manifest
     facts = f"{audit.boards} of {manifest.count} boards of n = {manifest.n} in {manifest.parts} parts"
     yield f"valid: no conflicts ({facts})" if audit.valid else f"invalid: {facts}"
+    unless = ", unless it found that there are no more" * manifest.distinct
     for what, items, total in (
-        ("missing parts (run the job again to write them)", audit.missing_parts, audit.missing),
-        ("unfinished parts (run the job again to finish them)", audit.short_parts, len(audit.short_parts)),
+        (f"missing parts (run the job again to write them{unless})", audit.missing_parts, audit.missing),
+        (f"unfinished parts (run the job again to finish them{unless})", audit.short_parts, len(audit.short_parts)),
         ("damaged parts (delete them, and run the job again)", audit.damaged_parts, len(audit.damaged_parts)),
         ("boards that are not solutions, counting from 0", audit.invalid_boards, len(audit.invalid_boards)),
     ):
