@@ -47,12 +47,15 @@ def steps(instances):
     some = "whole_searches or constrained_searches or sort_a_band or every_kind or counts_match or lists_match"
     some += " or the_kernel_matches or gpu_joins"
     for tool in ("memcheck", "racecheck"):
-        command = [sanitizer, "--tool", tool, "--error-exitcode", "9", *tests, "--no-pool", "-k", some]
+        # CuPy raises every API error but those of its own probes for attributes that a driver lacks.
+        checked = [sanitizer, "--tool", tool, "--report-api-errors", "no", "--error-exitcode", "9"]
+        command = [*checked, *tests, "--no-pool", "-k", some]
         yield tool, 45, command if sanitizer else "compute-sanitizer was not found"
     yield "counts", 38, [python, "bench/counts.py", "--backend", "cuda", "--seconds", "0", "--json", "FILE"]
     on_gpu = ["--backend", "cuda", "--json", "FILE"]
     yield "estimates", 20, [python, "bench/estimates.py", "--only", "speed", "--seconds", "5", *on_gpu]
-    yield "uniform", 30, [python, "bench/uniform.py", *on_gpu]
+    # One warp anneals a board, so many smaller boards take far less time than a few of n = 1e5.
+    yield "uniform", 30, [python, "bench/uniform.py", "--density", "320", "--density-n", "10000", *on_gpu]
     hard = [python, "bench/constrained.py", instances, "--backend", "cuda", "--hard-only", "--no-cp-sat"]
     yield "constrained", 25, [*hard, "--json", "FILE"] if instances else "no --instances folder was given"
 

@@ -78,7 +78,8 @@ def main():
     parser.add_argument("--backend", default="auto")
     parser.add_argument("--each", type=int, default=100, help="boards for each solution")
     parser.add_argument("--annealed-to", type=int, default=10, help="the largest n, up to 12, that is also annealed")
-    parser.add_argument("--density", type=int, default=32, help="boards of n = 1e5")
+    parser.add_argument("--density", type=int, default=32, help="boards whose density is measured")
+    parser.add_argument("--density-n", type=int, default=10**5, help="their size")
     parser.add_argument("--json", type=Path, help="write the record here, after each result")
     options = parser.parse_args()
     backend = choose_backend(options.backend)[0]
@@ -101,12 +102,13 @@ def main():
 
     for method in ("uniform", "default"):
         began = time.perf_counter()
-        boards, engine = sampled(gpuqueens.Problem(10**5), options.density, backend, method)
+        boards, engine = sampled(gpuqueens.Problem(options.density_n), options.density, backend, method)
         seconds, gap = (time.perf_counter() - began) / len(boards), density_gap(boards)
         densities.append({"engine": engine, "seconds_a_board": seconds, "largest_gap": gap})
         densities[-1]["met"] = (gap <= MOST_DENSITY_GAP) == (method == "uniform")
         record.note(density=densities)
-    print(f"The density of {options.density} boards of n = 1e5 must be within {MOST_DENSITY_GAP} if annealed only:\n")
+    measured = f"{options.density} boards of n = {options.density_n}"
+    print(f"The density of {measured} must be within {MOST_DENSITY_GAP} if annealed only:\n")
     _print(densities)
     return not all(row["met"] for row in tests + densities)
 

@@ -9,10 +9,12 @@ import native_build
 import pytest
 from emulator import build
 
+from gpuqueens.backends.choice import host_backend
 from gpuqueens.backends.cuda.backend import CudaBackend
 from gpuqueens.backends.cuda.device import Device
 from gpuqueens.backends.cuda.startup import import_cupy, open_backend
 from gpuqueens.backends.cuda.tuning import Tuning
+from gpuqueens.backends.native.startup import MODULE
 from gpuqueens.core.errors import NoBackendError
 
 for _name in [name for name in os.environ if name.startswith("GPUQUEENS_")]:
@@ -51,6 +53,11 @@ def native_code(request, tmp_path_factory):
         native_build.install(build.mode(), request.config.getoption("--native-edit"), tmp_path_factory.mktemp("native"))
 
 
+@pytest.fixture
+def native_built(native_code):
+    pytest.importorskip(MODULE, reason="a machine that only checks its GPU may have no native build")
+
+
 @functools.cache
 def _real_gpu():
     try:
@@ -74,7 +81,8 @@ def cuda(gpu):
 
     def make(order=1, **tuning):
         device = gpu or Device(emulator.load(order=order), 0, chunk_bytes=4096)
-        return CudaBackend(device, Tuning(**{"team_threads": 64, "blocks_per_multiprocessor": 4} | tuning))
+        tuning = Tuning(**{"team_threads": 64, "blocks_per_multiprocessor": 4} | tuning)
+        return CudaBackend(device, tuning, lambda: host_backend()[0])
 
     return make
 

@@ -1,8 +1,6 @@
 """Which back end does the work. No other code goes by a back end's name."""
 
 import contextlib
-import functools
-from typing import TYPE_CHECKING
 
 from gpuqueens.backends.protocol import Backend
 from gpuqueens.check.validity import Validity
@@ -10,9 +8,6 @@ from gpuqueens.core.arguments import one_of, whole
 from gpuqueens.core.arrays import Array, Tick
 from gpuqueens.core.cores import MAX_THREADS, usable_cores
 from gpuqueens.core.errors import InputError, NoBackendError
-
-if TYPE_CHECKING:
-    from gpuqueens.backends.brancher import Brancher
 
 BACKENDS = ("auto", "cuda", "native", "numpy")
 
@@ -29,11 +24,11 @@ def choose_backend(name: str, device: int | None = None, threads: int | None = N
             raise InputError(f"a device is a GPU, and the back end is {name}; leave out one of them")
         return _native(threads) if name == "native" else _numpy(), None
     if name == "cuda" or device is not None:
-        return _cuda(0 if device is None else whole("device", device, 0)), None
+        return _cuda(0 if device is None else whole("device", device, 0), threads), None
     cause = _no_cuda
     if cause is None:
         try:
-            return _cuda(0), None
+            return _cuda(0, threads), None
         except NoBackendError as error:
             cause = error.cause
             _no_cuda = None if error.problem == "kernel_failed" else cause  # a busy GPU may come free
@@ -90,27 +85,17 @@ def choose_validity(name: str, device: int | None, threads: int | None) -> Valid
     return validity
 
 
-def brancher_of(backend: Backend) -> "Brancher":
-    """The complete search runs on the host, also beside a GPU."""
-    if not backend.memory.on_host:
-        backend = host_backend()[0]
-    if backend.name == "numpy":
-        from gpuqueens.backends.numpy.branch import play_round
-
-        return play_round
-    from gpuqueens.backends.native import branch
-
-    return functools.partial(branch.play_round, backend.tuning)  # type: ignore[attr-defined]
-
-
 def thread_count(threads: int | None) -> int | None:
     return None if threads is None else whole("threads", threads, 1, MAX_THREADS)
 
 
-def _cuda(device: int) -> Backend:
+def _cuda(device: int, threads: int | None) -> Backend:
     from gpuqueens.backends.cuda.startup import open_backend
 
-    return open_backend(device)
+    opened = open_backend(device)
+    from gpuqueens.backends.cuda.backend import CudaBackend
+
+    return CudaBackend(opened.device, opened.tuning, lambda: host_backend(threads)[0])
 
 
 def _native(threads: int | None) -> Backend:

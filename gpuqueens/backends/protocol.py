@@ -9,6 +9,7 @@ from gpuqueens.method.plans import Plan
 
 if TYPE_CHECKING:
     from gpuqueens.backends.annealer import Annealer
+    from gpuqueens.backends.brancher import Brancher
     from gpuqueens.backends.counter import Counter
 
 BackendBoards = Any
@@ -106,3 +107,6 @@ class Backend(Protocol):
 
     @property
     def annealer(self) -> "Annealer": ...
+
+    @property
+    def brancher(self) -> "Brancher": ...

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from gpuqueens.backends.brancher import Brancher
-from gpuqueens.backends.choice import brancher_of
 from gpuqueens.backends.protocol import Backend
 from gpuqueens.core.arrays import Array, Boards, Tick, no_tick, pieces
 from gpuqueens.core.errors import InputError
@@ -36,7 +35,7 @@ def count_completions(problem: Problem, backend: Backend, tick: Tick, most: floa
     """Exact, unless it is over `most`."""
     if (tables := _tables(problem, tick)) is None:
         return 0
-    total, search = 0, Exploration(tables, brancher_of(backend), _KEY, spare=lanes_that_fit(tables, 2048))
+    total, search = 0, Exploration(tables, backend.brancher, _KEY, spare=lanes_that_fit(tables, 2048))
     while not search.finished and total <= most:
         total += search.play(0, tick).total
     return total
@@ -46,7 +45,7 @@ def list_completions(problem: Problem, backend: Backend, tick: Tick) -> Iterator
     """In lexicographic order, and not yet verified."""
     if (tables := _tables(problem, tick)) is None:
         return
-    for solutions in _in_order(tables, brancher_of(backend), tables.everything(), 0, tick):
+    for solutions in _in_order(tables, backend.brancher, tables.everything(), 0, tick):
         for part in pieces(len(solutions), max(1, _BLOCK_QUEENS // problem.n)):
             yield tables.boards(solutions[part])
 
@@ -56,7 +55,7 @@ def few_completions(space: FreeSpace, backend: Backend, tick: Tick) -> Array | N
     if len(space.rows) > MAX_COMPLETE_ROWS:
         return None
     tables, found = Tables(space), list[Array]()
-    search = Exploration(tables, brancher_of(backend), _KEY, spare=lanes_that_fit(tables))
+    search = Exploration(tables, backend.brancher, _KEY, spare=lanes_that_fit(tables))
     while not search.finished:
         found.append(tables.columns(search.play(32, tick).solutions))
         if sum(map(len, found)) > _FEW_SOLUTIONS or search.rounds > _FEW_ROUNDS:

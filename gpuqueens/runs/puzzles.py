@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpuqueens.backends.choice import brancher_of
 from gpuqueens.core import memory
 from gpuqueens.core.arguments import seconds, seed_or_drawn, whole
 from gpuqueens.core.arrays import Array, Boards, Tick
@@ -91,7 +90,7 @@ class PuzzleRun:
         self.job, self.site, self.clock = job, site, clock
         self.made = self._rejected = 0
         self.stop: Stop | None = None
-        self._thinner = making.Thinner(job.n, brancher_of(site.backend)) if job.unique else None
+        self._thinner = making.Thinner(job.n, site.backend.brancher) if job.unique else None
 
     def blocks(self) -> Generator[tuple[Array, Array], None, None]:
         """Puzzles and their solutions. If they end short, `stop` says why."""

@@ -11,7 +11,6 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from gpuqueens.backends.choice import brancher_of
 from gpuqueens.backends.protocol import Backend
 from gpuqueens.core.arrays import Array, Boards, Tick
 from gpuqueens.core.outcome import Stop
@@ -79,7 +78,7 @@ class Engines:
     @cached_property
     def _branches(self) -> BranchRunner:
         assert self._prepared.tables is not None
-        return BranchRunner(self._prepared.tables, brancher_of(self._backend), self._job.seed, self._wanted.numbers)
+        return BranchRunner(self._prepared.tables, self._backend.brancher, self._job.seed, self._wanted.numbers)
 
     def _restart(self, plan: plans.Plan, end: int) -> None:
         self._restarts.run(plan, min(end, self._limit))

@@ -14,6 +14,7 @@ from helpers import ROOT, cli, keys_of
 
 import gpuqueens
 from gpuqueens.backends.cuda import startup
+from gpuqueens.backends.native import branch
 from gpuqueens.core.arrays import no_tick
 from gpuqueens.method import annealing
 
@@ -23,6 +24,7 @@ import json, sys
 from importlib import metadata
 from gpuqueens import cli
 from gpuqueens.backends.cuda import startup
+from gpuqueens.backends.native import branch
 wheels, container = json.loads(sys.argv.pop(1))
 metadata.distributions = lambda name: [name] * (name in wheels)
 startup.in_container = lambda: container
@@ -151,6 +153,16 @@ def test_a_gpu_error_in_mid_run_keeps_the_boards_written(tmp_path, status, words
     assert "Traceback" not in done.stderr
     boards = np.load(path)
     assert boards.tolist() == next(gpuqueens.solve_many(20, len(boards), seed=1, backend="numpy")).tolist()
+
+
+def test_the_complete_search_beside_a_gpu_keeps_to_its_threads(cuda, monkeypatch):
+    backend, asked, play_round = cuda(), set(), branch.play_round
+    monkeypatch.setattr(startup, "open_backend", lambda index: backend)
+    monkeypatch.setattr(
+        branch, "play_round", lambda tuning, *rest: asked.add(tuning.threads) or play_round(tuning, *rest)
+    )
+    assert gpuqueens.solve(12, engine="complete", backend="cuda", threads=7).backend == "cuda"
+    assert asked == {7}
 
 
 def test_a_board_can_stay_on_the_device(cuda, monkeypatch):

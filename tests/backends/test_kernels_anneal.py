@@ -7,6 +7,7 @@ import pytest
 from helpers import keys_of, planted
 
 from gpuqueens import Problem
+from gpuqueens.backends.choice import host_backend
 from gpuqueens.backends.native.backend import NativeBackend
 from gpuqueens.backends.native.startup import compiled
 from gpuqueens.backends.native.tuning import Tuning
@@ -72,6 +73,7 @@ def by_definition(problem, plan, key):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("native_built")
 @pytest.mark.parametrize("count", [1, 3, 300])
 def test_numpy_follows_the_definition(count):
     largest = 0
@@ -83,7 +85,7 @@ def test_numpy_follows_the_definition(count):
     assert largest >= 6
 
 
-@pytest.mark.usefixtures("native_code")
+@pytest.mark.usefixtures("native_built")
 @pytest.mark.parametrize("name", PROBLEMS)
 def test_native_matches_numpy(name):
     cooled = plan_of(PROBLEMS[name](), 60)
@@ -98,6 +100,7 @@ def test_native_matches_numpy(name):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("native_built")
 def test_native_matches_numpy_on_a_large_board():
     """Here NumPy scores hundreds of a restart's swaps at once, and the native code reports between sweeps."""
     plan = plan_of(20_000, 20)
@@ -124,6 +127,6 @@ def test_a_tick_stops_a_long_restart(cuda):
             raise Stopped
 
     plan = plan_of(2000, annealing.MAX_SWEEPS)
-    for backend in (NumpyBackend(), NativeBackend(Tuning(2)), cuda(anneal_offers=1)):
+    for backend in (NumpyBackend(), host_backend(2)[0], cuda(anneal_offers=1)):
         with pytest.raises(Stopped):
             backend.annealer.anneal(plan, keys_of(2), tick)

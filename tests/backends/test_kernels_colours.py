@@ -11,7 +11,7 @@ from helpers import planted
 from gpuqueens import Problem
 from gpuqueens.backends.choice import host_backend
 from gpuqueens.backends.native.backend import NativeBackend
-from gpuqueens.backends.native.startup import MODULE, compiled
+from gpuqueens.backends.native.startup import compiled
 from gpuqueens.backends.native.tuning import Tuning
 from gpuqueens.backends.numpy import colours as numpy_colours
 from gpuqueens.backends.numpy.backend import NumpyBackend
@@ -81,8 +81,7 @@ def test_numpy_joins_each_split(name, monkeypatch):
 
 
 @pytest.fixture(params=[True, False], ids=["best", "portable"])
-def native(request, native_code):
-    pytest.importorskip(MODULE, reason="a machine that only checks its GPU may have no native build")
+def native(request, native_built):
     compiled().allow_avx2(request.param)
     yield NativeBackend(Tuning(3))
     compiled().allow_avx2(True)

@@ -1,5 +1,6 @@
 """The placing and repairing kernels against NumPy, after every round and every step."""
 
+import bisect
 import dataclasses
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from helpers import brute_force_conflicts, find, keys_of, planted
 
 from gpuqueens.backends.cuda import layout
+from gpuqueens.backends.cuda.descent import fits_block
 from gpuqueens.backends.numpy.backend import NumpyBackend
 from gpuqueens.backends.numpy.repair import Repair
 from gpuqueens.method import plans
@@ -165,8 +167,10 @@ def test_constrained_winners_are_collected_from_spare_restarts(cuda):
 
 @pytest.mark.slow
 def test_the_largest_block_and_the_default_tuning(cuda):
-    for n, in_block in ((170_000, True), (200_000, False)):
-        backend = cuda(team_threads=256)
+    backend = cuda(team_threads=256)
+    sizes = range(1000, 10**6, 1000)
+    edge = bisect.bisect(sizes, False, key=lambda n: not fits_block(backend.device, backend.tuning, plans.descent(n)))
+    for n, in_block in ((sizes[edge - 1], True), (sizes[edge], False)):
         assert backend.searcher.start(plans.descent(n), keys_of(1)).in_block == in_block
         assert find(backend, n) == find(NumpyBackend(), n)
 

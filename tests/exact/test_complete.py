@@ -5,7 +5,6 @@ import pytest
 from helpers import brute_force_fits, find, keys_of, planted
 
 from gpuqueens import Problem
-from gpuqueens.backends.choice import brancher_of
 from gpuqueens.backends.native.backend import NativeBackend
 from gpuqueens.backends.native.startup import compiled
 from gpuqueens.backends.native.tuning import Tuning
@@ -46,7 +45,7 @@ def by_hand(problem):
 
 
 def course(backend, problem, keys, spare, room):
-    search, history = Exploration(Tables(FreeSpace(problem)), brancher_of(backend), keys, spare=spare), []
+    search, history = Exploration(Tables(FreeSpace(problem)), backend.brancher, keys, spare=spare), []
     while not search.finished and search.rounds < 11:
         total, searches, solutions = search.play(room, no_tick)
         history.append((total, searches.tolist(), solutions.tolist(), search.weights.tolist()))

@@ -1,7 +1,7 @@
 """One GPU, as the `Backend` protocol."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -10,12 +10,14 @@ import numpy as np
 from gpuqueens.backends.cuda.device import Device, DeviceArray
 from gpuqueens.backends.cuda.tuning import Tuning
 from gpuqueens.backends.cuda.verify import CudaVerifier
+from gpuqueens.backends.numpy.backend import NumpyBackend
 from gpuqueens.core.arrays import Boards, Tick
 
 if TYPE_CHECKING:
     from gpuqueens.backends.annealer import Annealer
+    from gpuqueens.backends.brancher import Brancher
     from gpuqueens.backends.counter import Counter
-    from gpuqueens.backends.protocol import Searcher
+    from gpuqueens.backends.protocol import Backend, Searcher
 
 
 class DeviceMemory:
@@ -46,8 +48,11 @@ class DeviceMemory:
 class CudaBackend:
     name = "cuda"
 
-    def __init__(self, device: Device, tuning: Tuning | None = None) -> None:
-        self.device, self.tuning = device, tuning or Tuning()
+    def __init__(
+        self, device: Device, tuning: Tuning | None = None, host: "Callable[[], Backend]" = NumpyBackend
+    ) -> None:
+        """`host` makes the back end for the complete search, which runs beside the GPU."""
+        self.device, self.tuning, self._host = device, tuning or Tuning(), host
         self.memory, self.verifier = DeviceMemory(device), CudaVerifier(device, self.tuning)
 
     def works(self) -> bool:
@@ -71,3 +76,7 @@ class CudaBackend:
         from gpuqueens.backends.cuda.annealer import CudaAnnealer
 
         return CudaAnnealer(self.device, self.tuning)
+
+    @property
+    def brancher(self) -> "Brancher":
+        return self._host().brancher

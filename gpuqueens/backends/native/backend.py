@@ -1,6 +1,6 @@
 """The native code, as the `Backend` protocol."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from gpuqueens.backends.host import HostMemory
@@ -11,6 +11,7 @@ from gpuqueens.core.arrays import Array, Tick
 
 if TYPE_CHECKING:
     from gpuqueens.backends.annealer import Annealer
+    from gpuqueens.backends.brancher import Brancher
     from gpuqueens.backends.counter import Counter
     from gpuqueens.backends.protocol import Searcher
 
@@ -53,3 +54,9 @@ class NativeBackend:
         from gpuqueens.backends.native.annealer import NativeAnnealer
 
         return NativeAnnealer(self.tuning)
+
+    @property
+    def brancher(self) -> "Brancher":
+        from gpuqueens.backends.native.branch import play_round
+
+        return partial(play_round, self.tuning)

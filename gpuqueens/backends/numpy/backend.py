@@ -9,6 +9,7 @@ from gpuqueens.core.arrays import Array, Tick
 
 if TYPE_CHECKING:
     from gpuqueens.backends.annealer import Annealer
+    from gpuqueens.backends.brancher import Brancher
     from gpuqueens.backends.counter import Counter
     from gpuqueens.backends.protocol import Searcher
 
@@ -45,3 +46,9 @@ class NumpyBackend:
         from gpuqueens.backends.numpy.annealer import NumpyAnnealer
 
         return NumpyAnnealer()
+
+    @property
+    def brancher(self) -> "Brancher":
+        from gpuqueens.backends.numpy.branch import play_round
+
+        return play_round
