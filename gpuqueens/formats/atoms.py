@@ -22,6 +22,7 @@ _NOTATIONS = {
     "cell": rb"\b(r)0c0\b",
     "assignment": rb"""\b(queens?|q|x|row|col|column|board|pos)[_\[( ]?\d[\])"']? *+"""  # also CHR's and SMT-LIB's
     rb"(?:(?::|=|->) *+(?:col(?:umn)? )?-?\d(?![ \t,;]*+[\d(\[]|\w)|in *+\[-?\d\]|\(\) Int\s++\d)",
+    "bare assignment": rb"(?<![\w\]])(\[)\d\] *+(?:=>?|:|->)\s*+(?:int\(|\x22)?-?\d(?![ \t,;]*+\d|\w)",  # PHP's
     "fact": _NAME + _TWO,
 }
 _TITLE = re.compile(rb"(?im)^[^\n]{0,80}?(?:answer|solution|model|board|\bsat\b)[^\n]{0,200}\n|^-{5,}$")
@@ -53,10 +54,10 @@ def read_atoms(tokens: Tokens, request: Request) -> Claim | None:
         gaps.append(newline >= 0 and NEWLINE | TITLE * bool(_TITLE.search(tokens.shape, newline, start)))
     pairs = table[queens][:, [1, 0] if kind == "column first" else [0, 1]]
     found = Table(pairs, lambda i: f"line {tokens.line(spans[queens[i // 2]][0])}", gaps=np.array(gaps, np.uint8))
-    reading = read_table(replace(found, subscripts=kind == "assignment"), request._replace(format="pairs"))
+    reading = read_table(replace(found, subscripts="assignment" in kind), request._replace(format="pairs"))
     (name, other, *_), rest = re.split(rb"-?\d\W*+", tokens.shape[slice(*spans[0])]), tokens.without(spans)
     either = b"|".join(map(re.escape, [name, other] if kind.endswith("first") else [name]))
-    for left in rest.find(re.compile(rb"(?i)\b(?:%s)(?:(?<=[(\[])|\d)[^)\]\s]{0,30}[)\]]?" % either)):
+    for left in rest.find(re.compile(rb"(?i)(?<!\w)(?:%s)(?:(?<=[(\[])|\d)[^)\]\s]{0,30}[)\]]?" % either)):
         error = rest.error(left.start(), f"{quote(rest.spell(*left.span()))} is not a row and a column")
         if name.endswith(b"("):
             raise error

@@ -71,7 +71,9 @@ def meant_problem(tokens: Tokens) -> Problem | None:
 def _parse(text: bytes, expected: int | None = None, first_diagonals: int | None = None) -> Problem:
     fields = _Fields(tokenize(re.sub(rb"#const |(?:\$|```|#).*+", b"", bytes(uncommented(text)))))
     sizes = {len(fields.drawn), *(size for size, _ in fields.lists)} - {0} | set(fields.numbers("n", 0).tolist())
-    sizes |= {int(fields.numbers(name, 1).max()) for name in _SIZE_FACTS if name in fields.spans}
+    for name in fields.spans.keys() & _SIZE_FACTS:  # `row(1..8).`, or `row(1).` up to `row(8).`
+        given = set(fields.numbers(name, 1).tolist())
+        sizes |= {max(given)} if len(fields.spans[name]) == 1 or len(given) == max(given) else given
     if len(sizes) > 1:
         raise InputError(f"the file gives two sizes, {min(sizes)} and {max(sizes)}")
     if not sizes and expected is None:
@@ -79,6 +81,8 @@ def _parse(text: bytes, expected: int | None = None, first_diagonals: int | None
     if expected not in (None, n := board_size(sizes.pop() if sizes else expected)):
         raise InputError(f"the file's n is {n}, which disagrees with n = {expected}")
     usual = int(not (fields.json and "blocks" in fields.spans))  # PyCSP3 counts from 0
+    if not (usual or "base" in fields.spans) and any(map(fields.spans.get, ("queens", "blocked", "excluded_sums"))):
+        raise InputError('"blocks" counts from 0 and the other keys from 1; say which is meant, with "base": 0 or 1')
     if (base := next(iter(fields.numbers("base", 0).tolist()), usual)) not in (0, 1):
         raise InputError(f"base must be 0 or 1, not {base}")
 

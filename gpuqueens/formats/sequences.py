@@ -9,7 +9,7 @@ from gpuqueens.core.arrays import Array
 from gpuqueens.core.errors import InputError
 from gpuqueens.formats.blocks import SERIAL, Stretch, blocks
 from gpuqueens.formats.model import Claim, Reading, Request, Rival, noted
-from gpuqueens.formats.tables import Table, counts_up, read_table
+from gpuqueens.formats.tables import LABELLED, Table, counts_up, read_table
 from gpuqueens.formats.tokens import BRACKET, INSIDE, JOINED, LABEL, NEWLINE, SEMICOLON, TITLE, Tokens, quote
 
 _STRAY = re.compile(  # the group is a mark that is no rule, bullet, arrow, sign or full stop
@@ -40,6 +40,7 @@ def read_sequences(tokens: Tokens, request: Request) -> Claim | None:
     values, gaps = board.signed() if request.lenient else board.whole(), board.gaps()
     above = tokens.shape[max(0, kept[0].start - 1000) : kept[0].start]
     header = None if kept[0].bracketed else above.rstrip(b" \t\n,;|=+:-").rpartition(b"\n")[2]
+    header = LABELLED if header and not kept[0].alone and re.search(rb"[:=>\t]\W*+\Z", above) else header
     if request.format == "auto" and re.search(rb'"boards"\s*+:\s*+\[', above + board.shape[:99].lstrip()):  # ours
         plain = _width(_line_starts(values, gaps)) != 2 and (values.max() > 1 or request.base is not None)
         request = request._replace(format="boards") if plain or request.n == 2 else request
@@ -54,6 +55,8 @@ def read_sequences(tokens: Tokens, request: Request) -> Claim | None:
         reading = noted(reading, f"{quote(word[1])} on line {tokens.line(word.start(1))} was not taken as a number")
     for line in [*tokens.find(_WORDED_PAIR)][:1] if "pairs" in reading.form and header is not None else ():
         reading = noted(reading, f"the numbers on line {tokens.line(line.start())} were not taken as a queen")
+    if kept[0].bracketed and len(tokens.values) >= 2 * len(values) == 2 * len(kept) > 2 * reading.count:
+        raise tokens.error(kept[0].start, "the numbers in brackets may be subscripts; write `q[0] = 1`, or one list")
     return reading, spans
 
 

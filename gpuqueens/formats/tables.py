@@ -14,7 +14,8 @@ from gpuqueens.formats.limits import MAX_GRID
 from gpuqueens.formats.model import Reading, Request, Rival, Where, from_squares, noted
 from gpuqueens.formats.tokens import NEWLINE, TITLE, TWO_CLOSED
 
-_INDEX_NAME = re.compile(rb'(?i) *+(?:"")?[,;\t]|[\s"|]*+(?:no|nr|id|idx|index|unnamed)\b')
+LABELLED = b":"  # the header of lines whose labels have ended, so that no serial number can follow
+_INDEX_NAME = re.compile(rb'(?i) *+(?:"")?[,;\t]|[\s"|]*+(?:no|nr|id|idx|index|unnamed)\b(\.|  |[": 0]*+[,;|\t])?')
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +53,7 @@ def counts_up(values: Array) -> bool:
 def read_table(table: Table, request: Request) -> Reading:
     if request.format != "auto":
         return _READERS[request.format](table, request)
-    if table.header is not None and (reading := _numbered(table, request)):
+    if table.header not in (None, LABELLED) and (reading := _numbered(table, request)):
         return reading
     (first, *others), values, size = _formats(table), table.values, table.values.size
     read = {name: functools.partial(read_table, table, request._replace(format=name)) for name in (first, *others)}
@@ -72,6 +73,7 @@ def _numbered(table: Table, request: Request) -> Reading | None:
     """The reading, if the first line numbers the columns or the first column numbers the lines."""
     values, (height, width) = table.values, table.values.shape
     index, named, rest = values[:, 0], _INDEX_NAME.match(table.header or b""), replace(table.part(0, 1), header=None)
+    named = named if named and (named[1] or len(re.split(rb"[\s,;|]++", named.string)) >= width) else None  # no title
     if width == 2 and named and counts_up(np.sort(index)):
         return _pairs(replace(table, subscripts=True), request)
     if width < 4 or (table.paired and height == 2):
@@ -91,7 +93,7 @@ def _numbered(table: Table, request: Request) -> Reading | None:
         return read_table(rest, request._replace(base=int(index.min() > 0) if request.base is None else request.base))
     if table.header == b"," or (low < 2 and (high - low == width - 2 or (named and high - low < width - 2))):
         reading = read_table(rest, request)
-        if table.header != b"," and not named and height <= width == len(set(values[0].tolist())):
+        if table.header != b"," and not named and height <= width:
             reading = noted(reading, "the first column was taken as serial numbers; if not, give --input-format boards")
         return replace(reading, labels=index) if reading.count == height else reading
     return None

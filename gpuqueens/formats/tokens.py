@@ -23,8 +23,8 @@ _COMMENT = re.compile(
     rb"#(?!\d|const |N/A|[A-Z/0]{3,6}[!?]).*+|/(?<![Qq\d]/)/.*+|%(?<!\d%).*+|/\*(?s:.*?)(\*/|\Z)|<!--(?s:.*?)(-->|\Z)"
 )
 _DRESSING = re.compile(  # what languages print around numbers; its group stays
-    rb"(?im)(?=[adlnstu<\d])(?:\b(?:np|numpy)\.\w{1,12}\(([^()\n]{1,40})\)|</?[a-z]++ ?/?>|^\d++ ?\* ?\d++$"
-    rb"|\bdtype ?= ?[\w.<>|]{1,20}|\bshape ?= ?\([\d, ]{1,40}\)|\bdevice ?= ?['\"]?[\w:]{1,12}"
+    rb"(?im)(?=[adilnstu<\d])(?:\b(?:np|numpy)\.\w{1,12}\(([^()\n]{1,40})\)|</?[a-z]++ ?/?>|^\d++ ?\* ?\d++$"
+    rb"|\bdtype ?= ?[\w.<>|]{1,20}|\bshape ?= ?\([\d, ]{1,40}\)|\bdevice ?= ?['\"]?[\w:]{1,12}|(?<=\[)[ui]\w+; ?\d+"
     rb"|\barray\dd(\()(?: *+\d++ *+\.\. *+\w++ *+,)++|\b(?:array|tensor|list)(?=\([\[(])|(?<=\d)(?:ul?l?|ll?)\b"
     rb"|\b\d{4}[-/]\d\d[-/]\d\d(?:T|\b)|\b\d\d?[/.-]\d\d?[/.-]\d{4}\b|(?<![\d:])\d\d?:\d\d:\d\d(?:[.,]\d++)?(?![\d:]))"
 )

@@ -124,6 +124,11 @@ NOTATIONS = {
     "squares": squares,
     "square lines": lambda b: squares(b, "\n").upper(),
     "square list": lambda b: "Queens: " + json.dumps(["Q" + square for square in squares(b).split()]),
+    "php": lambda b: "Array\n(\n" + pairs(b, "    [{r}] => {c}", base=0) + "\n)",
+    "php dump": lambda b: "array(6) {\n" + pairs(b, "  [{r}]=>\n  int({c})", base=0) + "\n}",
+    "subscripts": lambda b: pairs(b, "[{r}] = {c}"),
+    "bash": lambda b: "declare -a q=(" + pairs(b, '[{r}]="{c}"', " ", base=0) + ")",
+    "rust": lambda b: f"let q: [u8; 6] = {b};",
     "fen": lambda b: f'[FEN "{fen(b)} w - - 0 1"]',
     "black fen": lambda b: fen(b).lower(),
     "grid": grid,
@@ -368,6 +373,28 @@ def test_npy_of_any_type(dtype, tmp_path):
     for array in (SOLUTION, np.add(SOLUTION, 1), matrix(SOLUTION), np.argwhere(matrix(SOLUTION))):
         np.save(tmp_path / "board.npy", np.array(array, dtype))
         assert load(tmp_path / "board.npy").tolist() == SOLUTION
+
+
+@pytest.mark.parametrize(
+    ("text", "boards"),
+    [
+        ("\tSolution: 1 2 4 1 3", [[0, 1, 3, 0, 2]]),
+        ("\tqueens\t0, 4, 7, 5, 2, 6, 1, 3", [[0, 4, 7, 5, 2, 6, 1, 3]]),
+        ("\tMy board\n1 2 4 1 3", [[0, 1, 3, 0, 2]]),
+        ("Index of queens:\n0 1 3 0 2", [[0, 1, 3, 0, 2]]),
+        ("Solution 1: 1 2 4 1 3\nSolution 2: 2 3 1 4 2", [[0, 1, 3, 0, 2], [1, 2, 0, 3, 1]]),
+        ("queens\t0, 1, 3, 0, 2,\nqueens\t1, 2, 0, 3, 1,", [[0, 1, 3, 0, 2], [1, 2, 0, 3, 1]]),
+        ("id,board\n1,2 4 1 3", [[1, 3, 0, 2]]),
+    ],
+)
+def test_a_first_value_is_a_serial_number_only_where_one_can_stand(text, boards):
+    assert read(text).columns.tolist() == boards
+
+
+def test_numbers_that_may_be_serials_or_subscripts_are_not_dropped_in_silence():
+    assert "taken as serial numbers" in check(read("1 2 4 1 3\n2 3 1 4 2")).notes[0]
+    with pytest.raises(InputError, match="may be subscripts"):
+        read("(0) = 1\n(1) = 3\n(2) = 0\n(3) = 2")
 
 
 def test_narrow_types_do_not_wrap():
