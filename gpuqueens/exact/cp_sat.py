@@ -21,8 +21,11 @@ def require_solver() -> None:
         raise UnavailableError(f"CP-SAT needs OR-Tools; run: {sys.executable} -m pip install ortools")
 
 
-def settle(space: FreeSpace, seed: int, tick: Tick, workers: int | None = None) -> Boards:
-    """A board, not yet verified. Raises Stop if there is none, or when `tick` does."""
+def settle(space: FreeSpace, seed: int, tick: Tick, workers: int | None = None, varied: bool = False) -> Boards:
+    """A board, not yet verified. Raises Stop if there is none, or when `tick` does.
+
+    Unless it is `varied`, CP-SAT gives much the same board for every seed.
+    """
     from ortools.sat.python import cp_model
 
     needed = space.density(tick) * len(space.rows) ** 2 * _SQUARE_BYTES
@@ -47,6 +50,10 @@ def settle(space: FreeSpace, seed: int, tick: Tick, workers: int | None = None) 
     solver.parameters.random_seed = seed % 2**31
     solver.parameters.num_workers = workers or max(1, min(16, usable_cores(), affordable))
     solver.parameters.linearization_level = 0  # the model is all clauses, and an LP only slows it
+    if varied:
+        solver.parameters.permute_variable_randomly = True
+        solver.parameters.keep_all_feasible_solutions_in_presolve = True
+        solver.parameters.symmetry_level = 0
     solver.parameters.catch_sigint_signal = False
     with ThreadPoolExecutor(1) as pool:  # so that limits and Ctrl-C reach this thread
         solving = pool.submit(solver.solve, model)

@@ -139,5 +139,6 @@ class Engines:
         from gpuqueens.exact.cp_sat import settle
 
         place = self._wanted.pending[:1]
-        seed = self._job.seed + int(self._wanted.numbers[place[0]])
-        self._wanted.take_boards(place, settle(self._prepared.space, seed, self._restarts.tick)[None], "cp-sat")
+        number = int(self._wanted.numbers[place[0]])
+        board = settle(self._prepared.space, self._job.seed + number, self._restarts.tick, varied=number > 0)
+        self._wanted.take_boards(place, board[None], "cp-sat")

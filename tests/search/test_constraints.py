@@ -108,6 +108,12 @@ def test_what_is_not_proven_is_given_up(monkeypatch):
     assert "time limit" in solve(pigeonholes(140), time_limit=0.5).reason
 
 
+def test_cp_sat_gives_varied_boards():
+    pytest.importorskip("ortools")
+    boards = np.concatenate(list(gpuqueens.solve_many(6, 4, engine="cp-sat", distinct=True, seed=1, time_limit=60)))
+    assert sorted(boards.tolist()) == np.concatenate(list(gpuqueens.solutions(6))).reshape(-1, 6).tolist()
+
+
 def test_prove_settles_both_ways(monkeypatch):
     pytest.importorskip("ortools")
     result = solve(pigeonholes(140), prove=True, max_restarts=1)
