@@ -54,6 +54,8 @@ def verify_many(boards: ArrayLike, puzzles: Any = None) -> Scores:
 def _table(name: str, given: Any, *dimensions: int) -> Array:
     try:
         values = np.asarray(on_host(given))
+        if values.dtype == object:  # as a number past 64 bits makes it
+            values = np.clip(values, -2, 2**53).astype(float)
     except (ValueError, TypeError):
         raise InputError(f"{name} must be a (K, n) array of numbers, with lines of one length") from None
     if (

@@ -85,6 +85,7 @@ def test_scores_agree_with_brute_force():
         False,
         False,
     ]
+    assert gpuqueens.verify_many([[1, 3, 0, 10**400], [1, 3, 0, 2]]).valid.tolist() == [False, True]
     assert gpuqueens.verify_many([[1, 3, 0, 2], [2, 0, 3, 1]], [1, -1, -1, -1]).breaches.tolist() == [0, 1]
     for wrong in ([[1, 3, 0]], [[4, -1, -1, -1]], "puzzles.npz"):
         with pytest.raises(gpuqueens.InputError):
