@@ -4,27 +4,18 @@ import contextlib
 import importlib
 import os
 import re
-import signal
 import sys
-from types import FrameType
 from typing import NoReturn
 
 import click
 
 from gpuqueens import __version__
-from gpuqueens.cli import console
+from gpuqueens.cli import console, signals
 from gpuqueens.cli.invocation import Invocation
+from gpuqueens.cli.signals import Signalled
 from gpuqueens.core.errors import Error
 
 _COMMANDS = ["solve", "verify", "show", "count", "estimate", "generate", "bench", "doctor"]
-
-
-class Signalled(BaseException):
-    """Ctrl-C or SIGTERM. Not a KeyboardInterrupt, which click would turn into exit code 1."""
-
-    def __init__(self, number: int) -> None:
-        self.exit_code = 128 + number
-        super().__init__("interrupted" if number == signal.SIGINT else "terminated")
 
 
 class _Commands(click.Group):
@@ -58,10 +49,6 @@ def _group() -> None:
     """Place n queens so that none attacks another, on a GPU or on every core."""
 
 
-def _on_signal(number: int, frame: FrameType | None) -> NoReturn:
-    raise Signalled(number)
-
-
 def run(arguments: list[str] | None = None) -> int:
     """Runs one command line and returns its exit code. A command returns its own code."""
     arguments, invocation = sys.argv[1:] if arguments is None else arguments, Invocation()
@@ -75,11 +62,14 @@ def run(arguments: list[str] | None = None) -> int:
     except (Exception, Signalled) as error:
         message, code = _explained(error)
     click.echo(message if code > 128 else f"error: {message}", err=True)
-    if _wants_json(arguments) and not invocation.json_begun:
-        import json
+    fields = {"status": "error", "error": message, "exit_code": code, "version": __version__}
+    with contextlib.suppress(Error, OSError):
+        if invocation.end_json is not None:
+            invocation.end_json(fields)
+        elif _wants_json(arguments) and not invocation.json_begun:
+            import json
 
-        with contextlib.suppress(Error, OSError):
-            click.echo(json.dumps({"status": "error", "error": message, "exit_code": code, "version": __version__}))
+            click.echo(json.dumps(fields))
     return code
 
 
@@ -108,7 +98,6 @@ def _wants_json(arguments: list[str]) -> bool:
 
 
 def main() -> NoReturn:
-    signal.signal(signal.SIGINT, _on_signal)
-    signal.signal(signal.SIGTERM, _on_signal)
+    signals.install()
     console.install()
     sys.exit(run())

@@ -1,7 +1,7 @@
 """What a command and the code around it both need to know of one command line."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import click
 
@@ -10,6 +10,7 @@ class Invocation:
     def __init__(self) -> None:
         self.began = time.monotonic()  # --time-limit counts from here
         self.json_begun = False  # once it is, an error cannot print an object of its own
+        self.end_json: Callable[[Mapping[str, object]], None] | None = None  # while that object is open
 
 
 def invocation() -> Invocation:

@@ -3,13 +3,12 @@
 import os
 import shutil
 import sys
-from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple, Self
 
 from gpuqueens.core.arguments import first_number
 from gpuqueens.core.arrays import Boards, Tick, no_tick
 from gpuqueens.core.errors import InputError, UnavailableError
-from gpuqueens.formats.encoders import ENCODERS, BareList, Encoder
+from gpuqueens.formats.encoders import ENCODERS, Encoder
 from gpuqueens.formats.files import AtomicFile
 from gpuqueens.formats.limits import MAX_GRID
 
@@ -37,13 +36,6 @@ def misleading_suffix(path: str | None, format: str) -> str | None:
         return None
     kind = "a bare .npy array" if format == "npy" else "plain text"
     return f"{path} gets {kind}, not the {suffix} file that its name suggests; a .npy is the compact form"
-
-
-def list_chunks(board: Boards, base: int) -> Iterator[bytes]:
-    """One 0-based board as the text `[2,4,1,3]`, in chunks, with no newline."""
-    encoder = BareList(len(board), base, None)
-    for top in range(0, len(board), encoder.chunk):
-        yield encoder.piece(board[None, top : top + encoder.chunk], 0, top)
 
 
 class _Mark(NamedTuple):

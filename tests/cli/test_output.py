@@ -1,10 +1,13 @@
 """Output arrives whole, or the command fails; and trouble with stderr changes no answer."""
 
+import fcntl
 import json
 import os
 import shlex
 import signal
 import subprocess
+import sys
+import termios
 import time
 
 import numpy as np
@@ -106,3 +109,26 @@ def test_json_for_an_error(arguments, capsys):
     out, err = capsys.readouterr()
     expected = {"status": "error", "error": err[7:-1], "exit_code": 2, "version": gpuqueens.__version__}
     assert json.loads(out) == expected
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("arguments", ["solve 20 --count 1e9", "count 18 --list"])
+def test_a_signal_during_a_write_leaves_whole_json(arguments, number):
+    with subprocess.Popen([*COMMAND, *arguments.split(), "--json", "-q"], cwd=ROOT, stdout=subprocess.PIPE) as process:
+        wait_for(lambda: has_filled_its_pipe(process))
+        process.send_signal(number)
+        report = json.loads(process.stdout.read())
+    assert process.returncode == 128 + number
+    assert report["error"] in ("interrupted", "terminated")
+    assert gpuqueens.verify_many(np.array(report["boards"]) - 1).valid.all()
+
+
+def test_a_stalled_reader_does_not_hold_off_a_signal():
+    with subprocess.Popen([*COMMAND, "count", "18", "--list", "--json"], cwd=ROOT, stdout=subprocess.PIPE) as process:
+        wait_for(lambda: has_filled_its_pipe(process))
+        process.terminate()
+        assert process.wait(30) == 143
+
+
+def has_filled_its_pipe(process):
+    return int.from_bytes(fcntl.ioctl(process.stdout, termios.FIONREAD, bytes(4)), sys.byteorder) > 50_000

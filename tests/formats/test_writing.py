@@ -13,12 +13,13 @@ import pytest
 from helpers import ROOT
 
 from gpuqueens import load, save
+from gpuqueens.cli.json_output import list_chunks
 from gpuqueens.core.errors import InputError, UnavailableError
 from gpuqueens.formats import digits, encoders
 from gpuqueens.formats.limits import MAX_GRID
 from gpuqueens.formats.reading import read_file
 from gpuqueens.formats.report import check
-from gpuqueens.formats.writing import BoardWriter, choose_format, list_chunks
+from gpuqueens.formats.writing import BoardWriter, choose_format
 
 BOARDS = np.array([[1, 3, 0, 2], [2, 0, 3, 1]], np.uint32)
 MANY = ["list", "grid", "json", "csv", "npy"]

@@ -76,6 +76,7 @@ def local_client(workers: int | None, backend: str, clock: Clock) -> Iterator[An
     import dask
 
     gpus = gpus_for(backend)
+    clock.check()  # workers that have begun to start take a second or two to stop
 
     class Cluster(distributed.LocalCluster):  # type: ignore[name-defined,misc]
         def new_worker_spec(self) -> Any:
@@ -106,6 +107,7 @@ def local_client(workers: int | None, backend: str, clock: Clock) -> Iterator[An
             stack.callback(cluster.close)
         client = stack.enter_context(distributed.Client(cluster, set_as_default=False))
         count = workers or len(gpus) or usable_cores()
+        clock.check()
         cluster.scale(count)
         try:
             _wait(lambda: len(client.nthreads()) >= count, WORKER_WAIT, clock)
