@@ -7,7 +7,9 @@ from gpuqueens.core.errors import InputError
 from gpuqueens.formats.limits import MAX_DEPTH
 from gpuqueens.formats.tokens import PLAIN, Tokens, quote, worded
 
-SERIAL = rb"(?:\[\d,?\] ++(?=\d)|\d[.:)][ \t]++(?=\d[ \t,]++\d[ \t,]++\d))"  # R's index, or a solution's number
+_FIRST = rb"""["'`<|]?\d"""  # R's index, a solution's number, or a line's as `cat -n` prints it:
+SERIAL = rb"(?:\[\d,?\] ++(?=%s)|\d[.:)][ \t]++(?=%s(?:[ \t,;|]++\d){2})" % (_FIRST, _FIRST)
+SERIAL += rb"|\d\t(?=%s(?:[ ,;]++\d){3}))" % _FIRST
 _INLINE = re.escape(PLAIN.translate(None, b"\n()[]{}"))
 _GROUP = rb"[\[({][%s\n]*+[\])}]" % _INLINE
 for _ in range(4):
@@ -21,7 +23,7 @@ _BLOCK = re.compile(
 )
 _BOARD_LABEL = re.compile(
     rb"(?i)(?<![a-z])(?:board|solution|sol|queen|q|x|v|col|column|row|pos|position|placement|perm|permutation"
-    rb"|result|answer|output)s?(?: ?#?\d| ?\[\d?\])?[ \t\"':=,;(>-]*+$"
+    rb"|result|answer|output)s?(?: ?#?\d| ?\[\d?\])?[ \t\"'`:=,;(>-]*+$"
 )
 _FIELD = re.compile(rb"""[^\s,;|:=<>()\[\]{}"']++""")
 _BROKEN_LINE = re.compile(  # "5o", "3,x", "#N/A", "NaN,3"
