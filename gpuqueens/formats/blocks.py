@@ -4,9 +4,9 @@ import re
 from typing import NamedTuple
 
 from gpuqueens.core.errors import InputError
-from gpuqueens.formats.limits import MAX_DEPTH
 from gpuqueens.formats.tokens import PLAIN, Tokens, quote, worded
 
+MAX_DEPTH = 32  # how deep brackets may nest
 _FIRST = rb"""["'`<|]?\d"""  # R's index, a solution's number, or a line's as `cat -n` prints it:
 SERIAL = rb"(?:\[\d,?\] ++(?=%s)|\d[.:)][ \t]++(?=%s(?:[ \t,;|]++\d){2})" % (_FIRST, _FIRST)
 SERIAL += rb"|\d\t(?=%s(?:[ ,;]++\d){3}))" % _FIRST
@@ -33,8 +33,9 @@ _BROKEN_LINE = re.compile(  # "5o", "3,x", "#N/A", "NaN,3"
 _QUEEN_LINE = re.compile(
     rb"""(?im)^(?:[|"]? ?[a-z]{3,12}+ ?\d)?(?=(?:[^\n.|_-]*+[.|_-]){2})%s*+[qx](?:[qx]|%s)*+$""" % (_DRAWN, _DRAWN)
 )
-_STRAY = re.compile(  # a square on its own, a number just behind the board (~), or a list that is cut off
+_STRAY = re.compile(  # a square on its own, a number just behind the board (~), a list that is cut off, or a first pair
     rb"(?im)^[ \t~.,]*+(?:(?:q ?)?(?:\(0, ?0\)|\[0\] ?= ?0)|[a-h]0)[ .]*+$|^[ \t]*+~[ \t,;]*+0[ ,]*+$|0,\s*+\Z"
+    rb"|(?:solution|queen|answer|position|placement|result)s? ?[:=][^\w\n]*+0[^\w\n]++0[^\w\n]*+\n ~"
 )
 
 

@@ -8,8 +8,7 @@ import numpy as np
 
 from gpuqueens.core.arrays import Array
 from gpuqueens.core.errors import InputError
-from gpuqueens.formats.limits import MAX_GRID
-from gpuqueens.formats.model import Claim, Request, from_squares
+from gpuqueens.formats.model import MAX_GRID, Claim, Request, from_squares
 from gpuqueens.formats.tokens import Tokens, quote
 
 _SYMBOLS = b"QX*#@O&1._-0:~+/\\"
@@ -102,7 +101,9 @@ def find_drawing(text: bytes, expected: bool, marks: bytes = b"") -> tuple[Array
     rows_of = {line: list(filter(is_row, rows)) for line, rows in rows_of.items()}
     found = [(at, row) for at, line in enumerate(raw, 1) for row in rows_of[line]]
     found, n = _trim_margins(found, n, b"" if marks else queen) if delimiter else (found, n)
-    if not found or (n == 1 and not marks and any(map(_NUMERIC.fullmatch, lines))):  # a list under the heading "Q"
+    heading = found and n == 1 and not marks  # a lone "Q" above a board in numbers is not one itself
+    below = b"\n".join(raw[found[-1][0] :]) if heading else b""
+    if not found or (heading and (any(map(_NUMERIC.fullmatch, lines)) or re.match(rb"(?:\D*+\d++){4}", below))):
         return None
     if n > MAX_GRID and not marks:
         raise InputError(f"a grid may be up to {MAX_GRID} squares wide, not {n}; give the board as a list")

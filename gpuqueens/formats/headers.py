@@ -14,6 +14,7 @@ _ROLES = rb"(?P<row>rows?%s|r|y|i|rank)|(?P<column>col(?:umn)?s?%s|c|x|j|file)|(
 _NAME = re.compile(_ROLES.replace(b"%s", rb"(?:[_ ]?(?:id|index|number|no))?"))
 _HEADER = re.compile(rb"(?im)^(?=.{0,999}?\b(?:row|r\b|y\b|i\b|rank))(?:[^,;|\t\n]*+([,;|\t]))?.{0,999}+$")
 _CELL = re.compile(rb"""[\s"']*+[-+]?\d\.?[\s"']*+""")
+_LITERAL = re.compile(rb'\s*+(?:[(\[{]|"?0"? ?(?::|[=-]>) ?0,? *+$)')
 _PANEL = re.compile(  # MATLAB, Octave and R print a wide matrix a few columns at a time
     rb"(?m)^ *+(?:Columns? \d(?: (?:through|and) \d)?:?|(?:\[,\d\] *+)++) *+$((?:\s++(?:\[\d,\])?[ \t\d]++$)++)"
 )
@@ -40,7 +41,7 @@ def read_columns(tokens: Tokens, request: Request) -> Claim | None:
         fields = fields[1:] if len(fields) == len(names) + 1 and fields[-1][1].strip() else fields  # an unnamed index
         fields *= bool(header[1]) or not worded(line[0]) or len(fields) == len(names)  # or else it is a sentence
         short = not line[1] and len(fields) <= order[-1] and not worded(line[0])
-        if any(f[1].strip() for f in fields[len(names) :]) or (not spans and (short or line[0].strip()[:1] in b"([{")):
+        if any(f[1].strip() for f in fields[len(names) :]) or (not spans and (short or _LITERAL.match(line[0]))):
             return None  # not the table that the header seemed to promise
         wanted = {key: fields[place].span(1) for key, place in at.items() if len(fields) > order[-1]}
         wrong = [key for key, span in wanted.items() if not _CELL.fullmatch(shape, *span)]

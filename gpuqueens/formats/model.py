@@ -8,6 +8,7 @@ import numpy as np
 
 from gpuqueens.core.arrays import Array
 
+MAX_GRID = 4096  # the largest n of a text grid or 0/1 matrix, whose size grows as n squared
 Where = Callable[[int], str]  # says where a file's i-th value stands, such as "line 3, number 2"
 Claim = tuple["Reading", list[tuple[int, int]]]  # a parser's reading, and the ascending spans of tokens it explains
 

@@ -10,8 +10,7 @@ import numpy as np
 from gpuqueens.check.validity import valid_boards
 from gpuqueens.core.arrays import MAX_N, Array, first_where, pieces
 from gpuqueens.core.errors import InputError
-from gpuqueens.formats.limits import MAX_GRID
-from gpuqueens.formats.model import Reading, Request, Rival, Where, from_squares, noted
+from gpuqueens.formats.model import MAX_GRID, Reading, Request, Rival, Where, from_squares, noted
 from gpuqueens.formats.tokens import NEWLINE, TITLE, TWO_CLOSED
 
 LABELLED = b":"  # the header of lines whose labels have ended, so that no serial number can follow

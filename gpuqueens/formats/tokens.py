@@ -178,6 +178,7 @@ def tokenize(text: bytes, tick: Tick = no_tick) -> Tokens:
         tick(start / len(code))
         end = _CHUNK_END.match(code, min(start + _CHUNK, len(code))).end()  # type: ignore[union-attr]
         chunk, outer, start = bytes(code[start:end]), not start or end == len(code), end
+        chunk = re.sub(rb"<(\d++[, ]++\d++)>", rb"(\1)", chunk) if b"<" in chunk else chunk  # a tuple
         if outer or chunk.translate(None, PLAIN + b"eQ"):
             chunk = _TRUTHS.sub(lambda run: run[0].lower().replace(b"true", b"1").replace(b"false", b"0"), chunk)
             chunk = _DRESSING.sub(lambda match: match[1] or match[2] or b" ", chunk)

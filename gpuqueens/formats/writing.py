@@ -10,7 +10,7 @@ from gpuqueens.core.arrays import Boards, Tick, no_tick
 from gpuqueens.core.errors import InputError, UnavailableError
 from gpuqueens.formats.encoders import ENCODERS, Encoder
 from gpuqueens.formats.files import AtomicFile
-from gpuqueens.formats.limits import MAX_GRID
+from gpuqueens.formats.model import MAX_GRID
 
 FORMATS = (*ENCODERS, "none")
 _OTHER_SUFFIXES = {".npz", ".gz", ".bz2", ".xz", ".zst", ".zip", ".tar", ".xlsx", ".parquet", ".h5", ".pkl", ".pt"}

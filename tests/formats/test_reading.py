@@ -12,8 +12,9 @@ import pytest
 from gpuqueens import load
 from gpuqueens.core.errors import InputError
 from gpuqueens.formats import tokens
+from gpuqueens.formats.blocks import MAX_DEPTH
 from gpuqueens.formats.decoding import decode
-from gpuqueens.formats.limits import MAX_DEPTH, MAX_GRID
+from gpuqueens.formats.model import MAX_GRID
 from gpuqueens.formats.reading import INPUT_FORMATS, read_stream
 from gpuqueens.formats.report import check
 
@@ -128,6 +129,8 @@ NOTATIONS = {
     "quoted under a number": lambda b: f"1: `{numbers(b, '; ')}`",
     "quoted under a name": lambda b: f"queens `{numbers(b)}`",
     "cat -n": lambda b: f"     1\t{numbers(b)}",
+    "angled tuples": lambda b: "{" + pairs(b, "<{r},{c}>", "; ") + "}",
+    "headed arrows": lambda b: "row column\n" + pairs(b, "{r} => {c}"),
     "php": lambda b: "Array\n(\n" + pairs(b, "    [{r}] => {c}", base=0) + "\n)",
     "php dump": lambda b: "array(6) {\n" + pairs(b, "  [{r}]=>\n  int({c})", base=0) + "\n}",
     "subscripts": lambda b: pairs(b, "[{r}] = {c}"),
@@ -397,6 +400,9 @@ def test_a_first_value_is_a_serial_number_only_where_one_can_stand(text, boards)
 
 def test_numbers_that_may_be_serials_or_subscripts_are_not_dropped_in_silence():
     assert "taken as serial numbers" in check(read("1 2 4 1 3\n2 3 1 4 2")).notes[0]
+    assert "numbers on line 1" in check(read("Solution: 0: 1\n1: 2\n2: 4\n3: 1\n4: 3")).notes[0]
+    with pytest.raises(InputError, match="found no board"):
+        read("q\nq_1 1\nq_2 2\nq_3 3\nq_4 4")
     with pytest.raises(InputError, match="may be subscripts"):
         read("(0) = 1\n(1) = 3\n(2) = 0\n(3) = 2")
 

@@ -16,7 +16,7 @@ from gpuqueens import load, save
 from gpuqueens.cli.json_output import list_chunks
 from gpuqueens.core.errors import InputError, UnavailableError
 from gpuqueens.formats import digits, encoders
-from gpuqueens.formats.limits import MAX_GRID
+from gpuqueens.formats.model import MAX_GRID
 from gpuqueens.formats.reading import read_file
 from gpuqueens.formats.report import check
 from gpuqueens.formats.writing import BoardWriter, choose_format
