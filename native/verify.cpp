@@ -101,7 +101,7 @@ class Bands {
       });
       if (!inside) return false;
       for (u32 odd = 0; odd < 2; ++odd) {
-        team_.run((runs + 1 - odd) / 2, [&](u32 task, u32) { tuned([&] { mark(Share(buckets_, 2 * task + odd, runs), blocks); }); });
+        team_.run((runs + 1 - odd) / 2, [&](u32 task, u32) { tuned([&] { mark(Share(buckets_, 2 * task + odd, runs), top, blocks); }); });
       }
     }
     std::atomic<u64> marked{0};
@@ -112,7 +112,7 @@ class Bands {
  private:
   static constexpr u32 BLOCK = 1 << 15;  // rows sorted at a time, within the cache of one core
   static constexpr u32 AHEAD = 24;  // queens between a prefetch and its use
-  static constexpr u32 CACHED = 1u << 24;  // up to this n, prefetching costs more than it saves
+  static constexpr u32 CACHED = 1u << 24;  // up to this n, a bucket's lines fit the cache of one core, and are fetched in order
 
   // A bucket is as wide as a band is high. Each band sweeps all the marks, so once those outgrow every
   // cache, bands are as high as leaves a few buckets for each thread, and their lines in the last cache.
@@ -147,12 +147,23 @@ class Bands {
     return true;
   }
 
-  void mark(Share buckets, u32 blocks) {
+  // A bucket's diagonals span twice its width, and it shares the first half with the bucket before.
+  void fetch_lines(u64 top, u64 bucket, bool follows) const {
+    const u64 n = boards_.n, width = 1ull << shift_, left = bucket << shift_, bottom = lesser(top + height_, n) - 1;
+    auto fetch = [&](u64 first, u64 end) {
+      for (u64 line = first; line < lesser(end, 5 * n); line += 512) prefetch(marks_.get() + line / 64);
+    };
+    fetch(left, left + width);
+    for (u64 first : {lines_of(n, top, left).rising, lines_of(n, bottom, left).falling}) fetch(first + (follows ? width : 0), first + 2 * width);
+  }
+
+  void mark(Share buckets, u64 top, u32 blocks) {
     const u64 n = boards_.n;
     u64* marks = marks_.get();
     const u32 ahead = n > CACHED ? AHEAD : 0;
     for (u64 bucket = buckets.first; bucket < buckets.end; ++bucket) {
       team_.checkpoint();
+      if (!ahead) fetch_lines(top, bucket, bucket > buckets.first);
       for (u32 block = 0; block < blocks; ++block) {
         const Sorted* queens = queens_.get() + u64(block) * block_;
         const u32 first = starts_[block][bucket], end = starts_[block][bucket + 1];
