@@ -98,7 +98,11 @@ def compare(make_backend, plan, count, **tuning):
     keys = keys_of(count)
     expected, outcomes = numpy_history(plan, keys)
     backend = make_backend(block_budget=1, rounds_per_report=1, **tuning)
-    assert cuda_history(backend, plan, keys) == (expected, outcomes)
+    history, ends = cuda_history(backend, plan, keys)
+    # Where CI is set, pytest would take minutes to print the difference of two whole histories.
+    differing = [at for at in expected | history if history.get(at) != expected.get(at)]
+    assert not differing, f"the first that differ: {differing[:5]}"
+    assert ends == outcomes
     return expected, outcomes
 
 

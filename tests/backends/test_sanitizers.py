@@ -209,17 +209,19 @@ NATIVE_FAULTS = {
 def test_a_planted_fault_is_caught(fault):
     mode, test, edit, symptom = FAULTS[fault]
     assert any(edit[0] in source(module) for module in MODULES), "the fault no longer applies to the source"
-    check_caught(symptom, *run_tests(mode, test, "--hang-seconds", "20" if "Timeout" in symptom else "120", edit=edit))
+    check_caught(symptom, mode, test, "--hang-seconds", "20" if "Timeout" in symptom else "120", edit=edit)
 
 
 @pytest.mark.parametrize("fault", NATIVE_FAULTS)
 def test_a_planted_native_fault_is_caught(fault):
     mode, test, edit, symptom = NATIVE_FAULTS[fault]
     assert any(edit[0] in path.read_text() for path in (ROOT / "native").iterdir()), "the fault no longer applies"
-    check_caught(symptom, *run_tests(mode, test, "--native-edit", *edit))
+    check_caught(symptom, mode, test, "--native-edit", *edit)
 
 
-def check_caught(symptom, code, output):
+def check_caught(symptom, mode, *selection, edit=None):
+    # With plain assertions, no time goes into explaining a failure that is expected.
+    code, output = run_tests(mode, *selection, "--assert=plain", edit=edit)
     assert code != 0
     assert re.search(symptom, output), output[-3000:]
     assert "CompileError" not in output
