@@ -10,12 +10,13 @@ The names in `__all__` are the public interface. Every submodule is private.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Each is imported when it is first used, since start-up is most of the time of a small solve.
 _HOMES = {
     "solve": "api",
     "solve_many": "api",
+    "solve_bands": "api",
     "BoardStream": "api",
     "Result": "runs.result",
     "Problem": "core.problem",
@@ -59,13 +60,14 @@ __all__ = [
     "show",
     "solutions",
     "solve",
+    "solve_bands",
     "solve_many",
     "verify",
     "verify_many",
 ]
 
 if TYPE_CHECKING:
-    from gpuqueens.api import BoardStream, load, solve, solve_many, verify
+    from gpuqueens.api import BoardStream, load, solve, solve_bands, solve_many, verify
     from gpuqueens.check.scores import Scores, verify_many
     from gpuqueens.check.verdict import Verdict
     from gpuqueens.core.errors import Error, InputError, UnavailableError

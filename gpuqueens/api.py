@@ -1,9 +1,9 @@
-"""`solve`, `solve_many`, `verify` and `load`."""
+"""`solve`, `solve_many`, `solve_bands`, `verify` and `load`."""
 
 import os
 import warnings
 from collections.abc import Generator
-from typing import Any, Self
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,17 +11,20 @@ from numpy.typing import ArrayLike
 from gpuqueens.backends.choice import gpu_backend_name, host_backend
 from gpuqueens.check.verdict import Verdict, judge
 from gpuqueens.core.arguments import path_of, whole
-from gpuqueens.core.arrays import Boards
+from gpuqueens.core.arrays import Boards, no_tick
 from gpuqueens.core.clock import Clock
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.outcome import Status
 from gpuqueens.core.problem import Problem
-from gpuqueens.runs.jobs import limits_for, make_job
+from gpuqueens.runs.jobs import limits_for, make_job, require_offered, slower_on_gpu
 from gpuqueens.runs.result import Result
 from gpuqueens.runs.run import Run
 from gpuqueens.runs.sinks import Sink
-from gpuqueens.runs.site import open_site
+from gpuqueens.runs.site import open_here, open_site
 from gpuqueens.search.job import MAX_BOARDS
+from gpuqueens.search.sizing import require_memory
+
+Item = TypeVar("Item")
 
 
 def solve(
@@ -44,7 +47,7 @@ def solve(
     """Finds one random, verified board. Prints nothing.
 
     Args:
-        n: the size of a plain board, up to 2**32 - 1, or a `Problem`.
+        n: the size of a plain board, up to 2**40, or a `Problem`.
         seed: 0 to 2**64 - 1; drawn if None. One seed gives one board, on any back end and batch.
         backend: "cuda", "native", "numpy", or "auto" for the first of these that works.
         start: "greedy" places queens before the repair; "random", the classic method, is for n up to 5000.
@@ -66,6 +69,7 @@ def solve(
         InputError: an argument is wrong.
         UnavailableError: the back end asked for does not work, or the board does not fit memory.
     """
+    require_offered(n, backend, device, threads)
     job = make_job(
         n,
         seed=seed,
@@ -79,21 +83,21 @@ def solve(
     )
     clock = Clock(limits_for(job, time_limit))
     backend = gpu_backend_name(backend, "device_array") if device_array else backend
-    run = Run(job, Sink(1), open_site(clock, backend, device, threads), clock)
+    run = Run(job, Sink(1), open_site(clock, backend, device, threads, None, slower_on_gpu(job, 1, threads)), clock)
     boards = [block.boards[0] for block in run.blocks(on_host=not device_array)]
     return run.result(*boards)
 
 
-class BoardStream:
-    """What `solve_many` returns: an iterator of (k, n) uint32 arrays that also says how it ended."""
+class BoardStream(Generic[Item]):
+    """What `solve_many` and `solve_bands` return: an iterator that also says how it ended."""
 
-    def __init__(self, run: Run, boards: Generator[Boards, None, None]) -> None:
+    def __init__(self, run: Run, boards: Generator[Item, None, None]) -> None:
         self._run, self._boards = run, boards
 
     def __iter__(self) -> Self:
         return self
 
-    def __next__(self) -> Boards:
+    def __next__(self) -> Item:
         return next(self._boards)
 
     def close(self) -> None:
@@ -120,6 +124,37 @@ class BoardStream:
         """Why it ended short."""
         return None if self.status is None else self._run.result().reason
 
+    @property
+    def fingerprint(self) -> str | None:
+        """16 hex digits that the verifier computes from the boards found, to compare runs by."""
+        return self._run.fingerprint
+
+
+def solve_bands(
+    n: int | Problem,
+    *,
+    seed: int | None = None,
+    backend: str = "auto",
+    device: int | None = None,
+    threads: int | None = None,
+) -> BoardStream[tuple[int, Boards]]:
+    """Yields the board that `solve` gives as `(first_row, columns)`, a band of rows at a time from the top down.
+
+    It takes about a byte a queen, so the board need not fit memory. Each band is verified against all before
+    it, and is the caller's to keep. A small or constrained board is a single band. Where there is no board,
+    nothing is yielded: look at the stream's `status`. The arguments and the errors are those of `solve`.
+
+    >>> sum(len(columns) for first_row, columns in solve_bands(1_000_000))
+    1000000
+    """
+    require_offered(n, backend, device, threads)
+    job = make_job(n, seed=seed)
+    clock = Clock(limits_for(job, None))
+    site = open_here(clock, backend, device, threads)
+    require_memory(job, site.backend, on_host=True, whole=False)
+    run = Run(job, Sink(1), site, clock)
+    return BoardStream(run, ((block.top, block.boards[0]) for block in run.blocks(whole=False)))
+
 
 def solve_many(
     n: int | Problem,
@@ -142,7 +177,7 @@ def solve_many(
     up_to_symmetry: bool = False,
     output: str | os.PathLike[str] | None = None,
     shard: tuple[int, int] | None = None,
-) -> BoardStream:
+) -> BoardStream[Boards]:
     """Yields `count` verified boards as 2-D arrays, one board a line, in constant memory.
 
     Board i depends only on the seed and i, and board 0 is what `solve` gives. A limit ends the
@@ -161,7 +196,7 @@ def solve_many(
     """
     count = whole("count", count, 1, MAX_BOARDS)
     if output is not None:
-        from gpuqueens.runs.folder.boards import FolderSink, seed_for
+        from gpuqueens.runs.folder.boards import open_folder, seed_for
         from gpuqueens.runs.folder.parts import Shard, folder_path
         from gpuqueens.runs.folder.reading import StoredBoards
 
@@ -169,6 +204,7 @@ def solve_many(
         seed = seed_for(output, seed, shard, distinct)
     elif shard is not None:
         raise InputError("a shard writes parts to a folder; give output")
+    require_offered(n, backend, device, threads)
     job = make_job(
         n,
         seed=seed,
@@ -183,11 +219,11 @@ def solve_many(
         sweeps=sweeps,
     )
     clock = Clock(limits_for(job, time_limit))
-    site = open_site(clock, backend, device, threads, client)
+    site = open_site(clock, backend, device, threads, client, slower_on_gpu(job, count, threads))
     if output is None:
         run = Run(job, Sink(count), site, clock)
         return BoardStream(run, (block.boards for block in run.blocks()))
-    folder = FolderSink(output, job, count, Shard.of(shard))
+    folder = open_folder(output, job, count, Shard.of(shard), threads, no_tick)
     if folder.note:
         warnings.warn(folder.note, stacklevel=2)
     run = Run(job, folder, site, clock)
@@ -209,13 +245,14 @@ def verify(board: ArrayLike, problem: Problem | None = None, *, threads: int | N
     >>> verify([0, 1, 2, 3]).conflicts
     6
     """
-    return judge(board, problem, host_backend(threads)[0].verifier.valid_host_boards)
+    return judge(board, problem, host_backend(threads)[0].verifier)
 
 
 def load(path: str | os.PathLike[str], *, format: str = "auto", base: int | None = None) -> Boards:
-    """Reads any file or folder that `gpuqueens verify` reads, as 0-based uint32 `column[row]`.
+    """Reads any file or folder that `gpuqueens verify` reads, as 0-based `column[row]`.
 
-    The shape is (n,), or (count, n) for a file of many boards. The board need not be a solution.
+    The shape is (n,), or (count, n) for a folder or a file of many boards. The type is uint32, or uint64
+    from n = 2**32 on. The board need not be a solution.
     `format` and `base` override what is detected, like `--input-format` and `--base`. Warns where
     another reading would give another verdict, and where a folder's job is unfinished.
 

@@ -9,6 +9,8 @@ struct SHARED_WITH_HOST Descent {
   u32 free;
   u32 words;
   u32 word_width;
+  u32 wave_slots;
+  u32 stages;
   u32 idle_rounds;
   u32 most_left;
   u32 classic;
@@ -38,10 +40,6 @@ struct SHARED_WITH_HOST State {
   u32 conflicts;
   u32 suspects;
   u32 cursor;
-};
-
-struct Queen {
-  u32 row, column;
 };
 
 template <class Index> INLINE u32 mask_of(Index at) { return 1u << u32(at) % 32; }
@@ -91,29 +89,36 @@ struct BitCounts {
   }
 };
 
-// Index holds the number of a diagonal. Plain boards pay nothing for constraints.
-template <class Index_, class Counts, bool CONSTRAINED_>
+// A whole board, or one band of it, whose rows then count from the band's top. Index holds the number of a
+// diagonal, and Column is how a column is stored. Plain boards pay nothing for constraints.
+template <class Index_, class Counts, bool CONSTRAINED_, class Column_ = u32>
 struct Board {
   using Index = Index_;
+  using Column = Column_;
   static constexpr bool constrained = CONSTRAINED_;
 
+  struct Queen {
+    u32 row;
+    Index column;
+  };
+
   const Descent& plan;
-  Index n;
+  Index first_sum, first_difference;  // the diagonals through row 0, column 0
   u64 key;
-  u32* column;  // of each row
+  Column* column;  // of each row
   u32* taken;  // a bit for each diagonal
   u32* suspects;
   Counts counts;  // whole once placing is over
 
   // Both rise with the column, so that the diagonals under a run of squares are a run of bits.
-  INLINE Index sum(u32 row, u32 c) const { return Index(row) + c; }
-  INLINE Index difference(u32 row, u32 c) const { return 3 * n - 1 + c - row; }
+  INLINE Index sum(u32 row, Index c) const { return first_sum + row + c; }
+  INLINE Index difference(u32 row, Index c) const { return first_difference - row + c; }
 
   INLINE u32 real_row(u32 index) const { return constrained ? plan.free_rows[index] : index; }
   INLINE Queen queen(u32 row) const { return {row, column[row]}; }
 
   // Which of the `count` squares of a row from column `first` on are blocked, a bit each.
-  INLINE u32 blocked(u32 row, u32 first, u32 count) const {
+  INLINE u32 blocked(u32 row, Index first, u32 count) const {
     if (!constrained || !plan.blocked_count) return 0;
     u64 square = u64(row) << 32 | first, at = 0;
     ROLLED for (u64 size = plan.blocked_count; size > 1; size -= size / 2) {
@@ -127,14 +132,14 @@ struct Board {
   }
 
   // Queens on the two diagonals through a square, and one more if it is blocked.
-  INLINE int cost(u32 row, u32 c) const {
+  INLINE int cost(u32 row, Index c) const {
     return counts.at(sum(row, c)) + counts.at(difference(row, c)) + int(blocked(row, c, 1));
   }
 
   INLINE void put(Queen queen) const {
     counts.add(sum(queen.row, queen.column));
     counts.add(difference(queen.row, queen.column));
-    column[queen.row] = queen.column;
+    column[queen.row] = Column(queen.column);
   }
 
   INLINE void lift(Queen queen) const {
@@ -143,15 +148,20 @@ struct Board {
   }
 };
 
-template <class B> INLINE bool attacked(const B& board, Queen queen) { return board.cost(queen.row, queen.column) > 2; }
+// The value of `first_difference` for a whole board, whose `first_sum` is 0.
+template <class Index> INLINE Index first_difference_of(const Descent& plan) { return 3 * Index(plan.n) - 1; }
 
-template <class B> INLINE bool share_diagonal(const B& board, Queen a, Queen b) {
+template <class B> using Queen = typename B::Queen;
+
+template <class B> INLINE bool attacked(const B& board, Queen<B> queen) { return board.cost(queen.row, queen.column) > 2; }
+
+template <class B> INLINE bool share_diagonal(const B& board, Queen<B> a, Queen<B> b) {
   return board.sum(a.row, a.column) == board.sum(b.row, b.column) ||
          board.difference(a.row, a.column) == board.difference(b.row, b.column);
 }
 
 // Change in conflicts if queens a and b trade columns.
-template <class B> INLINE int swap_delta(const B& board, Queen a, Queen b) {
+template <class B> INLINE int swap_delta(const B& board, Queen<B> a, Queen<B> b) {
   int entered = board.cost(a.row, b.column) + board.cost(b.row, a.column);
   int left = board.cost(a.row, a.column) + board.cost(b.row, b.column);
   // Each queen counted itself twice in `left`. Two that share a diagonal share one afterwards too.

@@ -1,94 +1,137 @@
 // Placing queens by words: what is done for one slot. Twin of gpuqueens/backends/numpy/place.py.
 //
-// A word is a run of up to 32 columns. Each word with a free column has a slot, which also holds one
-// waiting row. A round has five phases, and one must end for all slots before the next begins:
+// A word is a run of up to 32 columns. The rows that have no queen yet wait in a queue, shuffled. In a round, the
+// last rows of the queue each get a slot, and each slot meets a different word. The slots play in waves of up to
+// `wave_slots`, one wave after another. Within a wave, one phase must end for all slots before the next begins:
 //
-//   probe    the rows turn round the slots, and each picks a usable square in the word that it meets
+//   probe    each row picks a usable square in its word
 //   claim    it sets the bits of that square's diagonals; if one was set meanwhile, it has clashed
 //   yield    those that clashed clear both bits again
 //   settle   whoever still finds both bits set was alone on them, and is placed; the others clear them
-//   close    fresh rows, shuffled, take the winners' slots, and the slots of full words go
 //
-// So all who claim one diagonal lose, in whatever order they come.
+// So all who claim one diagonal lose, in whatever order they come. The rows that were not placed stay at the end of
+// the queue, in their order.
 #ifndef GPUQUEENS_PLACE_H
 #define GPUQUEENS_PLACE_H
 #include "board.h"
 #include "rng.h"
 
-struct Slots {
-  u32* firsts;  // the word's first column; they ascend
-  u32* columns;  // its free ones, a bit each
-  u32* rows;
+enum : u32 { MOST_WAVE_SLOTS = 1024 };  // the threads of a GPU's largest block
 
-  INLINE Slots(u32* memory, u32 words) : firsts(memory), columns(firsts + words), rows(columns + words) {}
+// Consecutive words of a plain board. They differ in width by one at most, or a short last one would fill at once.
+template <class Index> struct WordRun {
+  static constexpr bool listed = false;
+
+  u32* columns;  // the free ones of each word, a bit each
+  Index left;  // the first column of the first word
+  u32 narrow, wide_words;  // the first so many words have one column more than `narrow`
+
+  INLINE u32 offset(u32 word) const { return word * narrow + lesser(word, wide_words); }
+  INLINE Index first(u32 word) const { return left + offset(word); }
 };
 
-INLINE State first_state(const Descent& plan) { return {PLACING, 0, plan.free, plan.words, 0, 0, 0, UNKNOWN, 0, 0}; }
+// Words that have a free column, in ascending order. A word leaves the list after the round that fills it.
+template <class Index, class Offset = u32> struct WordList {
+  static constexpr bool listed = true;
 
-// A round with no gain turns the rows by one, so after `live` of them every pairing has been tried.
-INLINE bool still_placing(const Descent& plan, const State& state) {
-  return state.phase == PLACING && state.idle < lesser(plan.idle_rounds, state.live);
-}
+  u32* columns;
+  Index left;
+  Offset* offsets;  // from `left` to the first column of each word
 
-// The rows that have had a slot are the first so many free ones.
-INLINE u32 joined(const Descent& plan, const State& state) { return plan.free - state.waiting + state.live; }
+  INLINE Offset offset(u32 word) const { return offsets[word]; }
+  INLINE Index first(u32 word) const { return left + offsets[word]; }
+};
 
-// The next `count` rows to join, shuffled. Those that join before round r draw on r.
-template <class B> INLINE Scatter joining(const B& board, u32 round, u32 count) {
-  return Scatter(greater(count, 1u), draw(board.key, round, JOIN));
-}
-
-// The words of a plain board differ in width by one at most, or a short last one would fill at once.
-template <class B> INLINE void first_word(const B& board, Slots slots, u32 slot) {
+// Writes one entry of the list that a whole board begins with.
+template <class B> INLINE void first_word(const B& board, WordList<typename B::Index> words, u32 word) {
   const Descent& plan = board.plan;
   if (B::constrained) {
-    slots.firsts[slot] = plan.word_firsts[slot];
-    slots.columns[slot] = plan.word_columns[slot];
+    words.offsets[word] = plan.word_firsts[word];
+    words.columns[word] = plan.word_columns[word];
   } else {
     u32 narrow = plan.word_width - 1, wide_words = plan.n - narrow * plan.words;
-    slots.firsts[slot] = slot * narrow + lesser(slot, wide_words);
-    slots.columns[slot] = ~0u >> (32 - narrow - (slot < wide_words));
+    words.offsets[word] = WordRun<u32>{nullptr, 0, narrow, wide_words}.offset(word);
+    words.columns[word] = ~0u >> (32 - narrow - (word < wide_words));
   }
 }
 
-struct Round {
-  u32 turn;  // slot s plays the row of slot s + turn
-  u32 salt, word_width;
+// A whole board is placed from its middle rows outwards, so that the long diagonals are not all taken when the corners
+// still need them. Its queue is made of a few stages, and each stage is shuffled.
+struct Stage {
+  u32 first;  // place in the queue
+  Scatter order;
 
-  template <class B> INLINE Round(const B& board, const State& state) : word_width(board.plan.word_width) {
+  // All stages but the last fill the grid of a Scatter exactly, which makes their shuffles quicker.
+  static INLINE u32 usual_size(const Descent& plan) {
+    u32 share = plan.free >> highest_bit(plan.stages), shift = Scatter::shift_for(share);
+    return share >> shift << shift;
+  }
+
+  INLINE Stage(const Descent& plan, u64 key, u32 stage)
+      : first(stage * usual_size(plan)), order(stage + 1 < plan.stages ? usual_size(plan) : plan.free - first, draw(key, stage, JOIN)) {}
+
+  // The front of the queue, which plays last, has the first and the last rows by turns.
+  static INLINE u32 row(u32 place, u32 rows) { return place % 2 ? rows - 1 - place / 2 : place / 2; }
+};
+
+INLINE State first_state(u32 rows, u32 words) { return {PLACING, 0, rows, words, 0, 0, 0, UNKNOWN, 0, 0}; }
+
+// Rounds in a row that may place nothing on a run of words. A run has columns to spare, so this only ends a hang.
+enum : u32 { RUN_PATIENCE = 1 << 16 };
+
+// It may leave up to `spared` rows for others to place.
+template <class Words> INLINE bool still_placing(const Descent& plan, const State& state, u32 spared) {
+  return state.waiting > spared && state.idle < (Words::listed ? lesser(plan.idle_rounds, state.live) : RUN_PATIENCE);
+}
+
+// The slots of a round are spread evenly over the words, from a random one on and then round.
+template <class Words> struct Round {
+  static constexpr u32 FRACTION = 6;  // bits of `stride` behind the point; a run has under 2^26 words
+
+  u32 live, slots, stride, start, salt, word_width;
+
+  template <class B> INLINE Round(const B& board, const State& state)
+      : live(state.live), slots(Words::listed ? live : lesser(state.waiting, live)), stride(Words::listed ? 0 : (live << FRACTION) / slots),
+        word_width(board.plan.word_width) {
     u64 bits = draw(board.key, state.rounds, TURN);
-    turn = state.idle ? 1 : below(bits, state.live);
+    start = below(bits, live);
     salt = u32(bits);
   }
 
+  INLINE u32 word(u32 slot) const { return wrapped(start + (Words::listed ? slot : slot * stride >> FRACTION), live); }
+
   // The first option at or after a random column of the word, going round. With none, any number.
   INLINE u32 pick(u32 row, u32 options) const {
-    u32 from = hash_below(row, salt, word_width);
+    u32 from = ((row ^ salt) * MIX_FIRST >> 16) * word_width >> 16;
     return (lowest_bit(options >> from | options << (32 - from) % 32 | 1u << 31) + from) % 32;
   }
 };
 
 template <class Index> INLINE u32 bits_from(const u32* set, Index at) {
-  const u32* pair = set + at / 32;
-  return u32((u64(pair[1]) << 32 | pair[0]) >> u32(at) % 32);
+#ifdef __CUDACC__
+  return __funnelshift_r(set[at / 32], set[at / 32 + 1], u32(at));
+#else
+  u64 pair = 0;
+  __builtin_memcpy(&pair, set + at / 32, sizeof pair);
+  return u32(pair >> at % 32);
+#endif
 }
 
 // Those of a word's free columns where this row's queen would be safe: 32 squares in one probe.
-template <class B> INLINE u32 options_of(const B& board, u32 row, u32 first, u32 columns) {
+template <class B> INLINE u32 options_of(const B& board, u32 row, typename B::Index first, u32 columns) {
   u32 options = columns & ~(bits_from(board.taken, board.sum(row, first)) | bits_from(board.taken, board.difference(row, first)));
-  return B::constrained && options ? options & ~board.blocked(row, first, lesser(32u, board.plan.n - first)) : options;
+  return B::constrained && options ? options & ~board.blocked(row, first, lesser(32u, board.plan.n - u32(first))) : options;
 }
 
-// Of a round's winners, `refilled` leave a free column in their word and `filled` do not.
-INLINE State after_round(State state, u32 refilled, u32 filled) {
+INLINE State after_round(State state, u32 placed, u32 live) {
   state.rounds += 1;
-  state.waiting -= refilled + filled;
-  state.live -= filled;
-  state.idle = refilled + filled ? 0 : state.idle + 1;
+  state.waiting -= placed;
+  state.live = live;
+  state.idle = placed ? 0 : state.idle + 1;
   return state;
 }
 
-// Placing is over. The rows left are the suspects of the repair, if they are not too many.
+// Placing is over. The rows left in the queue become the suspects of the repair, if they are not too many.
 INLINE State after_placing(const Descent& plan, State state) {
   state.phase = state.waiting <= plan.most_left ? PLACED : STUCK;
   state.suspects = state.waiting;
@@ -96,20 +139,12 @@ INLINE State after_placing(const Descent& plan, State state) {
   return state;
 }
 
-// Number `index` of the rows left: those in the slots, then those that never joined.
-template <class B> INLINE u32 leftover(const B& board, Slots slots, const State& state, u32 index) {
-  if (!board.plan.idle_rounds) return board.real_row(shuffled(state.waiting, board.key, index));
-  if (index < state.live) return slots.rows[index];
-  Scatter order = joining(board, state.rounds + 1, state.waiting - state.live);
-  return board.real_row(joined(board.plan, state) + order(index - state.live));
-}
-
 // The suspects take the free columns in order, and the histograms tell the conflicts that this makes.
-template <class B> INLINE State seat_leftovers(const B& board, Slots slots, State state) {
+template <class B, class Words> INLINE State seat_leftovers(const B& board, Words words, State state) {
   state.conflicts = 0;
-  ROLLED for (u32 slot = 0, seated = 0; slot < state.live; ++slot) {
-    ROLLED for (u32 columns = slots.columns[slot]; columns; columns &= columns - 1) {
-      Queen queen{board.suspects[seated++], slots.firsts[slot] + lowest_bit(columns)};
+  ROLLED for (u32 word = 0, seated = 0; word < state.live; ++word) {
+    ROLLED for (u32 columns = words.columns[word]; columns; columns &= columns - 1) {
+      Queen<B> queen{board.suspects[seated++], words.first(word) + lowest_bit(columns)};
       state.conflicts += board.cost(queen.row, queen.column);
       board.put(queen);
     }

@@ -5,17 +5,18 @@
 #ifndef GPUQUEENS_REPAIR_CUH
 #define GPUQUEENS_REPAIR_CUH
 #include "common.cuh"
-#include "place.h"
+#include "place.cuh"
 #include "repair.h"
 
-struct SharedStep {  // what thread 0 and the others tell each other
+struct BlockMemory {  // what the threads of a block tell each other, while they place and while they repair
+  WarpCounts counts;
   u64 ranks[32];
   Step step;
   u32 going;
   u32 attacked;  // rows that the classic method has listed
 };
 
-template <class B> INLINE u64 best_swap(const B& board, SharedStep& common) {
+template <class B> INLINE u64 best_swap(const B& board, BlockMemory& common) {
   Step step = common.step;
   if (!board.plan.classic) return best_partner(board, step.row, step.origin, threadIdx.x, blockDim.x);
   ROLLED for (u32 index = threadIdx.x; index < board.plan.free; index += blockDim.x) {
@@ -32,10 +33,10 @@ template <class B> INLINE u64 best_swap(const B& board, SharedStep& common) {
 
 // Up to `budget` steps, of which seating the rows left over is one. Thread 0 returns the new state.
 // It ends in a barrier, after which common.going says whether the restart has more to do.
-template <class B> INLINE State repair(const B& board, Slots slots, State state, u32 budget, SharedStep& common) {
+template <class B, class Words> INLINE State repair(const B& board, Words words, State state, u32 budget, BlockMemory& common) {
   if (state.phase == PLACED) {
     __syncthreads();  // the histograms are whole, and every thread has read the state
-    if (threadIdx.x == 0) state = seat_leftovers(board, slots, state);
+    if (threadIdx.x == 0) state = seat_leftovers(board, words, state);
     --budget;
   }
   for (;; --budget) {

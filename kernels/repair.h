@@ -24,6 +24,8 @@ struct Step {
 template <class B> INLINE Step begin_step(const B& board, State& state) {
   const Descent& plan = board.plan;
   u32 origin = below(draw(board.key, state.steps, ORIGIN), plan.free);
+  // A window of some of the rows is centred there, as far as it fits. One of all the rows goes round.
+  if (plan.partners < plan.free) origin = lesser(origin - lesser(origin, plan.partners / 2), plan.free - plan.partners);
   if (plan.classic) return {0, origin};
   while (!attacked(board, board.queen(board.suspects[state.cursor]))) {
     board.suspects[state.cursor] = board.suspects[--state.suspects];
@@ -32,14 +34,14 @@ template <class B> INLINE Step begin_step(const B& board, State& state) {
   return {board.suspects[state.cursor], origin};
 }
 
-template <class B> INLINE Queen partner(const B& board, u32 origin, u32 offset) {
+template <class B> INLINE Queen<B> partner(const B& board, u32 origin, u32 offset) {
   using Index = typename B::Index;
   return board.queen(board.real_row(u32(wrapped<Index>(Index(origin) + offset, board.plan.free))));
 }
 
 // The best swap of a row with the partners at offsets first, first + stride, ...
 template <class B> INLINE u64 best_partner(const B& board, u32 row, u32 origin, u32 first, u32 stride) {
-  Queen a = board.queen(row);
+  Queen<B> a = board.queen(row);
   u32 best = ~0u;
   for (u32 offset = first; offset < board.plan.partners; offset += stride) {
     best = lesser(best, partner_rank(swap_delta(board, a, partner(board, origin, offset)), offset));
@@ -53,7 +55,7 @@ template <class B> INLINE void finish_step(const B& board, State& state, u32 ori
   const Descent& plan = board.plan;
   int delta = delta_of(rank);
   if (delta < (plan.classic ? 0 : 1)) {
-    Queen a = board.queen(u32(rank >> 16)), b = partner(board, origin, rank & 0xFFFF);
+    Queen<B> a = board.queen(u32(rank >> 16)), b = partner(board, origin, rank & 0xFFFF);
     board.lift(a);
     board.lift(b);
     board.put({a.row, b.column});

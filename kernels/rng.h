@@ -3,7 +3,7 @@
 #define GPUQUEENS_RNG_H
 #include "base.h"
 
-enum Purpose : u32 { JOIN, SHUFFLE, TURN, ORIGIN, PICK, TIE };
+enum Purpose : u32 { JOIN, SHUFFLE, TURN, ORIGIN, PICK, TIE, BAND, ZONE };
 
 INLINE u64 mix64(u64 x) {
   x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9ull;
@@ -38,13 +38,15 @@ INLINE u32 shuffled(u32 size, u64 key, u32 x) {
   return x;
 }
 
-// A cheap permutation of range(size), for a size from 1 to 2^30. The numbers stand in a nearly square
+// A cheap permutation of range(size), for a size from 1 to 2^32 - 1. The numbers stand in a nearly square
 // grid, and three Feistel steps move each down its column, along its line and down again.
 struct Scatter {
   u32 size, shift, lines, first_salt, last_salt;
 
+  static INLINE u32 shift_for(u32 size) { return highest_bit(size) / 2 + (size >> 31); }
+
   INLINE Scatter(u32 size, u64 bits)
-      : size(size), shift(highest_bit(size) / 2), lines(((size - 1) >> shift) + 1), first_salt(u32(bits)), last_salt(bits >> 32) {}
+      : size(size), shift(shift_for(size)), lines(((size - 1) >> shift) + 1), first_salt(u32(bits)), last_salt(bits >> 32) {}
 
   // Permutes the grid, whose last line may reach past `size`.
   INLINE u32 step(u32 x) const {

@@ -1,51 +1,70 @@
 // The check that every board passes before it leaves the device. It shares no logic with the search.
 //
 // Marks are one bit a line, and of two queens on one line, whichever comes second finds the bit set.
-// They live in shared memory if they fit, and else in the L2 cache: all of them, or for a huge board
+// They live in shared memory if they fit, and else in the L2 cache: all of them, or for a large board
 // those of a few buckets at a time, as verify.h describes.
 #include "common.cuh"
 #include "verify.h"
 
-// Returns non-zero for a fault.
-INLINE u32 mark_queen(u32* marks, u32 n, u32 row, u32 column) {
-  if (column >= n) return 1;
-  Lines lines = lines_of(n, row, column);
-  u32 a = 1u << lines.column % 32, b = 1u << lines.rising % 32, c = 1u << lines.falling % 32;
-  return (atomicOr(marks + lines.column / 32, a) & a) | (atomicOr(marks + lines.rising / 32, b) & b) |
-         (atomicOr(marks + lines.falling / 32, c) & c);
+// The file is built once for each type of column; see gpuqueens/backends/cuda/source.py.
+#ifndef COLUMN
+#define COLUMN u32
+#endif
+using Column = COLUMN;
+
+// Sets a mark, and returns non-zero if it was set before.
+template <class Index> INLINE u32 mark_line(u32* marks, Index line) { return atomicOr(marks + line / 32, 1u << line % 32) >> line % 32 & 1; }
+
+// Every lane of the warp calls it.
+INLINE void add_up(u64* total, u64 term) {
+  term = warp_sum(term);
+  if (lane() == 0) atomicAdd(total, term);
 }
 
-INLINE void mark_board(const u32* boards, u32 n, Team team, u32* marks, u32* faults) {
+// A board has two results, both zero at first: its fingerprint, and a count that is not zero if it has a fault.
+INLINE void mark_board(const u32* boards, u32 n, u64 first, Team team, u32* marks, u64* results) {
   boards += u64(team.board) * n;
+  u64 fingerprint = 0;
   u32 fault = 0;
-  EACH(row, team, n) fault |= mark_queen(marks, n, row, __ldcs(boards + row));  // this load leaves the cache to the marks
-  if (fault) atomicOr(faults + team.board, 1u);
+  ROLLED for (u32 row = team.rank; row < n; row += team.size) {
+    const u32 column = __ldcs(boards + row);  // this load leaves the cache to the marks
+    const Lines<u32> lines = lines_of(n, row, column);
+    fault |= column >= n ? 1 : mark_line(marks, lines.column) | mark_line(marks, lines.rising) | mark_line(marks, lines.falling);
+    fingerprint += fingerprint_of((first + team.board) * n + row, column);
+  }
+  add_up(results + 2 * u64(team.board), fingerprint);
+  if (fault) atomicAdd(results + 2 * u64(team.board) + 1, 1ull);
 }
 
-KERNEL(1024, 1) mark_in_block(const u32* boards, u32 n, u32 words, u32* faults) {
+KERNEL(1024, 1) mark_in_block(const u32* boards, u32 n, u64 first, u32 words, u64* results) {
   DYNAMIC_SHARED(shared);
   for (u32 word = threadIdx.x; word < words; word += blockDim.x) ((u32*)shared)[word] = 0;
   __syncthreads();
-  mark_board(boards, n, Team(1), (u32*)shared, faults);
+  mark_board(boards, n, first, Team(1), (u32*)shared, results);
 }
 
-KERNEL(256, 4) mark_lines(const u32* boards, u32 n, u32 blocks, u32 words, u32* marks, u32* faults) {
+KERNEL(256, 4) mark_lines(const u32* boards, u32 n, u64 first, u32 blocks, u32 words, u32* marks, u64* results) {
   Team team(blocks);
-  mark_board(boards, n, team, marks + u64(team.board) * words, faults);
+  mark_board(boards, n, first, team, marks + u64(team.board) * words, results);
 }
 
-struct SHARED_WITH_HOST Band {
-  const u32* board;
-  u32* marks;
-  u32* fault;
-  u32* sizes;  // of the buckets; zero at first
-  u32* queens;  // `room` pairs for each bucket
-  u32 n;
-  u32 top;
-  u32 height;
-  u32 shift;  // from a column to its bucket
+struct SHARED_WITH_HOST Buckets {
+  Marks marks;
+  u32* sizes;  // zero before each band
+  u64* queens;  // `room` of type Sorted for each bucket
   u32 room;
 };
+
+INLINE void mark_queen(const Marks& marks, u64 turn, u32 row, u64 column) {
+  auto list = [&](u64 line) {
+    if (const u64 earlier = atomicAdd(marks.tallies + REPEATS, 1ull); earlier < marks.most_repeats) marks.repeats[earlier] = line;
+  };
+  const Lines<u64> lines = lines_of(marks, turn, row, column);
+  const u32 in_column = mark_line(marks.bits, lines.column), rising = mark_line(marks.bits, lines.rising), falling = mark_line(marks.bits, lines.falling);
+  if (in_column) list(lines.column);
+  if (rising) list(lines.rising);
+  if (falling) list(lines.falling);
+}
 
 constexpr u32 SORTED_ROWS = 8;  // for each thread
 
@@ -55,41 +74,49 @@ struct BucketSizes {
 
 // A block counts its queens by bucket, reserves room for them, and then writes them. Those that find a
 // bucket full are marked at once: they lie close together as they are.
-KERNEL(256, 4) sort_band(const Band band) {
+KERNEL(256, 4) sort_band(const Buckets buckets, const Column* columns, u32 height, u64 place, u64 turn) {
   SHARED(BucketSizes, sizes);
+  const Marks& marks = buckets.marks;
   for (u32 bucket = threadIdx.x; bucket < MOST_BUCKETS; bucket += blockDim.x) sizes.of[bucket] = 0;
   __syncthreads();
-  u32 first = blockIdx.x * SORTED_ROWS * blockDim.x + threadIdx.x, columns[SORTED_ROWS], places[SORTED_ROWS], fault = 0;
+  u32 first = blockIdx.x * SORTED_ROWS * blockDim.x + threadIdx.x, ranks[SORTED_ROWS];
+  Column own[SORTED_ROWS];
+  u64 fingerprint = 0;
+#pragma unroll
+  for (u32 k = 0; k < SORTED_ROWS; ++k) own[k] = first + k * blockDim.x < height ? __ldcs(columns + first + k * blockDim.x) : Column(marks.n);
 #pragma unroll
   for (u32 k = 0; k < SORTED_ROWS; ++k) {
-    u32 offset = first + k * blockDim.x;
-    columns[k] = offset < band.height ? __ldcs(band.board + band.top + offset) : band.n;
+    const u32 row = first + k * blockDim.x;
+    ranks[k] = 0;
+    if (own[k] < Column(marks.n)) {
+      ranks[k] = atomicAdd(sizes.of + (own[k] >> marks.shift), 1u);
+      fingerprint += fingerprint_of(place + row, own[k]);
+    } else if (row < height) {
+      atomicAdd(marks.tallies + OFF_BOARD, 1ull);
+    }
   }
-#pragma unroll
-  for (u32 k = 0; k < SORTED_ROWS; ++k) places[k] = columns[k] < band.n ? atomicAdd(sizes.of + (columns[k] >> band.shift), 1u) : 0;
+  add_up(marks.tallies + FINGERPRINT, fingerprint);
   __syncthreads();
   for (u32 bucket = threadIdx.x; bucket < MOST_BUCKETS; bucket += blockDim.x) {
-    if (sizes.of[bucket]) sizes.of[bucket] = atomicAdd(band.sizes + bucket, sizes.of[bucket]);
+    if (sizes.of[bucket]) sizes.of[bucket] = atomicAdd(buckets.sizes + bucket, sizes.of[bucket]);
   }
   __syncthreads();
 #pragma unroll
   for (u32 k = 0; k < SORTED_ROWS; ++k) {
-    u32 offset = first + k * blockDim.x, bucket = columns[k] >> band.shift;
-    u32 place = columns[k] < band.n ? sizes.of[bucket] + places[k] : band.room;
-    if (place < band.room) ((Sorted*)band.queens)[u64(bucket) * band.room + place] = {band.top + offset, columns[k]};
-    else if (offset < band.height) fault |= mark_queen(band.marks, band.n, band.top + offset, columns[k]);
+    if (own[k] >= Column(marks.n)) continue;
+    const u32 row = first + k * blockDim.x, bucket = u32(own[k] >> marks.shift), at = sizes.of[bucket] + ranks[k];
+    if (at < buckets.room) ((Sorted*)buckets.queens)[u64(bucket) * buckets.room + at] = {row, u32(own[k] - (Column(bucket) << marks.shift))};
+    else mark_queen(marks, turn, row, own[k]);
   }
-  if (fault) atomicOr(band.fault, 1u);
 }
 
 // Each bucket has `blocks` blocks. Blocks start in order, so only a few buckets are in hand at once.
-KERNEL(256, 4) mark_band(const Band band, u32 blocks) {
+KERNEL(256, 4) mark_band(const Buckets buckets, u64 turn, u32 blocks) {
   Team team(blocks);
-  const Sorted* queens = (const Sorted*)band.queens + u64(team.board) * band.room;
-  u32 fault = 0, size = lesser(band.sizes[team.board], band.room);
-  EACH(at, team, size) {
-    Sorted queen = queens[at];
-    fault |= mark_queen(band.marks, band.n, queen.row, queen.column);
+  const Sorted* queens = (const Sorted*)buckets.queens + u64(team.board) * buckets.room;
+  const u32 size = lesser(buckets.sizes[team.board], buckets.room);
+  ROLLED for (u32 at = team.rank; at < size; at += team.size) {
+    const Sorted queen = queens[at];
+    mark_queen(buckets.marks, turn, queen.row, (u64(team.board) << buckets.marks.shift) + queen.column);
   }
-  if (fault) atomicOr(band.fault, 1u);
 }

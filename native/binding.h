@@ -34,7 +34,7 @@ template <class T, class Element> std::enable_if_t<!std::is_const_v<Element>> re
 
 inline Tuning tuning_of(const py::dict& members) {
   Tuning result{};
-  READ(threads), READ(small_board), READ(segment_slots), READ(unsorted_board), READ(sorted_rows);
+  READ(threads), READ(cached_board), READ(unsorted_board);
   return result;
 }
 

@@ -15,13 +15,14 @@ class AllSwaps {
  public:
   template <class B> u64 best(const B& board, u32 origin) {
     sort_by_cost(board);
+    auto queen = [](const Row& row) { return Queen<B>{row.row, row.column}; };
     u64 best = swap_rank(0, partner_rank(0, 0));  // only a gain ranks lower
     for (const Row& a : rows_) {
       if (a.cost <= 2) break;
       for (const Row& b : rows_) {
-        if (swap_rank(a.queen.row, partner_rank(4 - a.cost - b.cost, 0)) >= best) break;
+        if (swap_rank(a.row, partner_rank(4 - a.cost - b.cost, 0)) >= best) break;
         u32 offset = wrapped(b.index + board.plan.free - origin, board.plan.free);
-        best = lesser(best, swap_rank(a.queen.row, partner_rank(swap_delta(board, a.queen, b.queen), offset)));
+        best = lesser(best, swap_rank(a.row, partner_rank(swap_delta(board, queen(a), queen(b)), offset)));
       }
     }
     return best;
@@ -29,7 +30,7 @@ class AllSwaps {
 
  private:
   struct Row {
-    Queen queen;
+    u32 row, column;
     u32 index;  // among the free rows
     int cost;
   };
@@ -40,14 +41,15 @@ class AllSwaps {
     costs_.resize(free);
     rows_.resize(free);
     for (u32 index = 0; index < free; ++index) {
-      Queen queen = board.queen(board.real_row(index));
+      Queen<B> queen = board.queen(board.real_row(index));
       costs_[index] = board.cost(queen.row, queen.column);
     }
     starts_.assign(*std::max_element(costs_.begin(), costs_.end()) + 1, 0);
     for (int cost : costs_) starts_[cost] += 1;
     for (u32 cost = u32(starts_.size()), before = 0; cost--;) before += std::exchange(starts_[cost], before);
     for (u32 index = 0; index < free; ++index) {
-      rows_[starts_[costs_[index]]++] = {board.queen(board.real_row(index)), index, costs_[index]};
+      u32 row = board.real_row(index);
+      rows_[starts_[costs_[index]]++] = {row, board.column[row], index, costs_[index]};
     }
   }
 

@@ -7,7 +7,7 @@
 #include <cstring>
 
 #include "calls.h"
-#include "lanes_avx2.h"
+#include "avx2.h"
 #include "machine.h"
 
 namespace {
@@ -42,7 +42,7 @@ struct Eight {
     u32 count;
     AVX2 Packing(const Word& options, u32 nodes) {
       u32 mask = _bzhi_u32(~avx2::mask_from(options == 0), lesser(nodes, WIDTH));
-      order = avx2::order_of(0, mask), count = count_bits(mask);
+      order = avx2::order_of(mask), count = count_bits(mask);
     }
     AVX2 void store(u32* into, const Word& word) const { avx2::store(into, avx2::permuted(word, order)); }
   };

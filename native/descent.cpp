@@ -1,11 +1,12 @@
-// Restarts that place and then repair. Small boards get a thread each, and large ones all threads in turn.
+// Restarts that place and then repair a board of one band. Each has one thread.
+#include <numeric>
 #include <optional>
 #include <type_traits>
 
 #include "calls.h"
 #include "classic.h"
 #include "placer.h"
-#include "repair.h"
+#include "repairer.h"
 
 namespace {
 
@@ -13,88 +14,123 @@ namespace {
 template <class Counts> struct Workspace {
   static constexpr bool BYTES = std::is_same_v<Counts, ByteCounts>;
 
-  Buffer<u32> taken, slots, suspects, bytes;
+  Buffer<u32> taken, columns, offsets, suspects;
+  Buffer<u32> queue;  // byte histograms take its place when placing is over
   Buffer<u64> crowded;
-  std::vector<Segment> segments;
   AllSwaps all_swaps;
 
-  Workspace(const Descent& plan, u32 threads)
-      : taken(plan.taken_words), slots(slot_memory(plan)), suspects(plan.suspect_capacity),
-        bytes(BYTES ? 8 * u64(plan.taken_words) : 0), crowded(BYTES ? 0 : 2 * u64(plan.suspect_capacity) + 8), segments(threads) {}
+  explicit Workspace(const Descent& plan)
+      : taken(plan.taken_words), columns(plan.words + 2 * LANES), offsets(plan.words + 2 * LANES), suspects(plan.suspect_capacity),
+        queue((BYTES ? 8 * u64(plan.taken_words) : plan.free) + LANES), crowded(BYTES ? 0 : 2 * u64(plan.suspect_capacity) + 8) {}
 
   Counts counts() const {
-    if constexpr (BYTES) return {reinterpret_cast<u8*>(bytes.get())};
+    if constexpr (BYTES) return {reinterpret_cast<u8*>(queue.get())};
     else return {taken.get(), crowded.get()};
   }
 };
 
-template <class B> void begin_counts(const B& board, ByteCounts counts, Team& team) {
+// Calls work(first, end) for runs of range(size) that each take a moment.
+template <class Work> void in_pieces(u64 size, Team& team, const Work& work) {
   constexpr u64 PIECE = 1 << 16;
-  const u32* taken = board.taken;
-  for (u64 first = 0, words = board.plan.taken_words; first < words; first += PIECE) {
+  for (u64 first = 0; first < size; first += PIECE) {
     if (first) team.checkpoint();
-    for (u64 word = first, end = lesser(first + PIECE, words); word < end; ++word) {
+    work(first, lesser(first + PIECE, size));
+  }
+}
+
+template <class B> void begin_counts(const B& board, ByteCounts counts, Team& team) {
+  const u32* taken = board.taken;
+  in_pieces(board.plan.taken_words, team, [&](u64 first, u64 end) {
+    for (u64 word = first; word < end; ++word) {
       const u32 bits = taken[word];
       for (u32 quad = 0; quad < 8; ++quad) ByteCounts{counts.bytes + 32 * word}.spread(&bits, quad);
     }
-  }
+  });
 }
 
 template <class B> void begin_counts(const B&, BitCounts counts, Team&) { counts.crowded[0] = 0; }
 
-template <bool SMALL, bool CONSTRAINED, bool VECTORS, class Counts>
-State run_restart(const Descent& plan, u64 key, u32* column, Workspace<Counts>& work, Team& team, const Tuning& tuning) {
-  using B = Board<u64, Counts, CONSTRAINED>;
-  const B board{plan, plan.n, key, column, work.taken.get(), work.suspects.get(), work.counts()};
-  Placer<B, SMALL, VECTORS> placer(board, work.slots.get(), team, work.segments, tuning.segment_slots);
-  State state = placer.place();
-  if (state.phase == STUCK) return state;
-  begin_counts(board, board.counts, team);
-  state = seat_leftovers(board, placer.slots(), state);
-  while (state.phase == REPAIRING) {
-    Step step = begin_step(board, state);
-    u64 rank = plan.classic ? work.all_swaps.best(board, step.origin) : best_partner(board, step.row, step.origin, 0, 1);
-    finish_step(board, state, step.origin, rank);
-    if (state.steps % (plan.classic ? 8 : 256) == 0) team.checkpoint();
+// The permutation of `shuffled`, a stage at a time.
+void shuffle_evenly(u64 key, u32 size, u32* rows) {
+  std::iota(rows, rows + size, 0);
+  for (u32 stage = 0; stage < SHUFFLE_STAGES; ++stage) {
+    const u64 bits = draw(key, stage, SHUFFLE);
+    for (u32 index = 0; index < size; ++index) rows[index] = swapped_or_not(size, bits, rows[index]);
   }
-  return state;
 }
 
-template <bool CONSTRAINED, bool VECTORS>
-void search_small(const Descent& plan, const u64* keys, u32 count, u32* boards, State* states, const Tuning& tuning, const Tick& tick) {
-  double each = plan.classic ? double(plan.n) * (plan.n + 100) : 20.0 * (plan.n + 20);  // nanoseconds, roughly
+void shuffle_stages(const Descent& plan, u64 key, u32* rows, Team& team) {
+  const u32 size = plan.free;
+  for (u32 number = 0; number < plan.stages; ++number) {
+    const Stage stage(plan, key, number);
+    fill_queue(stage.order, 0, stage.order.size, rows + stage.first, team, [&](u32 place) { return Stage::row(stage.first + place, size); });
+  }
+}
+
+// Sets up a restart: no diagonal taken but those of the problem, every word listed, and every free row in the queue.
+template <class B> void deal(const B& board, WordList<u64> words, u32* queue, Team& team) {
+  const Descent& plan = board.plan;
+  in_pieces(plan.taken_words, team, [&](u64 first, u64 end) {
+    if (B::constrained) std::copy(plan.preset_taken + first, plan.preset_taken + end, board.taken + first);
+    else std::fill(board.taken + first, board.taken + end, 0);
+  });
+  in_pieces(plan.words, team, [&](u64 first, u64 end) {
+    for (u64 word = first; word < end; ++word) first_word(board, words, u32(word));
+  });
+  if (plan.idle_rounds) shuffle_stages(plan, board.key, queue, team);
+  else shuffle_evenly(board.key, plan.free, queue);
+  if constexpr (B::constrained) {
+    in_pieces(plan.n, team, [&](u64 first, u64 end) { std::copy(plan.preset_board + first, plan.preset_board + end, board.column + first); });
+    in_pieces(plan.free, team, [&](u64 first, u64 end) {
+      for (u64 at = first; at < end; ++at) queue[at] = board.real_row(queue[at]);
+    });
+  }
+}
+
+template <bool FAR, bool CONSTRAINED, bool VECTORS, class Counts>
+State run_restart(const Descent& plan, u64 key, u32* column, Workspace<Counts>& work, Team& team) {
+  const Board<u64, Counts, CONSTRAINED> board{plan, 0, first_difference_of<u64>(plan), key, column, work.taken.get(), work.suspects.get(), work.counts()};
+  const WordList<u64> words{work.columns.get() + LANES, 0, work.offsets.get() + LANES};
+  deal(board, words, work.queue.get(), team);
+  Placer<FAR, VECTORS, decltype(board), WordList<u64>> placer(board, words, plan.n, team);
+  State state = after_placing(plan, placer.place(work.queue.get(), first_state(plan.free, plan.words), 0, [&](const State& now) {
+    if (FAR && team.size() == 1) team.set_progress(1 - double(now.waiting) / plan.free);
+  }));
+  if (state.phase == STUCK) return state;
+  std::copy_n(work.queue.get(), state.waiting, board.suspects);
+  begin_counts(board, board.counts, team);
+  return repair(board, words, state, team, [&](Step step) {
+    if (plan.classic) return work.all_swaps.best(board, step.origin);
+    if constexpr (!FAR && !CONSTRAINED) {
+      if (plan.partners == USUAL_PARTNERS && plan.n > USUAL_PARTNERS) return best_of_usual_partners(board, step);
+    }
+    return best_partner(board, step.row, step.origin, 0, 1);
+  });
+}
+
+// A constrained board may leave many rows to repair, too many for a list of crowded diagonals.
+template <bool FAR, bool CONSTRAINED>
+void search(const Descent& plan, const u64* keys, u32 count, u32* boards, State* states, const Tuning& tuning, const Tick& tick) {
+  double each = plan.classic ? double(plan.n) * (plan.n + 100) : 15.0 * (plan.n + 20);  // nanoseconds, roughly
   u32 group = u32(greater(1.0, 5e4 / each)), tasks = (count - 1) / group + 1;
   Team team(threads_for(lesser(tuning.threads, tasks), each * count), tick);
-  std::vector<std::optional<Workspace<ByteCounts>>> works(team.size());
+  std::vector<std::optional<Workspace<std::conditional_t<FAR && !CONSTRAINED, BitCounts, ByteCounts>>>> works(team.size());
+  const bool vectors = plan.n <= WIDEST_IN_VECTORS && !plan.blocked_count;
   team.run(tasks, [&](u32 task, u32 member) {
-    auto& work = works[member] ? *works[member] : works[member].emplace(plan, 1);
+    auto& work = works[member] ? *works[member] : works[member].emplace(plan);
     team.set_progress(double(task) / tasks);
-    built_for<VECTORS>([&] {
+    tuned(vectors, [&](auto built) {
       for (u64 at = u64(task) * group, end = lesser<u64>(at + group, count); at < end; ++at) {
-        states[at] = run_restart<true, CONSTRAINED, VECTORS>(plan, keys[at], boards + at * plan.n, work, team, tuning);
+        states[at] = run_restart<FAR, CONSTRAINED, built()>(plan, keys[at], boards + at * plan.n, work, team);
       }
     });
   });
 }
 
-// A constrained board may leave many rows to repair, too many for a list of crowded diagonals.
-template <bool CONSTRAINED, bool VECTORS>
-void search_large(const Descent& plan, const u64* keys, u32 count, u32* boards, State* states, const Tuning& tuning, const Tick& tick) {
-  Team team(std::clamp(plan.words / tuning.segment_slots, 1u, tuning.threads), tick);
-  Workspace<std::conditional_t<CONSTRAINED, ByteCounts, BitCounts>> work(plan, team.size());
-  for (u64 at = 0; at < count; ++at) {
-    states[at] = run_restart<false, CONSTRAINED, VECTORS>(plan, keys[at], boards + at * plan.n, work, team, tuning);
-  }
-}
-
-template <bool CONSTRAINED> auto* search_for(bool small) {
-  if (use_avx2) return small ? search_small<CONSTRAINED, true> : search_large<CONSTRAINED, true>;
-  return small ? search_small<CONSTRAINED, false> : search_large<CONSTRAINED, false>;
-}
-
 }  // namespace
 
 void search_descent(const Descent& plan, const u64* keys, u32 count, u32* boards, State* states, const Tuning& tuning, const Tick& tick) {
-  bool small = plan.classic || plan.n <= u64(tuning.small_board) * (count > 1 && count >= tuning.threads ? 4 : 1);
-  (plan.free_rows ? search_for<true>(small) : search_for<false>(small))(plan, keys, count, boards, states, tuning, tick);
+  const bool far = !plan.classic && plan.n > tuning.cached_board;
+  auto* call = plan.free_rows ? (far ? search<true, true> : search<false, true>) : (far ? search<true, false> : search<false, false>);
+  call(plan, keys, count, boards, states, tuning, tick);
 }

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <memory>
+#include <type_traits>
 
 #include "base.h"
 
@@ -35,18 +36,21 @@ bool has_avx2();
 template <class Work> __attribute__((flatten, noinline)) auto portable(const Work& work) { return work(); }
 
 #ifdef __x86_64__
+constexpr bool HAS_VECTORS = true;
 #define AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
 template <class Work> AVX2 __attribute__((flatten, noinline)) auto with_avx2(const Work& work) { return work(); }
 #else
+constexpr bool HAS_VECTORS = false;
 template <class Work> auto with_avx2(const Work& work) { return portable(work); }
 #endif
 
-template <bool VECTORS, class Work> auto built_for(const Work& work) {
-  if constexpr (VECTORS) return with_avx2(work);
-  else return portable(work);
-}
-
 // Has both builds, so that one wheel suits any processor.
 template <class Work> auto tuned(const Work& work) { return use_avx2 ? with_avx2(work) : portable(work); }
+
+// The same for work that has a version in explicit vectors. It is told, as a type, whether it is that version.
+template <class Work> auto tuned(bool vectors_suit, const Work& work) {
+  if (use_avx2 && vectors_suit) return with_avx2([&] { return work(std::bool_constant<HAS_VECTORS>()); });
+  return portable([&] { return work(std::false_type()); });
+}
 
 #endif

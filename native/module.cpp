@@ -1,6 +1,7 @@
 // The extension module, and Python's view of the search and the verifier.
 #include <cstdint>
 #include <cstring>
+#include <tuple>
 
 #include "bind_branch.h"
 #include "bind_anneal.h"
@@ -12,9 +13,24 @@ namespace {
 
 Descent descent_of(const py::dict& members) {
   Descent result{};
-  READ(n), READ(free), READ(words), READ(word_width), READ(idle_rounds), READ(most_left), READ(classic), READ(partners);
-  READ(idle_steps), READ(step_budget), READ(suspect_capacity), READ(taken_words);
+  READ(n), READ(free), READ(words), READ(word_width), READ(wave_slots), READ(idle_rounds), READ(most_left), READ(classic);
+  READ(stages), READ(partners), READ(idle_steps), READ(step_budget), READ(suspect_capacity), READ(taken_words);
   READ(preset_board), READ(preset_taken), READ(free_rows), READ(word_firsts), READ(word_columns), READ(blocked), READ(blocked_count);
+  if (result.wave_slots > MOST_WAVE_SLOTS) throw py::value_error("a wave has too many slots");
+  return result;
+}
+
+Bands bands_of(const py::dict& members) {
+  Bands result{};
+  result.plan = descent_of(members["plan"]);
+  READ(n), READ(wide_words), READ(first_difference), READ(count), READ(zones);
+  READ(zone_words), READ(shares), READ(taken), READ(free_columns), READ(crowded);
+  return result;
+}
+
+Marks marks_of(const py::dict& members) {
+  Marks result{};
+  READ(bits), READ(tallies), READ(repeats), READ(n), READ(first_ring), READ(ring), READ(most_repeats), READ(shift);
   return result;
 }
 
@@ -51,15 +67,42 @@ template <class... Types> auto converter_of(const py::array& array) {
   return found;
 }
 
-Array<bool> valid(const py::array& array, const py::dict& tuning, py::handle tick) {
-  if (array.ndim() != 2 || array.shape(1) < 1 || array.shape(1) > 0xFFFFFFFFll) throw py::value_error("boards must be (count, n)");
-  Boards boards{static_cast<const u8*>(array.data()), u64(array.shape(0)), u64(array.shape(1)), array.strides(0), array.strides(1), nullptr};
+py::tuple verify(const py::array& array, u64 first, const py::dict& tuning, py::handle tick) {
+  if (array.ndim() != 2 || array.shape(1) < 1 || array.shape(1) > 0xFFFFFFFFll / 5) throw py::value_error("boards must be (count, n)");
+  Boards boards{static_cast<const u8*>(array.data()), u64(array.shape(0)), first, u32(array.shape(1)), array.strides(0), array.strides(1), nullptr};
   if (!Array<u32>::check_(array) || reinterpret_cast<std::uintptr_t>(boards.data) % 4 != 0) {
     boards.convert = converter_of<int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t, int64_t, uint64_t>(array);
   }
-  Array<bool> verdicts(array.shape(0));
-  if (boards.count) unlocked(tuning, tick, verify_boards, boards, verdicts.mutable_data());
-  return verdicts;
+  Array<bool> valid(array.shape(0));
+  Array<u64> fingerprints(array.shape(0));
+  if (boards.count) unlocked(tuning, tick, verify_boards, boards, valid.mutable_data(), fingerprints.mutable_data());
+  return py::make_tuple(valid, fingerprints);
+}
+
+// The calls that take the columns of a band. Python's array picks among them by its type.
+template <class Column> void bind_bands(py::module_& module) {
+  auto define = [&](const char* name, auto call) { module.def(name, call, py::arg("columns").noconvert(), py::arg(), py::arg(), py::arg(), py::arg()); };
+  using Attempt = std::tuple<u32, u64, u64>;  // the number, offset and key of a Band
+  auto band_of = [](Array<Column>& columns, const Bands& bands, const Attempt& attempt) {
+    const Band<Column> band{bands, std::get<0>(attempt), std::get<1>(attempt), std::get<2>(attempt), const_cast<Column*>(columns.data())};
+    if (band.number >= bands.count || band.height() != columns.size()) throw py::value_error("these are not the columns of that band");
+    return band;
+  };
+  define("search_band", [=](Array<Column> columns, const py::dict& members, const Attempt& attempt, const py::dict& tuning, py::handle tick) {
+    State state{};
+    unlocked(tuning, tick, search_band<Column>, band_of(columns, bands_of(members), attempt), &state);
+    return py::make_tuple(state.phase, state.swaps);
+  });
+  define("flip_band", [=](Array<Column> columns, const py::dict& members, const Attempt& attempt, const py::dict& tuning, py::handle tick) {
+    unlocked(tuning, tick, flip_band<Column>, band_of(columns, bands_of(members), attempt));
+  });
+  using Position = std::tuple<Array<u64>, u64, u64>;  // the sorted, place and turn of a MarkedBand
+  define("mark_band", [](const Array<Column>& columns, const py::dict& members, Position position, const py::dict& tuning, py::handle tick) {
+    auto& [sorted, place, turn] = position;
+    if (columns.size() < 1 || columns.size() > sorted.size()) throw py::value_error("the band is empty, or too high");
+    const MarkedBand<Column> band{columns.data(), reinterpret_cast<Sorted*>(sorted.mutable_data()), place, turn, u32(columns.size())};
+    unlocked(tuning, tick, mark_band<Column>, marks_of(members), band);
+  });
 }
 
 }  // namespace
@@ -73,7 +116,9 @@ PYBIND11_MODULE(_compiled, module) {
   module.attr("SOURCE_HASH") = STRING(SOURCE_HASH);
   module.def("instructions", [] { return use_avx2 ? "AVX2" : "portable"; });
   module.def("allow_avx2", [](bool allowed) { use_avx2 = allowed && has_avx2(); });
-  module.def("valid", valid);
+  module.def("verify", verify);
+  bind_bands<u32>(module);
+  bind_bands<u64>(module);
 
   module.def("descend", [](const py::dict& members, const Array<u64>& keys, const py::dict& tuning, py::handle tick) {
     const Descent plan = descent_of(members);

@@ -8,6 +8,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <cmath>
 #include <condition_variable>
 #include <exception>
 #include <functional>
@@ -69,13 +70,7 @@ class Team {
   std::vector<std::thread> helpers_;
 };
 
-// Part `part` of `parts` nearly equal runs that make up range(size).
-struct Share {
-  u64 first, end;
-  Share(u64 size, u64 part, u64 parts) : first(size * part / parts), end(size * (part + 1) / parts) {}
-};
-
-// As many of `threads` as this work repays: starting one takes tens of microseconds.
-inline u32 threads_for(u32 threads, double nanoseconds) { return u32(greater(1.0, lesser(double(threads), nanoseconds / 1e5))); }
+// As many of `threads` as this work repays: they are started one after another, and each takes tens of microseconds.
+inline u32 threads_for(u32 threads, double nanoseconds) { return u32(greater(1.0, lesser(double(threads), std::sqrt(nanoseconds / 4e4)))); }
 
 #endif

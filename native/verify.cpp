@@ -1,7 +1,7 @@
 // The check that every board passes before it leaves. It shares no logic with the search.
 //
-// Marks are one bit a line. Small boards get a thread each. One whose marks outgrow the cache is sorted
-// band by band, as kernels/verify.h describes, on all threads.
+// Small boards get a thread each. A large one comes a band at a time, and all threads sort and mark the band as
+// kernels/verify.h describes.
 #include "verify.h"
 
 #include <algorithm>
@@ -15,53 +15,196 @@
 namespace {
 
 constexpr u32 PIECE = 1 << 12;  // rows read at a time
+constexpr u32 BYTE_MARKS = 1 << 12;  // up to this n, a mark is a byte: quicker to set, and all fit the first cache
 
-const u32* read(const Boards& boards, u64 board, u64 top, u32 count, u32* buffer) {
-  const u8* from = boards.data + i64(board) * boards.board_stride + i64(top) * boards.row_stride;
-  if (!boards.convert) return reinterpret_cast<const u32*>(from);
-  boards.convert(from, boards.row_stride, count, buffer);
-  return buffer;
+// A loop of its own, so that it takes vectors.
+template <class Column> u64 fingerprint_of(u64 place, const Column* columns, u64 count) {
+  u64 sum = 0;
+  for (u64 at = 0; at < count; ++at) sum += ::fingerprint_of(place + at, columns[at]);
+  return sum;
 }
 
-// Calls mark(row, column) for every queen, and returns whether all are on the board.
-template <class Mark> bool each_queen(const Boards& boards, u64 board, Team& team, const Mark& mark) {
+// Calls mark(lines) for every queen and adds up the fingerprint. Returns whether all are on the board.
+template <class Mark> bool each_queen(const Boards& boards, u64 board, u64& fingerprint, const Mark& mark) {
   std::array<u32, PIECE> buffer;
-  const u64 n = boards.n;
-  for (u64 top = 0; top < n; top += PIECE) {
-    if (top) team.checkpoint();
-    const u32 count = u32(lesser<u64>(PIECE, n - top));
-    const u32* columns = read(boards, board, top, count, buffer.data());
-    for (u32 at = 0; at < count; ++at) {
-      u32 column = columns[at];
-      if (column >= n) return false;
-      mark(top + at, column);
-    }
+  const u32 n = boards.n;
+  const u64 place = (boards.first + board) * n;
+  u64 sum = 0;
+  for (u32 top = 0; top < n; top += PIECE) {
+    const u32 count = lesser(PIECE, n - top);
+    const u8* from = boards.data + i64(board) * boards.board_stride + i64(top) * boards.row_stride;
+    if (boards.convert) boards.convert(from, boards.row_stride, count, buffer.data());
+    else std::memcpy(buffer.data(), from, sizeof(u32) * count);  // a mapped file may change under us
+    u32 largest = 0;
+    for (u32 at = 0; at < count; ++at) largest = greater(largest, buffer[at]);
+    if (largest >= n) return false;
+#pragma GCC unroll 4
+    for (u64 at = 0; at < count; ++at) mark(lines_of<u64>(n, top + at, buffer[at]));
+    sum += fingerprint_of(place + top, buffer.data(), count);
   }
+  fingerprint = sum;
   return true;
 }
 
-u64 words_for(u64 n) { return 5 * n / 64 + 1; }
-
-void mark_bits(u64* marks, u64 n, u64 row, u64 column) {
-  Lines lines = lines_of(n, row, column);
-  for (u64 line : {lines.column, lines.rising, lines.falling}) marks[line / 64] |= 1ull << line % 64;
-}
-
-u64 count_marks(const u64* marks, u64 first, u64 end) {
-  u64 count = 0;
-  for (u64 word = first; word < end; ++word) count += __builtin_popcountll(marks[word]);
-  return count;
-}
+u32 words_for(u32 n) { return n <= BYTE_MARKS ? (5 * n / 32 + 1) * 4 : 5 * n / 64 + 1; }
 
 // n queens mark 3n lines only if no line is marked twice.
-bool is_valid(const Boards& boards, u64 board, u64* marks, Team& team) {
-  const u64 n = boards.n;
-  std::fill_n(marks, words_for(n), 0);
-  bool inside = each_queen(boards, board, team, [=](u64 row, u64 column) { mark_bits(marks, n, row, column); });
-  return inside && count_marks(marks, 0, words_for(n)) == 3 * n;
+bool is_valid(const Boards& boards, u64 board, u64* marks, u64& fingerprint) {
+  const u32 n = boards.n, words = words_for(n);
+  std::fill_n(marks, words, 0);
+  auto in_bytes = [bytes = reinterpret_cast<u8*>(marks)](Lines<u64> lines) { bytes[lines.column] = bytes[lines.rising] = bytes[lines.falling] = 1; };
+  auto in_bits = [marks](Lines<u64> lines) {
+    for (u64 line : {lines.column, lines.rising, lines.falling}) marks[line / 64] |= 1ull << line % 64;
+  };
+  if (!(n <= BYTE_MARKS ? each_queen(boards, board, fingerprint, in_bytes) : each_queen(boards, board, fingerprint, in_bits))) return false;
+  u32 marked = 0;
+  if (n > BYTE_MARKS) {
+    for (u32 word = 0; word < words; ++word) marked += __builtin_popcountll(marks[word]);
+  } else {
+    for (u64 word = 0; word < words; word += 4) marked += __builtin_popcountll(marks[word] + 2 * marks[word + 1] + 4 * marks[word + 2] + 8 * marks[word + 3]);
+  }
+  return marked == 3 * n;
 }
 
-void verify_apart(const Boards& boards, bool* valid, const Tuning& tuning, const Tick& tick) {
+template <class Column> class BandMarker {
+ public:
+  BandMarker(const Marks& marks, const MarkedBand<Column>& band, Team& team)
+      : marks_(marks), band_(band), team_(team), width_(1ull << marks.shift), buckets_(u32((marks.n - 1) >> marks.shift) + 1),
+        blocks_((band.height - 1) / BLOCK + 1), starts_(blocks_) {}
+
+  // For marks of which each kind fits the cache of one core. A thread takes one kind of line, or the fingerprint.
+  void mark_unsorted() {
+    team_.run(4, [&](u32 task, u32) {
+      tuned([&] {
+        if (task == 0) mark_kind<&Lines<u64>::rising>();
+        else if (task == 1) mark_kind<&Lines<u64>::falling>();
+        else if (task == 2) tally(OFF_BOARD, mark_kind<&Lines<u64>::column>());
+        else tally(FINGERPRINT, fingerprint_of(band_.place, band_.columns, band_.height));
+      });
+    });
+  }
+
+  void mark() {
+    team_.run(blocks_, [&](u32 block, u32) { tuned([&] { sort(block); }); });
+    // The threads take every other run of buckets, and then the rest. A run is wider than the band is high, so two
+    // runs with one between them share no word of marks.
+    const u32 each = greater(u32((u64(band_.height) + 64) >> marks_.shift) + 1, buckets_ / (4 * team_.size()));
+    const u32 runs = (buckets_ - 1) / each + 1;
+    for (u32 odd = 0; odd < 2; ++odd) {
+      team_.run((runs + 1 - odd) / 2, [&](u32 task, u32) {
+        const u32 first = (2 * task + odd) * each;
+        for (u32 bucket = first; bucket < lesser(first + each, buckets_); ++bucket) tuned([&] { mark(bucket); });
+      });
+    }
+  }
+
+ private:
+  static constexpr u32 BLOCK = 1 << 15;  // rows sorted at a time, within the cache of one core
+
+  using Starts = std::array<u32, MOST_BUCKETS + 2>;
+
+  u64 tally(Tally kind, u64 amount) const { return __atomic_fetch_add(marks_.tallies + kind, amount, __ATOMIC_RELAXED); }
+
+  // Returns the number of queens off the board.
+  template <u64 Lines<u64>::*KIND> u64 mark_kind() const {
+    const Marks marks = marks_;
+    const MarkedBand<Column> band = band_;
+    u64 off_board = 0;
+    for (u32 row = 0; row < band.height; ++row) {
+      const u64 column = band.columns[row];
+      if (__builtin_expect(column >= marks.n, 0)) ++off_board;
+      else set(marks.bits, lines_of(marks, band.turn, row, column).*KIND);
+    }
+    return off_board;
+  }
+
+  // A counting sort of one block of rows. Queens off the board go to a last bucket, which is never marked.
+  void sort(u32 block) {
+    const u32 first = block * BLOCK, count = lesser(BLOCK, band_.height - first), shift = marks_.shift, beyond = buckets_;
+    const Column* columns = band_.columns + first;
+    const u64 n = marks_.n, place = band_.place + first, mask = (1ull << shift) - 1;
+    std::array<unsigned short, BLOCK> buckets, ranks;  // found once, since a mapped file may change under us
+    for (u32 at = 0; at < count; ++at) buckets[at] = columns[at] < n ? u32(u64(columns[at]) >> shift) : beyond;
+    // The ranks have a loop of their own: a processor that has seen the counts collide waits for every store before them.
+    Starts starts{};
+    Sorted* queens = band_.sorted + first;
+    for (u32 at = 0; at < count; at += 8) {
+      prefetch(queens + at);
+      for (u32 row = at; row < lesser(at + 8, count); ++row) ranks[row] = starts[buckets[row] + 1]++;
+    }
+    tally(FINGERPRINT, fingerprint_of(place, columns, count));
+    tally(OFF_BOARD, starts[beyond + 1]);
+    for (u32 bucket = 0; bucket < beyond; ++bucket) starts[bucket + 1] += starts[bucket];
+    for (u32 at = 0; at < count; ++at) queens[starts[buckets[at]] + ranks[at]] = {first + at, u32(columns[at] & mask)};
+    starts_[block] = starts;
+  }
+
+  // The place, before wrapping round the ring, of the first rising and the first falling diagonal under a bucket.
+  Lines<u64> first_lines(u64 bucket) const {
+    const u64 left = bucket << marks_.shift, right = lesser(left + width_, marks_.n);
+    return {left, band_.turn + left, band_.turn + marks_.n - right};
+  }
+
+  // A bucket's diagonals are mostly those of the one before. This fetches one of `blocks_` parts of the others, in order.
+  void fetch(u32 bucket, u32 part) const {
+    const Lines<u64> first = first_lines(bucket);
+    for (u64 at = (part * width_ / blocks_ + 511) / 512 * 512; at < (part + 1) * width_ / blocks_; at += 512) {
+      prefetch(marks_.bits + lesser(first.column + at, marks_.n) / 32);
+      prefetch(marks_.bits + (marks_.first_ring + wrapped(wrapped(first.rising + band_.height + at, marks_.ring), marks_.ring)) / 32);
+      prefetch(marks_.bits + (marks_.first_ring + marks_.ring + wrapped(first.falling + at, marks_.ring)) / 32);
+    }
+  }
+
+  void mark(u32 bucket) {
+    team_.checkpoint();
+    const Marks marks = marks_;
+    const u64 left = u64(bucket) << marks.shift, turn = band_.turn, reach = width_ + band_.height;
+    const Lines<u64> first = first_lines(bucket);
+    if (wrapped(first.rising, marks.ring) + reach > marks.ring || wrapped(first.falling, marks.ring) + reach > marks.ring || left + width_ > marks.n) {
+      return mark(bucket, [&](Sorted queen) { return lines_of(marks, turn, queen.row, lesser(left + queen.column, marks.n - 1)); });
+    }
+    // No ring ends under this bucket, so the lines follow from those of its first square.
+    const Lines<u64> corner = lines_of(marks, turn, 0, left);
+    mark(bucket, [&](Sorted queen) {
+      return Lines<u64>{left + queen.column, corner.rising + queen.row + queen.column, corner.falling + queen.row - queen.column};
+    });
+  }
+
+  template <class LinesOf> void mark(u32 bucket, const LinesOf& lines_of_queen) {
+    u32* bits = marks_.bits;
+    for (u32 block = 0; block < blocks_; ++block) {
+      if (bucket + 1 < buckets_) fetch(bucket + 1, block);
+      if (block + 2 < blocks_) {
+        for (u32 at = starts_[block + 2][bucket]; at < starts_[block + 2][bucket + 1]; at += 8) prefetch(band_.sorted + u64(block + 2) * BLOCK + at);
+      }
+      const Sorted* queens = band_.sorted + u64(block) * BLOCK;
+      for (u32 at = starts_[block][bucket], end = starts_[block][bucket + 1]; at < end; ++at) {
+        set(bits, lines_of_queen(queens[at]));
+      }
+    }
+  }
+
+  void set(u32* bits, Lines<u64> lines) const { set(bits, lines.column), set(bits, lines.rising), set(bits, lines.falling); }
+
+  void set(u32* bits, u64 line) const {
+    const u32 before = bits[line / 32], after = before | 1u << line % 32;
+    bits[line / 32] = after;
+    if (__builtin_expect(before == after, 0)) {
+      if (const u64 earlier = tally(REPEATS, 1); earlier < marks_.most_repeats) marks_.repeats[earlier] = line;
+    }
+  }
+
+  const Marks& marks_;
+  const MarkedBand<Column>& band_;
+  Team& team_;
+  const u64 width_;  // of a bucket
+  const u32 buckets_, blocks_;
+  std::vector<Starts> starts_;  // of each block's buckets
+};
+
+}  // namespace
+
+void verify_boards(const Boards& boards, bool* valid, u64* fingerprints, const Tuning& tuning, const Tick& tick) {
   const u64 group = greater<u64>((1 << 15) / boards.n, boards.count >> 30) + 1;
   const u32 tasks = u32((boards.count - 1) / group + 1);
   Team team(threads_for(lesser(tuning.threads, tasks), 2.0 * double(boards.count) * double(boards.n)), tick);
@@ -72,130 +215,19 @@ void verify_apart(const Boards& boards, bool* valid, const Tuning& tuning, const
     team.set_progress(double(task) / tasks);
     tuned([&] {
       for (u64 board = task * group, end = lesser(board + group, boards.count); board < end; ++board) {
-        valid[board] = is_valid(boards, board, marks, team);
+        valid[board] = is_valid(boards, board, marks, fingerprints[board] = 0);
       }
     });
   });
 }
 
-class Bands {
- public:
-  Bands(const Boards& boards, const Tuning& tuning, Team& team)
-      : boards_(boards), team_(team), shift_(bucket_shift(boards.n, tuning.sorted_rows, team.size())), buckets_(u32((boards.n - 1) >> shift_) + 1),
-        height_(lesser<u64>(1ull << shift_, boards.n)), block_(u32(lesser<u64>(height_, BLOCK))), marks_(words_for(boards.n)),
-        queens_(height_), starts_((height_ - 1) / block_ + 1), copies_(u64(team.size()) * block_) {}
-
-  bool valid(u64 board) {
-    const u64 n = boards_.n;
-    each_run_of_marks([&](u64 first, u64 end) { std::fill(marks_.get() + first, marks_.get() + end, 0); });
-    // The threads take every other run of buckets, and then the rest. Runs with two buckets between them share
-    // no word of marks, unless they are the first and the last, whose marks meet where one kind of line ends.
-    const u32 runs = team_.size() == 1 ? 1 : greater(1u, 2 * lesser(buckets_ / 4, 2 * team_.size()));
-    std::atomic<bool> inside{true};
-    for (u64 top = 0; top < n; top += height_) {
-      team_.set_progress((double(board) + double(top) / double(n)) / double(boards_.count));
-      const u64 end = lesser(top + height_, n);
-      const u32 blocks = u32((end - top - 1) / block_ + 1);
-      team_.run(blocks, [&](u32 block, u32 member) {
-        if (!tuned([&] { return sort(board, top, end, block, member); })) inside = false;
-      });
-      if (!inside) return false;
-      for (u32 odd = 0; odd < 2; ++odd) {
-        team_.run((runs + 1 - odd) / 2, [&](u32 task, u32) { tuned([&] { mark(Share(buckets_, 2 * task + odd, runs), top, blocks); }); });
-      }
-    }
-    std::atomic<u64> marked{0};
-    each_run_of_marks([&](u64 first, u64 end) { marked += tuned([&] { return count_marks(marks_.get(), first, end); }); });
-    return marked == 3 * n;
-  }
-
- private:
-  static constexpr u32 BLOCK = 1 << 15;  // rows sorted at a time, within the cache of one core
-  static constexpr u32 AHEAD = 24;  // queens between a prefetch and its use
-  static constexpr u32 CACHED = 1u << 24;  // up to this n, a bucket's lines fit the cache of one core, and are fetched in order
-
-  // A bucket is as wide as a band is high. Each band sweeps all the marks, so once those outgrow every
-  // cache, bands are as high as leaves a few buckets for each thread, and their lines in the last cache.
-  static u32 bucket_shift(u64 n, u32 rows, u32 threads) {
-    u64 highest = n <= 128ull * rows ? rows : lesser<u64>(n / greater(16u, 4 * threads), 1u << 24);
-    u32 shift = highest_bit(u32(greater<u64>(highest, 64)));
-    while ((n - 1) >> shift >= MOST_BUCKETS) ++shift;
-    return shift;
-  }
-
-  template <class Work> void each_run_of_marks(const Work& work) {
-    const u64 words = words_for(boards_.n), run = 1 << 18;
-    team_.run(u32((words - 1) / run + 1), [&](u32 task, u32) { work(task * run, lesser((task + 1) * run, words)); });
-  }
-
-  // A counting sort of one block of a band. It works from a copy, since a mapped file may change under it.
-  bool sort(u64 board, u64 top, u64 end, u32 block, u32 member) {
-    const u64 first = top + u64(block) * block_;
-    const u32 count = u32(lesser<u64>(block_, end - first)), shift = shift_;
-    u32* columns = copies_.get() + u64(member) * block_;
-    const u32* source = read(boards_, board, first, count, columns);
-    if (source != columns) std::copy_n(source, count, columns);
-    u32 largest = 0;
-    for (u32 at = 0; at < count; ++at) largest = greater(largest, columns[at]);
-    if (largest >= boards_.n) return false;
-    Starts next{};
-    for (u32 at = 0; at < count; ++at) next[(columns[at] >> shift) + 1] += 1;
-    for (u32 bucket = 0; bucket < buckets_; ++bucket) next[bucket + 1] += next[bucket];
-    starts_[block] = next;
-    Sorted* queens = queens_.get() + u64(block) * block_;
-    for (u32 at = 0; at < count; ++at) queens[next[columns[at] >> shift]++] = {u32(first + at), columns[at]};
-    return true;
-  }
-
-  // A bucket's diagonals span twice its width, and it shares the first half with the bucket before.
-  void fetch_lines(u64 top, u64 bucket, bool follows) const {
-    const u64 n = boards_.n, width = 1ull << shift_, left = bucket << shift_, bottom = lesser(top + height_, n) - 1;
-    auto fetch = [&](u64 first, u64 end) {
-      for (u64 line = first; line < lesser(end, 5 * n); line += 512) prefetch(marks_.get() + line / 64);
-    };
-    fetch(left, left + width);
-    for (u64 first : {lines_of(n, top, left).rising, lines_of(n, bottom, left).falling}) fetch(first + (follows ? width : 0), first + 2 * width);
-  }
-
-  void mark(Share buckets, u64 top, u32 blocks) {
-    const u64 n = boards_.n;
-    u64* marks = marks_.get();
-    const u32 ahead = n > CACHED ? AHEAD : 0;
-    for (u64 bucket = buckets.first; bucket < buckets.end; ++bucket) {
-      team_.checkpoint();
-      if (!ahead) fetch_lines(top, bucket, bucket > buckets.first);
-      for (u32 block = 0; block < blocks; ++block) {
-        const Sorted* queens = queens_.get() + u64(block) * block_;
-        const u32 first = starts_[block][bucket], end = starts_[block][bucket + 1];
-        for (u32 at = first; at < end + ahead; ++at) {
-          if (ahead && at < end) {
-            const Lines lines = lines_of(n, queens[at].row, queens[at].column);
-            for (u64 line : {lines.column, lines.rising, lines.falling}) prefetch(marks + line / 64);
-          }
-          if (at >= first + ahead) mark_bits(marks, n, queens[at - ahead].row, queens[at - ahead].column);
-        }
-      }
-    }
-  }
-
-  using Starts = std::array<u32, MOST_BUCKETS + 1>;
-
-  const Boards& boards_;
-  Team& team_;
-  const u32 shift_, buckets_;
-  const u64 height_;
-  const u32 block_;
-  Buffer<u64> marks_;
-  Buffer<Sorted> queens_;
-  std::vector<Starts> starts_;  // of each block's buckets
-  Buffer<u32> copies_;
-};
-
-}  // namespace
-
-void verify_boards(const Boards& boards, bool* valid, const Tuning& tuning, const Tick& tick) {
-  if (boards.n <= tuning.unsorted_board) return verify_apart(boards, valid, tuning, tick);
-  Team team(u32(std::clamp<u64>(boards.n / tuning.segment_slots / 128, 1, lesser(tuning.threads, MOST_BUCKETS / 4))), tick);
-  Bands bands(boards, tuning, team);
-  for (u64 board = 0; board < boards.count; ++board) valid[board] = bands.valid(board);
+template <class Column> void mark_band(const Marks& marks, const MarkedBand<Column>& band, const Tuning& tuning, const Tick& tick) {
+  const bool unsorted = marks.n <= tuning.unsorted_board;
+  Team team(threads_for(lesser(tuning.threads, unsorted ? 4 : MOST_BUCKETS / 4), 5.0 * band.height), tick);
+  BandMarker<Column> marker(marks, band, team);
+  if (unsorted) marker.mark_unsorted();
+  else marker.mark();
 }
+
+template void mark_band(const Marks&, const MarkedBand<u32>&, const Tuning&, const Tick&);
+template void mark_band(const Marks&, const MarkedBand<u64>&, const Tuning&, const Tick&);

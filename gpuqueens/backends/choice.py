@@ -1,11 +1,8 @@
 """Which back end does the work. No other code goes by a back end's name."""
 
-import contextlib
-
 from gpuqueens.backends.protocol import Backend
-from gpuqueens.check.validity import Validity
+from gpuqueens.check.validity import Verifier
 from gpuqueens.core.arguments import one_of, whole
-from gpuqueens.core.arrays import Array, Tick
 from gpuqueens.core.cores import MAX_THREADS, usable_cores
 from gpuqueens.core.errors import InputError, NoBackendError
 
@@ -14,8 +11,13 @@ BACKENDS = ("auto", "cuda", "native", "numpy")
 _no_cuda: str | None = None  # once known; finding it out again would take longer than a small solve
 
 
-def choose_backend(name: str, device: int | None = None, threads: int | None = None) -> tuple[Backend, str | None]:
-    """The back end, and why `auto` passed over any. Naming a device asks for CUDA."""
+def choose_backend(
+    name: str, device: int | None = None, threads: int | None = None, slower_on_gpu: str | None = None
+) -> tuple[Backend, str | None]:
+    """The back end, and why `auto` passed over any. Naming a device asks for CUDA.
+
+    `slower_on_gpu` is a reason why the native code, if it is built, would do this work faster than a GPU.
+    """
     global _no_cuda
     one_of("backend", name, BACKENDS)
     threads = thread_count(threads)
@@ -25,6 +27,8 @@ def choose_backend(name: str, device: int | None = None, threads: int | None = N
         return _native(threads) if name == "native" else _numpy(), None
     if name == "cuda" or device is not None:
         return _cuda(0 if device is None else whole("device", device, 0), threads), None
+    if slower_on_gpu is not None and (host := host_backend(threads))[1] is None:
+        return host[0], slower_on_gpu
     cause = _no_cuda
     if cause is None:
         try:
@@ -70,19 +74,15 @@ def working_backends(name: str, device: int | None, threads: int | None) -> tupl
     return list({backend.name: backend for backend in (chosen, *others)}.values()), fallback
 
 
-def choose_validity(name: str, device: int | None, threads: int | None) -> Validity:
-    """For boards on the host. `auto` starts CUDA only for enough to repay that, and falls back if they do not fit."""
+def choose_verifier(name: str, device: int | None, threads: int | None, n: int, count: int) -> Verifier:
+    """For `count` boards on the host. `auto` starts CUDA only for enough to repay that, and only if they fit."""
     if name != "auto" or device is not None:
-        return choose_backend(name, device, threads)[0].verifier.valid_host_boards
+        return choose_backend(name, device, threads)[0].verifier
     host = host_backend(threads)[0].verifier
-
-    def validity(boards: Array, tick: Tick) -> Array:
-        if boards.size >= host.gpu_pays_from:
-            with contextlib.suppress(MemoryError):
-                return choose_backend(name, device, threads)[0].verifier.valid_host_boards(boards, tick)
-        return host.valid_host_boards(boards, tick)
-
-    return validity
+    if n * count < host.gpu_pays_from:
+        return host
+    best = choose_backend(name, device, threads)[0]
+    return best.verifier if best.verifier.bytes_needed(n) <= best.memory.free_bytes() else host
 
 
 def thread_count(threads: int | None) -> int | None:
@@ -95,7 +95,7 @@ def _cuda(device: int, threads: int | None) -> Backend:
     opened = open_backend(device)
     from gpuqueens.backends.cuda.backend import CudaBackend
 
-    return CudaBackend(opened.device, opened.tuning, lambda: host_backend(threads)[0])
+    return CudaBackend(opened.device, opened.tuning, lambda: host_backend(threads)[0], threads)
 
 
 def _native(threads: int | None) -> Backend:

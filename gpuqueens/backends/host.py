@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from gpuqueens.core import memory
 from gpuqueens.core.arrays import Array, Boards, Tick
@@ -16,14 +17,36 @@ class HostMemory:
     def free_bytes(self) -> int:
         return memory.host_free_bytes()
 
-    def to_host(self, boards: Boards, tick: Tick) -> Boards:
-        return boards
+    def to_host(self, boards: Boards, tick: Tick, into: Boards | None = None) -> Boards:
+        if into is None:
+            return boards
+        into[...] = boards
+        return into
 
     def fetch(self, boards: Boards) -> Boards:
         return boards
 
     def from_host(self, boards: Boards) -> Boards:
         return boards
+
+    def empty(self, shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
+        return np.empty(shape, dtype)
+
+    def zeros(self, shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
+        return np.zeros(shape, dtype)
+
+    def fill(self, array: Array, byte: int) -> Array:
+        array.view(np.uint8).fill(byte)
+        return array
+
+    def copy(self, into: Array, source: Array) -> None:
+        into[...] = source
+
+    def own_queue(self) -> contextlib.AbstractContextManager[object]:
+        return contextlib.nullcontext()
+
+    def wait(self) -> None:
+        """Nothing is queued on the host."""
 
     @contextlib.contextmanager
     def peak(self) -> Iterator[list[int]]:

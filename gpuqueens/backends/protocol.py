@@ -4,16 +4,23 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
+from numpy.typing import DTypeLike
+
+from gpuqueens.check.validity import Verifier
 from gpuqueens.core.arrays import Array, Boards, Tick
 from gpuqueens.method.plans import Plan
 
 if TYPE_CHECKING:
     from gpuqueens.backends.annealer import Annealer
+    from gpuqueens.backends.bands import BandPlacer
     from gpuqueens.backends.brancher import Brancher
     from gpuqueens.backends.counter import Counter
+    from gpuqueens.method.bands import Bands
 
+BackendArray = Any
+"""An array in the back end's own memory."""
 BackendBoards = Any
-"""A (count, n) uint32 array of boards, in the back end's own memory."""
+"""Such an array of shape (count, n), with a board in each line."""
 
 
 @dataclass(frozen=True)
@@ -43,13 +50,29 @@ class Memory(Protocol):
 
     def free_bytes(self) -> int: ...
 
-    def to_host(self, boards: BackendBoards, tick: Tick) -> Boards:
+    def to_host(self, boards: BackendBoards, tick: Tick, into: Boards | None = None) -> Boards:
         """For boards that have been verified, and so are finished. It waits for no work in progress."""
 
     def fetch(self, boards: BackendBoards) -> Boards:
         """The same for any boards, after all the work that is queued."""
 
     def from_host(self, boards: Boards) -> BackendBoards: ...
+
+    def empty(self, shape: int | tuple[int, ...], dtype: DTypeLike) -> BackendArray: ...
+
+    def zeros(self, shape: int | tuple[int, ...], dtype: DTypeLike) -> BackendArray: ...
+
+    def fill(self, array: BackendArray, byte: int) -> BackendArray:
+        """Sets every byte of a contiguous array, and returns the array."""
+
+    def copy(self, into: BackendArray, source: BackendArray) -> None:
+        """Both are contiguous, of one size and type, and do not overlap."""
+
+    def own_queue(self) -> AbstractContextManager[object]:
+        """Within the block, this thread's work does not wait for that of others. It is all done when the block ends."""
+
+    def wait(self) -> None:
+        """Returns when all the work that this thread has queued is done."""
 
     def peak(self) -> AbstractContextManager[list[int]]:
         """After the block, the list holds the most bytes that were in use during it."""
@@ -77,21 +100,20 @@ class Searcher(Protocol):
     def start(self, plan: Plan, keys: Array, tick: Tick) -> Restarts:
         """A restart for each key."""
 
+    def band_bytes(self, plan: "Bands") -> int:
+        """Memory that placing one band takes, beside its columns and what outlives it."""
 
-class Verifier(Protocol):
-    gpu_pays_from: float  # queens that it checks in about the time that CUDA takes to start
-
-    def valid(self, boards: BackendBoards, tick: Tick) -> Array:
-        """Which boards are solutions, by code that the search does not use."""
-
-    def valid_host_boards(self, boards: Array, tick: Tick) -> Array:
-        """The same for boards on the host, of any integer type."""
+    def band_placer(self, plan: "Bands") -> "BandPlacer":
+        """For one board. It compiles what it needs."""
 
 
 class Backend(Protocol):
     """A part is imported when it is first used, since start-up is most of the time of a small job."""
 
     name: str  # for reports; only `choice.py` goes by it
+
+    def side_by_side(self) -> "tuple[int, Backend]":
+        """How many boards of a few bands it makes best at once, and the back end for each of them."""
 
     @property
     def memory(self) -> Memory: ...

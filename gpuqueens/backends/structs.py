@@ -14,6 +14,7 @@ from gpuqueens.core.arrays import Array
 from gpuqueens.method.plans import Descent, Plan, Weighted
 
 if TYPE_CHECKING:
+    from gpuqueens.method.bands import Bands
     from gpuqueens.method.colours import Splits
     from gpuqueens.method.tree import Prefixes
 
@@ -21,8 +22,8 @@ Struct = dict[str, Any]
 AnyPlan = TypeVar("AnyPlan")
 Value = TypeVar("Value")
 
-_DESCENT_NUMBERS = ["n", "free", "words", "word_width", "idle_rounds", "most_left", "classic", "partners"]
-_DESCENT_NUMBERS += ["idle_steps", "step_budget", "suspect_capacity", "taken_words"]
+_DESCENT_NUMBERS = ["n", "free", "words", "word_width", "wave_slots", "idle_rounds", "most_left", "classic"]
+_DESCENT_NUMBERS += ["stages", "partners", "idle_steps", "step_budget", "suspect_capacity", "taken_words"]
 _DESCENT_ARRAYS = ("preset_board", "preset_taken", "free_rows", "word_firsts", "word_columns", "blocked")
 
 
@@ -42,6 +43,13 @@ def per_plan(make: Callable[[AnyPlan], Value]) -> Callable[[AnyPlan], Value]:
 @per_plan
 def plan_struct(plan: Plan) -> Struct:
     return _weighted(plan) if isinstance(plan, Weighted) else _descent(plan)
+
+
+def bands_struct(plan: "Bands") -> Struct:
+    """Without the arrays that change as the bands are placed."""
+    numbers = {name: getattr(plan, name) for name in ("n", "wide_words", "first_difference", "count", "zones")}
+    arrays = {"zone_words": plan.zone_words.astype(np.uint64), "shares": plan.shares}
+    return {"plan": plan_struct(plan.last), **numbers, **arrays}
 
 
 def forest_struct(prefixes: "Prefixes") -> Struct:

@@ -1,18 +1,19 @@
 """Counts attacking pairs exactly, and finds the first few, in linear time."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from gpuqueens.core.arrays import Array, Tick, no_tick
+from gpuqueens.core.arrays import Array, Tick, column_type, no_tick, pieces
 
 KINDS = ("row", "column", "diagonal", "antidiagonal")
 EXAMPLES = 5
 
 _CHUNK = 1 << 15  # queens at a time, so that temporaries stay in cache
 _LEAST_WINDOW = 1 << 18  # lines counted in one pass
+_FEW_PASSES = 1 << 24  # up to this n, time counts for more than memory
 
 
 class Attack(NamedTuple):
@@ -25,6 +26,8 @@ class Attack(NamedTuple):
 
 
 Conflicts = tuple[dict[str, int], tuple[Attack, ...]]
+Bands = Callable[[], Iterable[Array]]
+"""Gives the columns of a board from the top down, each time that it is called."""
 
 
 def lines_of(kind: str, rows: Array, columns: Array, n: int) -> Array:
@@ -40,7 +43,9 @@ def _pairs(counts: Array) -> int:
     total = 0
     for start in range(0, len(counts), _CHUNK):
         part = counts[start : start + _CHUNK].astype(np.uint64)
-        total += int((part * (part - np.uint64(1))).sum()) // 2  # below n squared, so it fits
+        if part.sum() >> np.uint64(32):  # their squares might not fit
+            part = part.astype(object)
+        total += int((part * (part - 1)).sum()) // 2
     return total
 
 
@@ -49,44 +54,52 @@ def _first(attacks: list[Attack]) -> tuple[Attack, ...]:
     return tuple(sorted(set(attacks), key=lambda attack: (attack.kind in KINDS[2:], attack))[:EXAMPLES])
 
 
-def _scan(board: Array, kind: str) -> Iterator[tuple[int, Array]]:
-    for top in range(0, len(board), _CHUNK):
-        columns = board[top : top + _CHUNK].astype(np.int64)
-        yield top, lines_of(kind, np.arange(top, top + len(columns)), columns, len(board))
+def _scan(n: int, bands: Bands, kind: str) -> Iterator[tuple[int, Array, Array]]:
+    """The first row, the columns and the lines of each chunk of queens."""
+    top = 0
+    for band in bands():
+        for part in pieces(len(band), _CHUNK):
+            columns = band[part].astype(np.int64)
+            yield top, band[part], lines_of(kind, np.arange(top, top + len(columns)), columns, n)
+            top += len(columns)
 
 
 def board_conflicts(board: Array, tick: Tick = no_tick) -> Conflicts:
-    """Pairs by kind and the first few, for `column[row]`, in 4/3 bytes a queen.
+    """Pairs by kind and the first few, for `column[row]`."""
+    return scanned_conflicts(len(board), lambda: [board], tick)
+
+
+def scanned_conflicts(n: int, bands: Bands, tick: Tick = no_tick) -> Conflicts:
+    """The same for a board that is read many times, in 4/3 bytes a queen, and in half of that if it is large.
 
     Counters for every line would take 8 bytes a queen, so each pass counts one window of lines.
     """
-    n = len(board)
-    window = max(-(-n // 3), min(_LEAST_WINDOW, 2 * n))
+    counter = column_type(n)
+    window = max(-(-n // 3) if n <= _FEW_PASSES else -(-2 * n // (3 * counter().itemsize)), min(_LEAST_WINDOW, 2 * n))
     passes = [(kind, low) for kind in KINDS[1:] for low in range(0, n if kind == "column" else 2 * n, window)]
     totals = dict.fromkeys(KINDS, 0)
     suspects: dict[str, list[tuple[int, int]]] = {kind: [] for kind in KINDS[1:]}
-    counts = np.empty(window, np.uint32)
+    counts = np.empty(window, counter)
     for done, (kind, low) in enumerate(passes):
         counts[:] = 0
-        for top, lines in _scan(board, kind):
+        for top, _, lines in _scan(n, bands, kind):
             tick((done + top / n) / len(passes))
             lines -= low
-            np.add.at(counts, lines.take(np.flatnonzero(lines.view(np.uint64) < window)), np.uint32(1))
+            np.add.at(counts, lines.take(np.flatnonzero(lines.view(np.uint64) < window)), counter(1))
         if pairs := _pairs(counts):
             totals[kind] += pairs
-            suspects[kind] += _first_attacked(board, kind, low, counts)
+            suspects[kind] += _first_attacked(_scan(n, bands, kind), low, counts)
     attacks = []
     for kind, found in suspects.items():
-        for rows in _first_on_lines(board, kind, {line for _, line in sorted(found)[: 2 * EXAMPLES]}):
-            queens = [(row, int(board[row])) for row in rows]
+        for queens in _first_on_lines(_scan(n, bands, kind), {line for _, line in sorted(found)[: 2 * EXAMPLES]}):
             attacks += [Attack(a, b, kind) for a, b in itertools.combinations(queens, 2)]
     return totals, _first(attacks)
 
 
-def _first_attacked(board: Array, kind: str, low: int, counts: Array) -> list[tuple[int, int]]:
+def _first_attacked(scan: Iterator[tuple[int, Array, Array]], low: int, counts: Array) -> list[tuple[int, int]]:
     """(row, line) of the first queens on this window's crowded lines: enough to lead EXAMPLES pairs."""
     found: list[tuple[int, int]] = []
-    for top, lines in _scan(board, kind):
+    for top, _, lines in scan:
         inside = np.flatnonzero((lines - low).view(np.uint64) < len(counts))
         crowded = inside[counts[lines[inside] - low] > 1][: 2 * EXAMPLES]
         found += zip((top + crowded).tolist(), lines[crowded].tolist(), strict=True)
@@ -95,12 +108,13 @@ def _first_attacked(board: Array, kind: str, low: int, counts: Array) -> list[tu
     return found
 
 
-def _first_on_lines(board: Array, kind: str, wanted: set[int]) -> list[list[int]]:
-    rows: dict[int, list[int]] = {line: [] for line in wanted}
-    for top, lines in _scan(board, kind) if wanted else ():
-        for line, found in rows.items():
-            found += (top + np.flatnonzero(lines == line)[: EXAMPLES + 1 - len(found)]).tolist()
-    return list(rows.values())
+def _first_on_lines(scan: Iterator[tuple[int, Array, Array]], wanted: set[int]) -> list[list[tuple[int, int]]]:
+    queens: dict[int, list[tuple[int, int]]] = {line: [] for line in wanted}
+    for top, columns, lines in scan if wanted else ():
+        for line, found in queens.items():
+            places = np.flatnonzero(lines == line)[: EXAMPLES + 1 - len(found)]
+            found += zip((top + places).tolist(), columns[places].tolist(), strict=True)
+    return list(queens.values())
 
 
 def batch_totals(boards: Array) -> dict[str, int]:

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from gpuqueens.check.validity import Validity
-from gpuqueens.core.arrays import Array, Tick
+from gpuqueens.core.arrays import Array
 from gpuqueens.core.problem import Problem, is_plain
 
 _CHUNK = 1 << 18
@@ -45,11 +44,3 @@ def obeys(problem: Problem, boards: Array) -> Array:
         for broken in broken_constraints(problem, boards[first : first + group]).values():
             kept[first : first + group] &= ~broken.any(axis=1)
     return kept
-
-
-def held_to(problem: Problem, validity: Validity) -> Validity:
-    def both(boards: Array, tick: Tick) -> Array:
-        passed: Array = validity(boards, tick) & obeys(problem, boards)
-        return passed
-
-    return both

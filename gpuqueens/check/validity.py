@@ -1,27 +1,81 @@
 """The check that every board passes before it leaves. It shares no code with the search."""
 
-from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gpuqueens.check.fingerprint import fingerprints
+from gpuqueens.check.marks import Marks
+from gpuqueens.core import memory
 from gpuqueens.core.arrays import Array, Tick, no_tick, pieces
 
-Validity = Callable[[Array, Tick], NDArray[np.bool_]]
-"""Which lines of a (count, n) array pass. It may be memory-mapped, and of any integer type."""
-
 _CHUNK = 1 << 15  # queens at a time, so that temporaries stay in cache
-_UNSORTED = 1 << 25  # the marks of a larger board outgrow the cache
+
+
+class Checked(NamedTuple):
+    """An entry for each board."""
+
+    valid: NDArray[np.bool_]
+    fingerprints: NDArray[np.uint64]  # its terms, summed; anything if it has a queen off the board
+
+
+class Verifier:
+    """On NumPy; the other back ends replace `marks` and `_check_whole`.
+
+    Boards are the lines of a (count, n) array in the back end's memory or on the host, where it may be memory-mapped
+    and of any integer type.
+    """
+
+    on_host = True
+    gpu_pays_from = float(1 << 25)  # queens that it checks in about the time that CUDA takes to start
+    largest_whole = 1 << 24  # a larger board is taken a band at a time
+    row_bytes = 16  # that `marks` needs for each row of a band, with the band itself
+
+    def marks(self, n: int, place: int = 0, height: int | None = None) -> Marks:
+        """For one board that comes in bands of about this height."""
+        return Marks(n, place, height)
+
+    def checked_marks(self, n: int, place: int = 0, height: int | None = None) -> Marks:
+        """The same, or a refusal if they cannot fit."""
+        needed, what = self.bytes_needed(n, height), f"checking a board of n = {n}"
+        remedy = f"use a machine with more memory, since a check takes {needed / n:.1f} bytes a queen"
+        if self.on_host:
+            memory.require_bytes(needed, what, remedy)
+        with memory.explained(what, remedy if self.on_host else "check it on the host, with --backend native"):
+            return self.marks(n, place, height)
+
+    def bytes_needed(self, n: int, height: int | None = None) -> int:
+        """By `marks`, which is also no less than `check` needs for a large board."""
+        return Marks.bytes_needed(n, height, self.row_bytes)
+
+    def valid(self, boards: Any, tick: Tick = no_tick) -> NDArray[np.bool_]:
+        return self.check(boards, None, tick).valid
+
+    def check(self, boards: Any, first: int | None, tick: Tick = no_tick) -> Checked:
+        """`first` is the place of the first board in its output, or None if the fingerprints are not wanted."""
+        count, n = boards.shape
+        if n <= self.largest_whole:
+            return self._check_whole(boards, first, tick)
+        checked = Checked(np.empty(count, bool), np.empty(count, np.uint64))
+        for index in range(count):
+            marks = self.checked_marks(n, (first or 0) + index)
+            marks.add(boards[index], lambda fraction: tick((index + fraction) / count))  # noqa: B023
+            checked.valid[index], checked.fingerprints[index] = marks.sound, marks.fingerprint
+            del marks  # before the next are made
+        return checked
+
+    def _check_whole(self, boards: Any, first: int | None, tick: Tick) -> Checked:
+        count, n = boards.shape
+        valid, group = np.empty(count, bool), max(1, _CHUNK // n)
+        for part in pieces(count, group):
+            valid[part] = _valid_group(boards[part], tick, part.start / count, group / count)
+        return Checked(valid, np.zeros(count, np.uint64) if first is None else fingerprints(boards, first * n))
 
 
 def valid_boards(boards: Array, tick: Tick = no_tick) -> NDArray[np.bool_]:
-    """Which lines of a (count, n) integer array are solutions, in under a byte a queen."""
-    count, n = boards.shape
-    valid = np.empty(count, bool)
-    group = max(1, _CHUNK // n)
-    for first in range(0, count, group):
-        valid[first : first + group] = _valid_group(boards[first : first + group], tick, first / count, group / count)
-    return valid
+    """Which lines of a (count, n) integer array are solutions, by NumPy."""
+    return Verifier().valid(boards, tick)
 
 
 def _valid_group(boards: Array, tick: Tick, done: float, share: float) -> NDArray[np.bool_]:
@@ -32,8 +86,10 @@ def _valid_group(boards: Array, tick: Tick, done: float, share: float) -> NDArra
     bits = np.zeros(count * size, np.uint8)
     origins = np.arange(count)[:, None] * (8 * size)
     inside = np.ones(count, bool)
-    for rows, columns, fraction in _in_order(boards) if n <= _UNSORTED or count > 1 else _by_columns(boards[0]):
-        tick(min(1.0, done + share * fraction))
+    for part in pieces(n, _CHUNK):
+        tick(min(1.0, done + share * part.start / n))
+        columns = boards[:, part].astype(np.int64)
+        rows = np.arange(part.start, part.start + columns.shape[1])
         if columns.view(np.uint64).max() >= n:
             inside &= (columns.view(np.uint64) < n).all(axis=1)
             columns[~inside] = 0
@@ -49,23 +105,3 @@ def _valid_group(boards: Array, tick: Tick, done: float, share: float) -> NDArra
     used = np.bitwise_count(bits.view(np.uint64).reshape(count, -1)).sum(axis=1)
     inside &= used == 3 * n
     return inside
-
-
-def _in_order(boards: Array) -> Iterator[tuple[Array, Array, float]]:
-    """Rows, their int64 columns on each board, and the fraction done, a chunk at a time."""
-    for top in range(0, boards.shape[1], _CHUNK):
-        columns = boards[:, top : top + _CHUNK].astype(np.int64)
-        yield np.arange(top, top + columns.shape[1]), columns, top / boards.shape[1]
-
-
-def _by_columns(board: Array) -> Iterator[tuple[Array, Array, float]]:
-    """The same for one board, with each band of rows sorted by column: then all three kinds of mark are a sweep."""
-    n = len(board)
-    for band in pieces(n, min(n // 64 + 1, 1 << 23)):
-        queens = np.minimum(board[band].astype(np.uint64), n)  # a negative column is off the board too
-        queens <<= np.uint64(32)
-        queens += np.arange(band.start, band.start + len(queens), dtype=np.uint32)
-        queens.sort()
-        for part in pieces(len(queens), _CHUNK):
-            rows, columns = queens[part] & np.uint64(2**32 - 1), queens[None, part] >> np.uint64(32)
-            yield rows.view(np.int64), columns.view(np.int64), band.start / n

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from gpuqueens.check.conflicts import KINDS, Attack, board_conflicts
 from gpuqueens.check.constraints import count_broken
 from gpuqueens.check.foreign import on_host
-from gpuqueens.check.validity import Validity
-from gpuqueens.core.arrays import MAX_N, Array, first_where, no_tick
+from gpuqueens.check.validity import Verifier
+from gpuqueens.core.arrays import MAX_N, Array, column_type, first_where
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.problem import Problem, optional_problem
 
@@ -34,13 +34,13 @@ class Verdict:
         return self.valid
 
 
-def judge(board: ArrayLike, problem: Problem | None, validity: Validity) -> Verdict:
-    """The verdict of `gpuqueens.verify`. Only a board that `validity` rejects has its conflicts counted."""
+def judge(board: ArrayLike, problem: Problem | None, verifier: Verifier) -> Verdict:
+    """The verdict of `gpuqueens.verify`. Only a board that the verifier rejects has its conflicts counted."""
     columns, problem = as_boards(board), optional_problem(problem)
     if problem is not None and problem.n != len(columns):
         raise InputError(f"the problem has n = {problem.n}, and the board n = {len(columns)}")
     breaches = 0 if problem is None else count_broken(problem, columns)
-    if validity(columns[None], no_tick)[0]:
+    if verifier.valid(columns[None])[0]:
         return Verdict(not breaches, len(columns), breaches=breaches)
     by_kind, attacks = board_conflicts(columns)
     return Verdict(False, len(columns), sum(by_kind.values()), by_kind, attacks, breaches)
@@ -74,4 +74,4 @@ def as_boards(board: ArrayLike, *, many: bool = False) -> Array:
             f"column {values.flat[index]}, in row {index % n}, is off a board of n = {n}, "
             f"whose columns run from 0 to {n - 1}{hint}"
         )
-    return values.astype(np.uint32) if values.dtype.kind == "f" else values
+    return values.astype(column_type(n)) if values.dtype.kind == "f" else values

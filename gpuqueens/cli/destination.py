@@ -8,36 +8,46 @@ from types import SimpleNamespace
 from gpuqueens.cli.invocation import note
 from gpuqueens.cli.json_output import JsonObject
 from gpuqueens.cli.workers import folder_of
+from gpuqueens.core.arrays import Tick
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.problem import Problem
 from gpuqueens.formats.files import AtomicFile
 from gpuqueens.formats.writing import BoardWriter, choose_format, misleading_suffix
-from gpuqueens.runs.sinks import BoardKeeper, FileSink, Sink
-from gpuqueens.search.job import Job
+from gpuqueens.runs.sinks import FileSink, Sink
+from gpuqueens.search.job import Block, Job
 
 MOST_ON_TERMINAL = 10_000  # queens in a board that is printed there
 
 
-class _PictureSink(BoardKeeper):
+class _PictureSink(Sink):
+    needs_boards = replaces_file = True
+
     def __init__(self, file: AtomicFile, problem: Problem) -> None:
-        super().__init__()
-        self._file, self._problem, self.replaces_file = file, problem, True
+        from gpuqueens.picture.scene import MOST_CELLS, Sketch
+
+        super().__init__(1)
+        self._file, self._sketch = file, Sketch(problem, MOST_CELLS)
+
+    def write(self, block: Block, tick: Tick) -> None:
+        self._sketch.add(block.boards[0], block.top)
+        self.written = block.finished
 
     def commit(self) -> None:
-        from gpuqueens.picture import encode, scene_of
+        from gpuqueens.picture import encode
 
-        if self.board is not None and not self._file.stream.closed:
-            self._file.stream.write(encode(scene_of(self.board, self._problem), self._file.path))
+        if self.written and not self._file.stream.closed:
+            self._file.stream.write(encode(self._sketch.scene(), self._file.path))
             self._file.commit()
 
 
-def open_sink(options: SimpleNamespace, job: Job, json: JsonObject, stack: contextlib.ExitStack) -> Sink:
+def open_sink(options: SimpleNamespace, job: Job, json: JsonObject, stack: contextlib.ExitStack, tick: Tick) -> Sink:
+    """`tick` is told how the check of a folder's earlier boards goes."""
     n, count, output = job.problem.n, options.count or 1, options.output
     if folder_of(output):
-        from gpuqueens.runs.folder.boards import FolderSink
+        from gpuqueens.runs.folder.boards import open_folder
         from gpuqueens.runs.folder.parts import Shard
 
-        folder = FolderSink(output, job, count, Shard.of(options.shard))
+        folder = open_folder(output, job, count, Shard.of(options.shard), options.threads, tick)
         if folder.note:
             note(folder.note)
         return folder

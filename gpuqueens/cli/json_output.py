@@ -24,6 +24,7 @@ class JsonObject(Sink):
     """Boards come first, so that they stream, and the verdict after them. `count` is None for a single board."""
 
     needs_boards = True
+    takes_bands = False  # a run that ends at a limit must still be able to close the object
 
     def __init__(self, n: int, base: int, count: int | None) -> None:
         super().__init__(count or 1)

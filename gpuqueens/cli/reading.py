@@ -12,7 +12,8 @@ from gpuqueens.core.errors import InputError
 from gpuqueens.core.problem import Problem
 from gpuqueens.formats.decoding import named
 from gpuqueens.formats.model import Reading
-from gpuqueens.formats.reading import INPUT_FORMATS, read_answers, read_either, read_stream
+from gpuqueens.formats.npy_stream import NpyStream
+from gpuqueens.formats.reading import INPUT_FORMATS, read_answers, read_any, read_stream
 
 _Found = TypeVar("_Found")
 
@@ -34,12 +35,12 @@ reading_options = group(
 
 
 def _read(reader: Callable[..., _Found], file: str, progress: Progress, **options: Any) -> _Found:
+    """A file stays open until the command ends."""
     options["tick"] = lambda fraction: progress("read", fraction)
     if file != "-":
         with named(file):
-            stream = open(file, "rb")  # noqa: SIM115
-        with stream:
-            return reader(stream, file, **options)
+            stream = click.get_current_context().with_resource(open(file, "rb"))  # noqa: SIM115
+        return reader(stream, file, **options)
     if sys.stdin is None:
         raise InputError("stdin is closed; give a file")
     if sys.stdin.isatty():
@@ -47,13 +48,19 @@ def _read(reader: Callable[..., _Found], file: str, progress: Progress, **option
     return reader(sys.stdin.buffer, "stdin", **options)
 
 
-def read_boards(file: str, input_format: str, base: int | None, progress: Progress) -> Reading:
-    """The boards in a file, or on stdin for "-"."""
-    return _read(read_stream, file, progress, format=input_format, base=base)
+def read_boards(
+    file: str, input_format: str, base: int | None, progress: Progress, whole: bool = False
+) -> Reading | NpyStream:
+    """The boards in a file, or on stdin for "-". Constraints can be checked only on boards that are read `whole`."""
+    found = _read(read_stream if whole else read_any, file, progress, format=input_format, base=base)
+    assert not isinstance(found, Problem)
+    return found
 
 
-def read_boards_or_problem(file: str, input_format: str, base: int | None, progress: Progress) -> Problem | Reading:
-    return _read(read_either, file, progress, format=input_format, base=base)
+def read_boards_or_problem(
+    file: str, input_format: str, base: int | None, progress: Progress
+) -> Problem | Reading | NpyStream:
+    return _read(read_any, file, progress, problems=True, format=input_format, base=base)
 
 
 def read_answer_boards(file: str, base: int | None, progress: Progress) -> Reading:

@@ -2,30 +2,33 @@
 
 import contextlib
 import dataclasses
+import functools
 import io
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import click
 import numpy as np
 
-from gpuqueens.check.constraints import held_to
-from gpuqueens.check.validity import valid_boards
+from gpuqueens.backends.choice import host_backend
+from gpuqueens.check.large import LargeBoard
 from gpuqueens.cli.constraints import problem_options, read_problem, with_squares
 from gpuqueens.cli.options import PATH, examples
 from gpuqueens.cli.progress import Progress
 from gpuqueens.cli.reading import read_boards, read_boards_or_problem, reading_options
 from gpuqueens.cli.verify import describe
+from gpuqueens.core import memory
 from gpuqueens.core.arrays import Array
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.problem import Problem, constraints, is_plain
 from gpuqueens.formats.files import AtomicFile
 from gpuqueens.formats.model import LooseQueens, Reading
-from gpuqueens.formats.report import check, doubts
+from gpuqueens.formats.npy_stream import NpyStream
+from gpuqueens.formats.report import FileVerdict, check, check_large, doubts
 from gpuqueens.picture import encode, terminal
 from gpuqueens.picture.density import mean_density, side_for
-from gpuqueens.picture.scene import Scene
+from gpuqueens.picture.scene import MOST_CELLS, Scene, Sketch
 
 _EXAMPLES = examples(
     "show board.txt",
@@ -65,12 +68,12 @@ def command(
     if (average and number is not None) or (cells and not average):
         raise InputError("--average takes all the boards and --board one; --cells goes with --average")
     with contextlib.nullcontext() if output is None else AtomicFile(output) as target:
-        with Progress() as progress:
+        with Progress() as progress, memory.explained(f"drawing {path}", "use a machine with more memory"):
+            most = MOST_CELLS if target else terminal.map_side(terminal.Screen.of())
             if average:
-                most = 128 if target else terminal.map_side(terminal.Screen.of())
                 scene, remarks = _average(path, input_format, base, cells, most, progress)
             else:
-                scene, remarks = _one(path, input_format, base, number, stated, progress)
+                scene, remarks = _one(path, input_format, base, number, stated, most, progress)
             if target is None:
                 text = terminal.render(scene, terminal.Screen.of())
             else:
@@ -88,45 +91,101 @@ def _is_folder(path: str) -> bool:
 
 
 def _one(
-    path: str, input_format: str, base: int | None, number: int | None, stated: dict[str, Any], progress: Progress
+    path: str,
+    input_format: str,
+    base: int | None,
+    number: int | None,
+    stated: dict[str, Any],
+    most: int,
+    progress: Progress,
 ) -> tuple[Scene, list[str]]:
+    """A density map has at most `most` cells a side."""
     if _is_folder(path):
-        reading, problem = _from_folder(path, number, stated)
+        return _from_folder(path, number, stated, most, progress)
+    if stated["file"] or number is not None:
+        found: Problem | Reading | NpyStream = read_boards(path, input_format, base, progress, any(stated.values()))
     else:
-        read = read_boards if stated["file"] or number is not None else read_boards_or_problem
-        found = read(path, input_format, base, progress)
-        if isinstance(found, Problem):
-            if stated["first_diagonals"] is not None:
-                found = read_problem(None, path, stated["first_diagonals"], (), ())
-            problem = with_squares(found, stated["queens"], stated["blocks"])
-            sizes = ", ".join(f"{name.replace('_', ' ')}: {len(each)}" for name, each in constraints(problem).items())
-            return Scene.of_problem(problem), [f"a problem of n = {problem.n} ({sizes})"]
-        reading, problem = _pick(found, number), read_problem(found.n, **stated)
-    report = check(reading, held_to(problem, valid_boards), lambda done: progress("verify", done))
-    verdict = "valid" if report.valid else "invalid"
-    scene = Scene(reading.board(0), reading, problem, verdict, lambda done: progress("draw", done))
-    return scene, [next(describe(report, problem)), *(f"note: {note}" for note in report.notes)]
+        found = read_boards_or_problem(path, input_format, base, progress)
+    if isinstance(found, NpyStream):
+        return found.consume(functools.partial(_from_stream, found, number, stated, most, progress))
+    if isinstance(found, Reading):
+        return _drawn(_pick(found, number), read_problem(found.n, **stated), progress)
+    if stated["first_diagonals"] is not None:
+        found = read_problem(None, path, stated["first_diagonals"], (), ())
+    problem = with_squares(found, stated["queens"], stated["blocks"])
+    sizes = ", ".join(f"{name.replace('_', ' ')}: {len(each)}" for name, each in constraints(problem).items())
+    return Scene.of_problem(problem), [f"a problem of n = {problem.n} ({sizes})"]
+
+
+def _drawn(reading: Reading, problem: Problem, progress: Progress) -> tuple[Scene, list[str]]:
+    """The one board of a reading, and the verdict on it."""
+    report = check(reading, host_backend()[0].verifier, problem, functools.partial(progress, "verify"))
+    scene = Scene(reading.board(0), reading, problem, tick=functools.partial(progress, "draw"))
+    return _with_verdict(scene, report)
+
+
+def _drawn_in_bands(
+    reading: Reading, board: LargeBoard, problem: Problem, most: int, progress: Progress
+) -> tuple[Scene, list[str]]:
+    """It is drawn while it is verified, since a pipe gives it only once."""
+    if not is_plain(problem):
+        raise InputError("a board this large is drawn as a density map, which shows no constraints; leave them out")
+    sketch, tick = Sketch(problem, most), functools.partial(progress, "verify")
+    report = check_large(reading, board, host_backend()[0].verifier, tick, each=sketch.add)
+    return _with_verdict(dataclasses.replace(sketch.scene(), reading=reading), report)
+
+
+def _with_verdict(scene: Scene, report: FileVerdict) -> tuple[Scene, list[str]]:
+    remarks = [next(describe(report, scene.problem)), *(f"note: {note}" for note in report.notes)]
+    return dataclasses.replace(scene, verdict="valid" if report.valid else "invalid"), remarks
+
+
+def _from_stream(
+    stream: NpyStream,
+    number: int | None,
+    stated: dict[str, Any],
+    most: int,
+    progress: Progress,
+    pieces: Iterator[Array | LargeBoard],
+) -> tuple[Scene, list[str]]:
+    problem, done, drawn = read_problem(stream.n, **stated), 0, None
+    for piece in pieces:  # to the end, where a file that is cut short shows
+        index, notes = _place(stream.reading(), number)
+        count = 1 if isinstance(piece, LargeBoard) else len(piece)
+        progress("read", done / stream.count)
+        if done <= index < done + count and isinstance(piece, LargeBoard):
+            reading = dataclasses.replace(stream.reading(), count=1, notes=notes)
+            drawn = _drawn_in_bands(reading, piece, problem, most, progress)
+        elif done <= index < done + count and not isinstance(piece, LargeBoard):
+            drawn = _drawn(
+                dataclasses.replace(stream.reading(piece[index - done, None]), notes=notes), problem, progress
+            )
+        done += count
+    assert drawn is not None
+    return drawn
 
 
 def _average(
     path: str, input_format: str, base: int | None, cells: int | None, most: int, progress: Progress
 ) -> tuple[Scene, list[str]]:
-    blocks: Iterable[Array]
+    def drawn(n: int, count: int, notes: list[str], blocks: Iterable[Array | LargeBoard]) -> tuple[Scene, list[str]]:
+        if not count or (cells or 1) > n:
+            raise InputError(f"{path} holds {count} boards of n = {n}, too few or too small for such a map")
+        density = mean_density(blocks, n, cells or side_for(n, count, most), lambda done: progress("draw", None))
+        remark = f"the mean density of {count} boards of n = {n}, in {len(density)} x {len(density)} cells"
+        return Scene.of_mean(n, count, density), [remark, *(f"note: {note}" for note in notes)]
+
     if _is_folder(path):
         from gpuqueens.runs.folder.reading import StoredBoards
 
-        blocks = stored = StoredBoards(path)
-        n, count, notes = stored.manifest.n, stored.count(), list(filter(None, [stored.shortfall()]))
-    else:
-        reading = read_boards(path, input_format, base, progress)
-        blocks, n, count, notes = [reading.columns], reading.n, reading.count, list(doubts(reading))
-        if reading.loose is not None:
-            raise InputError(f"{path}: some row has no queen or several; `gpuqueens verify` says which")
-    if not count or (cells or 1) > n:
-        raise InputError(f"{path} holds {count} boards of n = {n}, too few or too small for such a map")
-    density = mean_density(blocks, n, cells or side_for(n, count, most), lambda done: progress("draw", None))
-    remark = f"the mean density of {count} boards of n = {n}, in {len(density)} x {len(density)} cells"
-    return Scene.of_mean(n, count, density), [remark, *(f"note: {note}" for note in notes)]
+        stored = StoredBoards(path)
+        return drawn(stored.manifest.n, stored.count(), list(filter(None, [stored.shortfall()])), stored.as_stored())
+    found = read_boards(path, input_format, base, progress)
+    if isinstance(found, NpyStream):
+        return found.consume(functools.partial(drawn, found.n, found.count, []))
+    if found.loose is not None:
+        raise InputError(f"{path}: some row has no queen or several; `gpuqueens verify` says which")
+    return drawn(found.n, found.count, list(doubts(found)), [found.columns])
 
 
 def _numbers(scene: Scene, suffix: str) -> bytes:
@@ -139,20 +198,26 @@ def _numbers(scene: Scene, suffix: str) -> bytes:
     return data.getvalue()
 
 
-def _from_folder(path: str, number: int | None, stated: dict[str, Any]) -> tuple[Reading, Problem]:
+def _from_folder(
+    path: str, number: int | None, stated: dict[str, Any], most: int, progress: Progress
+) -> tuple[Scene, list[str]]:
     """Its boards count from 0, and are drawn under the job's own constraints unless others are given."""
     from gpuqueens.runs.folder.reading import StoredBoards
 
     stored = StoredBoards(path)
-    (number, board), n = stored.board(number), stored.manifest.n
-    note = f"this is board {number} of 0 to {stored.manifest.count - 1}; --board picks another"
+    n, count = stored.manifest.n, stored.manifest.count
     problem = read_problem(n, **stated)
-    reading = Reading("folder of parts", n, 1, 0, board[None], notes=(note,) * (stored.manifest.count > 1))
-    return reading, stored.problem if is_plain(problem) else problem
+    number, board = stored.find(number) if is_plain(problem) else stored.board(number)
+    notes = (f"this is board {number} of 0 to {count - 1}; --board picks another",) * (count > 1)
+    columns = np.empty((0, n), np.uint32) if isinstance(board, LargeBoard) else board[None]
+    reading = Reading("folder of parts", n, 1, 0, columns, notes=notes)
+    if isinstance(board, LargeBoard):
+        return _drawn_in_bands(reading, board, problem, most, progress)
+    return _drawn(reading, stored.problem if is_plain(problem) else problem, progress)
 
 
-def _pick(reading: Reading, number: int | None) -> Reading:
-    """A reading of just that board, by the file's own numbering."""
+def _place(reading: Reading, number: int | None) -> tuple[int, tuple[str, ...]]:
+    """The index of that board, by the file's own numbering, and a note if the file has others."""
     if reading.labels is None:
         index = 0 if number is None else number - reading.base
     else:
@@ -160,11 +225,17 @@ def _pick(reading: Reading, number: int | None) -> Reading:
     first, last = reading.numbers(np.array([0, reading.count - 1]))
     if not 0 <= index < reading.count:
         raise InputError(f"there is no board {number}; this file's boards run from {first} to {last}")
+    note = f"this is board {first if number is None else number} of {first} to {last}; --board picks another"
+    return index, (note,) * (reading.count > 1)
+
+
+def _pick(reading: Reading, number: int | None) -> Reading:
+    """A reading of just that board."""
+    index, notes = _place(reading, number)
     if reading.count == 1:
         return reading
     board = reading.board(index)
-    note = f"this is board {first if number is None else number} of {first} to {last}; --board picks another"
-    one = dataclasses.replace(reading, count=1, labels=None, rivals=(), notes=(*reading.notes, note))
+    one = dataclasses.replace(reading, count=1, labels=None, rivals=(), notes=(*reading.notes, *notes))
     if isinstance(board, LooseQueens):
         return dataclasses.replace(one, columns=reading.columns[:0], loose=board, regular=np.zeros(1, bool))
     return dataclasses.replace(one, columns=board[None], loose=None, regular=None)

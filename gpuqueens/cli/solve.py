@@ -1,6 +1,7 @@
 """`gpuqueens solve`: finds boards, and writes them."""
 
 import contextlib
+import functools
 from types import SimpleNamespace
 from typing import Any
 
@@ -19,7 +20,7 @@ from gpuqueens.core.arguments import whole
 from gpuqueens.core.clock import Clock
 from gpuqueens.core.errors import Error, InputError
 from gpuqueens.formats.writing import FORMATS
-from gpuqueens.runs.jobs import limits_for, make_job
+from gpuqueens.runs.jobs import limits_for, make_job, require_offered, slower_on_gpu
 from gpuqueens.runs.run import Run
 from gpuqueens.search.job import ENGINES, MAX_BOARDS, STARTS, Block, Job
 
@@ -77,35 +78,59 @@ def command(**given: Any) -> int:
     _check_combination(options)
     options.shard = parse_shard(options.shard, options.output)
     site_options = SiteOptions(options.backend, options.device, options.threads, options.workers, options.scheduler)
+    require_offered(options.n, options.backend, options.device, options.threads)
     job = _job(options)
-    limits, shown = limits_for(job, options.time_limit), list[Block]()
+    limits = limits_for(job, options.time_limit)
     with contextlib.ExitStack() as stack:
-        json = JsonObject(job.problem.n, options.base, options.count)
-        sink, progress = open_sink(options, job, json, stack), stack.enter_context(Progress(options.quiet))
-        run = None
+        json, progress = (
+            JsonObject(job.problem.n, options.base, options.count),
+            stack.enter_context(Progress(options.quiet)),
+        )
+        sink, run = open_sink(options, job, json, stack, functools.partial(progress, "resume")), None
 
         def observe(phase: str, fraction: float | None, detail: str) -> None:
-            if run is None or sink.count == 1:
+            if run is None or phase == "resume" or not (sink.count > 1 or job.in_bands):
                 progress(phase, fraction, detail)
-            else:
-                progress("boards", run.found / sink.count, f"{run.found} of {sink.count} {detail}")
+            elif sink.count > 1:
+                progress("boards", run.fraction, f"{run.found} of {sink.count} {detail}")
+            elif run.fraction:  # a board that goes on from stored bands does not start at 0
+                progress("board", run.fraction)
 
         clock = Clock(limits, observe, invocation().began)
-        run = Run(job, sink, site_options.open(clock, stack), clock)
+        run = Run(job, sink, site_options.open(clock, stack, slower_on_gpu(job, sink.count, options.threads)), clock)
+        shown = _Shown(job) if options.show else None
         try:
             with progress:
-                run.deliver(shown.append if options.show else None)
+                run.deliver(shown.add if shown else None)
         except BaseException as error:
             if not isinstance(error, Exception) or (isinstance(error, Error) and run.found > sink.resumed):
                 with contextlib.suppress(Error, OSError):
                     _report(run, json, options, {"error": str(error)})
             raise
-        if shown:
-            from gpuqueens.picture import scene_of, terminal
-
-            click.echo(terminal.render(scene_of(shown[0].boards[0], job.problem), terminal.Screen.of()), color=True)
+        if shown and shown.whole:
+            click.echo(shown.text(), color=True)
         _report(run, json, options, {})
     return EXIT_CODES[run.result().status]
+
+
+class _Shown:
+    """The board that --show draws."""
+
+    def __init__(self, job: Job) -> None:
+        from gpuqueens.picture import scene, terminal
+
+        self._screen, self.whole = terminal.Screen.of(), False
+        self._sketch, self._rows = scene.Sketch(job.problem, terminal.map_side(self._screen)), 0
+
+    def add(self, block: Block) -> None:
+        if block.top == self._rows:  # the bands that a folder held already do not come again
+            self._sketch.add(block.boards[0], block.top)
+            self._rows, self.whole = self._rows + block.boards.shape[1], bool(block.finished)
+
+    def text(self) -> str:
+        from gpuqueens.picture import terminal
+
+        return terminal.render(self._sketch.scene(), self._screen)
 
 
 def _check_combination(options: Options) -> None:

@@ -20,6 +20,8 @@ def summary(run: Run, many: bool) -> str:
     facts += [f"swaps={result.swaps}", f"time={seconds:.3f}s"]
     if result.engine != "search" or not is_plain(result.problem):
         facts.insert(3, f"engine={result.engine}")
+    if result.fingerprint is not None:
+        facts.insert(-1, f"fingerprint={result.fingerprint}")
     if many:
         facts.insert(1, f"boards={written}" if written == count else f"boards={written} of {count}")
         facts += [f"resumed={resumed}"] * bool(resumed)
@@ -45,6 +47,7 @@ def fields(run: Run, base: int, problem_file: str | None) -> dict[str, object]:
         "reason": result.reason,
         "fewest_conflicts": result.fewest_conflicts,
         "fallback": result.fallback,
+        "fingerprint": result.fingerprint,
         "count": run.found,
         "requested": run.sink.count,
         "base": base,

@@ -1,24 +1,27 @@
 """`gpuqueens verify`: checks the boards in a file, and says what is wrong with them."""
 
+import functools
 import os
 from collections.abc import Iterator
 from typing import Any
 
 import click
 
-from gpuqueens.backends.choice import choose_validity
+from gpuqueens.backends.choice import choose_verifier
+from gpuqueens.check import fingerprint
 from gpuqueens.check.conflicts import KINDS, Attack
-from gpuqueens.check.constraints import count_broken, held_to
+from gpuqueens.check.constraints import count_broken
 from gpuqueens.cli.broken import name_broken
 from gpuqueens.cli.constraints import problem_options, read_problem
 from gpuqueens.cli.invocation import note, print_json
 from gpuqueens.cli.options import PATH, backend_options, examples, json_option, option
 from gpuqueens.cli.progress import Progress
 from gpuqueens.cli.reading import read_boards, reading_options
+from gpuqueens.core import memory
 from gpuqueens.core.errors import InputError
-from gpuqueens.core.problem import Problem
+from gpuqueens.core.problem import Problem, is_plain
 from gpuqueens.formats.model import LooseQueens, Reading
-from gpuqueens.formats.report import Fault, FileVerdict, check
+from gpuqueens.formats.report import Fault, FileVerdict, check, check_stream
 
 _NAMED = 100  # bad boards; --json names them all
 
@@ -67,11 +70,14 @@ def command(
 
         check_folder = verify_count if "job" in Folder(path).required_manifest() else verify_boards
         return check_folder(path, backend, device, threads, as_json, stated)
-    validity = choose_validity(backend, device, threads)
-    with Progress() as progress:
-        reading = read_boards(path, input_format, base, progress)
-        problem = read_problem(reading.n, **stated)
-        report = check(reading, held_to(problem, validity), lambda fraction: progress("verify", fraction))
+    with Progress() as progress, memory.explained(f"checking {path}", "use a machine with more memory"):
+        found = read_boards(path, input_format, base, progress, whole=any(stated.values()))
+        problem, tick = read_problem(found.n, **stated), functools.partial(progress, "verify")
+        verifier = choose_verifier(backend, device, threads, found.n, found.count)
+        if isinstance(found, Reading):
+            report = check(found, verifier, problem, tick)
+        else:
+            report = check_stream(found, verifier, tick)
     if as_json:
         print_json(to_json(report, problem))
     else:
@@ -83,8 +89,7 @@ def command(
 
 def _broken(reading: Reading, fault: Fault, problem: Problem) -> tuple[int, list[str]]:
     """How many constraints a board breaks, and the first few. A board with empty rows has worse faults."""
-    board = reading.board(fault.index)
-    if isinstance(board, LooseQueens):
+    if is_plain(problem) or isinstance(board := reading.board(fault.index), LooseQueens):
         return 0, []
     return count_broken(problem, board), list(name_broken(problem, board, reading))
 
@@ -131,6 +136,8 @@ def _reasons(reading: Reading, fault: Fault) -> Iterator[str]:
         return
     row, column, diagonal, anti = (verdict.by_kind[kind] for kind in KINDS)
     yield f"{row} in rows, {column} in columns, {diagonal} on diagonals, {anti} on antidiagonals"
+    if not verdict.attacks:  # a large board from a pipe
+        return
     if reading.notation == "numbers":
         yield "queens as (row, column):"
     yield from (f"  {_attack(reading, attack)}" for attack in verdict.attacks)
@@ -185,5 +192,6 @@ def to_json(report: FileVerdict, problem: Problem) -> dict[str, Any]:
             }
             for number, fault in zip(numbers, report.faults, strict=False)
         ],
+        "fingerprint": None if report.fingerprint is None else fingerprint.spelt(report.fingerprint),
         "notes": list(report.notes),
     }

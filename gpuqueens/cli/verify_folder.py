@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from gpuqueens.backends.choice import choose_validity
-from gpuqueens.check.constraints import held_to
+from gpuqueens.backends.choice import choose_verifier
+from gpuqueens.check import fingerprint
 from gpuqueens.cli.constraints import read_problem
 from gpuqueens.cli.invocation import print_json
 from gpuqueens.cli.progress import Progress
@@ -21,9 +21,10 @@ def verify_boards(
     path: str, backend: str, device: int | None, threads: int | None, as_json: bool, stated: dict[str, Any]
 ) -> int:
     manifest = Manifest.read(Folder(path))
-    validity = held_to(read_problem(manifest.n, **stated), choose_validity(backend, device, threads))
+    asked = read_problem(manifest.n, **stated)
+    verifier = choose_verifier(backend, device, threads, manifest.n, manifest.count)
     with Progress() as progress:
-        found = audit_boards(Folder(path), manifest, validity, lambda fraction: progress("verify", fraction))
+        found = audit_boards(Folder(path), manifest, asked, verifier, lambda fraction: progress("verify", fraction))
     if as_json:
         print_json(_to_json(found))
     else:
@@ -39,7 +40,7 @@ def _describe(audit: Audit) -> Iterator[str]:
     for what, items, total in (
         (f"missing parts (run the job again to write them{unless})", audit.missing_parts, audit.missing),
         (f"unfinished parts (run the job again to finish them{unless})", audit.short_parts, len(audit.short_parts)),
-        ("damaged parts (delete them, and run the job again)", audit.damaged_parts, len(audit.damaged_parts)),
+        ("damaged parts (run the job again to make them anew)", audit.damaged_parts, len(audit.damaged_parts)),
         ("boards that are not solutions, counting from 0", audit.invalid_boards, len(audit.invalid_boards)),
     ):
         if total:
@@ -61,4 +62,5 @@ def _to_json(audit: Audit) -> dict[str, Any]:
         "requested": manifest.count,
         "parts": manifest.parts,
         **found,
+        "fingerprint": fingerprint.spelt(audit.fingerprint) if audit.boards > len(audit.invalid_boards) else None,
     }

@@ -40,10 +40,10 @@ class SiteOptions:
         if workers is not None and workers != "all":
             self._workers = whole("--workers", parse_whole("--workers", workers), 1, 1024)
 
-    def open(self, clock: Clock, stack: contextlib.ExitStack) -> Site:
+    def open(self, clock: Clock, stack: contextlib.ExitStack, slower_on_gpu: str | None = None) -> Site:
         """Any workers last as long as the stack. The wait for them counts against the clock's limit."""
         if not self._on_cluster:
-            return open_site(clock, *self._choice)
+            return open_site(clock, *self._choice, slower_on_gpu=slower_on_gpu)
         from gpuqueens.runs.cluster.connect import local_client, remote_client
 
         backend = self._choice[0]

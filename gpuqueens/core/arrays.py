@@ -7,13 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-Boards = NDArray[np.uint32]
-"""`column[row]`, 0-based: one board, or one board a line."""
+Boards = NDArray[np.unsignedinteger[Any]]
+"""`column[row]`, 0-based and of the `column_type`: one board, or one board a line."""
 
 Tick = Callable[[float], None]
 """Long loops call this often with the fraction done. It draws progress, and raises to stop the work."""
 
-MAX_N = 2**32 - 1
+MAX_N = 2**40
+MAX_NARROW_N = 2**32 - 1  # the largest n with 32-bit columns, and so the largest that takes constraints or text input
+
+
+def column_type(n: int) -> type[np.unsignedinteger[Any]]:
+    return np.uint32 if n <= MAX_NARROW_N else np.uint64
 
 
 def no_tick(fraction: float) -> None:

@@ -55,7 +55,7 @@ class Clock:
         self._last_board = time.monotonic()
 
     def stop(self) -> None:
-        """Every later tick raises Stop."""
+        """Every later tick raises Stop, but for those of phases that only deliver verified boards."""
         self._stopped = True
 
     def check(self) -> None:
@@ -66,7 +66,7 @@ class Clock:
             raise Stop("gave_up", f"no new board in {limits.stall_seconds:g} s; set a time limit to search longer")
 
     def tick(self, phase: str, fraction: float | None, detail: str = "", *, limited: bool = True) -> None:
-        if self._stopped:
+        if self._stopped and limited:
             raise Stop("gave_up", "the run was cancelled")
         if limited:
             self.check()

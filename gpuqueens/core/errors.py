@@ -30,3 +30,10 @@ class NoBackendError(UnavailableError):
 
 class OutOfMemoryError(UnavailableError):
     """The work does not fit. Unlike a faulty back end, that is a reason to skip a benchmark."""
+
+    @classmethod
+    def during(cls, n: int, backend: str) -> "OutOfMemoryError":
+        """For work that had seemed to fit."""
+        return cls(
+            f"n={n} ran out of memory on the {backend} back end; stop other programs that use it, or choose a smaller n"
+        )

@@ -1,7 +1,8 @@
 """How much memory is really free, and the refusal of work that cannot fit."""
 
 import bisect
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 
 from gpuqueens.core import cgroups
 from gpuqueens.core.arrays import MAX_N
@@ -46,12 +47,12 @@ def largest_n(needed: Callable[[int], int], free: int) -> int:
     return bisect.bisect_right(range(1, MAX_N + 1), free, key=needed)
 
 
-def require(n: int, needed: Callable[[int], int], free: Callable[[], int], where: str) -> None:
+def require(n: int, needed: Callable[[int], int], free: Callable[[], int], where: str, advice: str = "") -> None:
     """Refuses an n whose `needed(n)` bytes are more than are free."""
     if needed(n) > SURELY_FREE and needed(n) > (room := free()):
         raise OutOfMemoryError(
             f"n={n} needs {_size(needed(n))} of {where} memory and {_size(room)} are free; "
-            f"the largest n that fits is {largest_n(needed, room)}"
+            f"the largest n that fits is {largest_n(needed, room)}{advice}"
         )
 
 
@@ -59,6 +60,15 @@ def require_bytes(needed: int, what: str, remedy: str) -> None:
     """Refuses work that needs more host memory than is free."""
     if needed > SURELY_FREE and needed > (room := host_free_bytes()):
         raise OutOfMemoryError(f"{what} needs {_size(needed)} of host memory and {_size(room)} are free; {remedy}")
+
+
+@contextlib.contextmanager
+def explained(what: str, remedy: str) -> Iterator[None]:
+    """For work whose need is not known beforehand."""
+    try:
+        yield
+    except MemoryError:
+        raise OutOfMemoryError(f"{what} needs more memory than is free; {remedy}") from None
 
 
 def _size(count: int) -> str:

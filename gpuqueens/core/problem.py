@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuqueens.core.arguments import board_size
-from gpuqueens.core.arrays import Array
+from gpuqueens.core.arrays import MAX_NARROW_N, Array
 from gpuqueens.core.errors import InputError
 
 
@@ -51,6 +51,8 @@ class Problem:
             "excluded_sums": _diagonals("excluded_sums", excluded_sums, 0, 2 * n - 2),
             "excluded_differences": _diagonals("excluded_differences", excluded_differences, 1 - n, n - 1),
         }.items():
+            if len(values) and n > MAX_NARROW_N:
+                raise InputError(f"a board with constraints has n up to {MAX_NARROW_N}, not {n}")
             values.flags.writeable = False
             object.__setattr__(self, name, values)
 

@@ -18,7 +18,6 @@ from gpuqueens.backends.native.startup import compiled
 from gpuqueens.backends.native.tuning import Tuning
 from gpuqueens.backends.numpy.backend import NumpyBackend
 from gpuqueens.backends.protocol import Backend
-from gpuqueens.core import memory
 from gpuqueens.core.arrays import Boards, no_tick
 from gpuqueens.core.clock import Clock
 from gpuqueens.core.cores import usable_cores
@@ -26,11 +25,13 @@ from gpuqueens.core.errors import Error, NoBackendError
 from gpuqueens.core.outcome import Stop
 from gpuqueens.core.problem import Problem, as_problem
 from gpuqueens.exact.counting import count_solutions
-from gpuqueens.method import annealing, plans
+from gpuqueens.method import annealing
 from gpuqueens.method.free_space import FreeSpace
 from gpuqueens.search import stream
+from gpuqueens.search.bands import BandSearch
 from gpuqueens.search.job import Job
 from gpuqueens.search.search import Search
+from gpuqueens.search.sizing import largest_plain_n
 
 _REPORT = "report this with the output of: gpuqueens doctor --json"
 
@@ -43,7 +44,7 @@ def examine(device: int | None = None) -> dict[str, Any]:
         "python": platform.python_version(),
         "numpy": np.__version__,
         **dict.fromkeys(("cupy", "driver", "nvrtc", "kernel_cache", "problem", "cause", "remedy")),
-        "numpy_largest_n": _largest_n(NumpyBackend()),
+        "numpy_largest_n": largest_plain_n(NumpyBackend()),
         "native": _examine_native(),
         "gpus": [],
     }
@@ -72,40 +73,36 @@ def _require_passes(who: str, outcomes: dict[str, str], remedy: str) -> None:
             raise NoBackendError("self_test_failed", f"{who} failed the check '{name}': {outcome}", remedy)
 
 
-def _largest_n(backend: Backend) -> int:
-    return memory.largest_n(lambda n: backend.searcher.restart_bytes(plans.descent(n)), backend.memory.free_bytes())
-
-
 def _examine_native() -> dict[str, Any]:
     report: dict[str, Any] = {"ok": False, "threads": usable_cores(), "checks": {}}
     report |= dict.fromkeys(("instructions", "largest_n", "problem", "cause", "remedy"))
     try:
         report["instructions"] = compiled().instructions()
         backend = NativeBackend(Tuning(report["threads"]))
-        spread = NativeBackend(Tuning(3, small_board=0, segment_slots=8, unsorted_board=0, sorted_rows=64))
-        report["checks"] = _outcomes(backend, spread, ("one thread", "many threads"), 300_000)
+        spread = NativeBackend(Tuning(3, cached_board=0, whole_board=0, unsorted_board=0))
+        report["checks"] = _outcomes(backend, spread, ("cached", "prefetched"), 600_000)
         _require_passes("the native code", report["checks"], f"use --backend numpy, and {_REPORT}")
     except NoBackendError as error:
         return report | _fault(error)
-    return report | {"ok": True, "largest_n": _largest_n(backend)}
+    return report | {"ok": True, "largest_n": largest_plain_n(backend)}
 
 
 def _examine_gpu(backend: CudaBackend) -> dict[str, Any]:
     device = backend.device
-    spread = CudaBackend(device, replace(backend.tuning, shared_bytes=0, narrow=16, mark_bytes=512))
-    outcomes = _outcomes(backend, spread, ("one block", "whole GPU"), 1 + 60_000 * max(3, device.multiprocessors))
+    spread = CudaBackend(device, replace(backend.tuning, shared_bytes=0, mark_bytes=512))
+    outcomes = _outcomes(backend, spread, ("shared memory", "global memory"), 530_001 + 50_000 * device.multiprocessors)
     working = set(outcomes.values()) == {"ok"}
     return {
         "index": device.index,
         "name": device.name,
         "free_bytes": backend.memory.free_bytes() if working else None,
-        "largest_n": _largest_n(backend) if working else None,
+        "largest_n": largest_plain_n(backend) if working else None,
         "checks": outcomes,
     }
 
 
 def _outcomes(backend: Backend, spread: Backend, schedules: tuple[str, str], large: int) -> dict[str, str]:
-    """`spread` treats a small board as it would a huge one. A board of n = `large` keeps the whole machine busy."""
+    """`spread` treats a small board as it would a huge one. A board of n = `large` has several bands."""
     checks: dict[str, tuple[Backend, Callable[..., object], object]] = {
         schedules[0]: (backend, _digest, 200),
         schedules[1]: (spread, _digest, 3000),
@@ -139,7 +136,8 @@ def _tight() -> Problem:
 
 
 def _boards(problem: Problem, backend: Backend) -> Boards:
-    search = Search(Job(problem, seed=1, max_restarts=100), backend, Clock())
+    job = Job(problem, seed=1, max_restarts=100)
+    search = BandSearch(job, backend, Clock()) if job.in_bands else Search(job, backend, Clock())
     boards: Boards = next(stream.delivered(search, [range(1)], 1)).boards
     return boards
 
@@ -155,7 +153,8 @@ def _verdicts(n: int, backend: Backend) -> object:
     """On a solution, and on boards that are wrong only in their columns, one kind of diagonal, or their edge."""
     solution, rows = _boards(Problem(n), NumpyBackend())[0], np.arange(n)
     boards = np.array([solution, np.zeros(n), rows, rows[::-1], solution + 1], np.uint32)
-    return backend.verifier.valid_host_boards(boards, no_tick).tolist()
+    valid, fingerprints = backend.verifier.check(boards, 7)
+    return valid.tolist(), fingerprints[:-1].tolist()
 
 
 def _annealed(problem: int | Problem, backend: Backend) -> object:

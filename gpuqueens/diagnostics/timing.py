@@ -38,7 +38,7 @@ def compile_seconds(backend: Backend) -> float:
 
 def _run(n: int, count: int, seed: int, backend: Backend) -> None:
     clock = Clock()
-    for _ in Run(Job(Problem(n), seed), Sink(count), ThisProcess(clock, backend), clock).blocks():
+    for _ in Run(Job(Problem(n), seed), Sink(count), ThisProcess(clock, backend), clock).blocks(whole=False):
         pass
 
 

@@ -54,4 +54,4 @@ def squeeze(cells: Array) -> bytes:
 
 def total_digits(n: int) -> int:
     """The digits in 0 to n - 1, written out."""
-    return n + sum(max(0, n - 10**power) for power in range(1, 11))
+    return n + sum(max(0, n - 10**power) for power in range(1, len(str(n))))

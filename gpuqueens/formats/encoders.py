@@ -4,7 +4,7 @@ import io
 
 import numpy as np
 
-from gpuqueens.core.arrays import Array
+from gpuqueens.core.arrays import Array, column_type
 from gpuqueens.formats import digits
 
 _CHUNK = 1 << 15  # queens at a time, so that temporaries stay in cache
@@ -93,7 +93,7 @@ class Csv(Encoder):
         cells = np.empty((count, width, lead + 2 * self._cells), np.uint32)
         if lead:
             digits.spell(np.arange(board, board + count)[:, None], b",", cells[..., :lead])
-        digits.spell(np.arange(top, top + width, dtype=np.uint32), b",", cells[..., lead : -self._cells])
+        digits.spell(np.arange(top, top + width, dtype=column_type(self.n)), b",", cells[..., lead : -self._cells])
         digits.spell(columns + self.base, b"\n", cells[..., -self._cells :])
         return digits.squeeze(cells)
 
@@ -122,15 +122,16 @@ class Npy(Encoder):
     def __init__(self, n: int, base: int, count: int | None) -> None:
         super().__init__(n, base, count)
         self.chunk = 8 * _CHUNK
+        self._type = np.dtype(column_type(n)).newbyteorder("<")
 
     def head(self, count: int) -> bytes:
-        return npy_header("<u4", (self.n,) if self.count is None else (count, self.n))
+        return npy_header(self._type.str, (self.n,) if self.count is None else (count, self.n))
 
     def piece(self, columns: Array, board: int, top: int) -> bytes:
-        return columns.astype("<u4", copy=False).tobytes()
+        return columns.astype(self._type, copy=False).tobytes()
 
     def size(self) -> int:
-        return 4 * self.n
+        return self._type.itemsize * self.n
 
 
 ENCODERS: dict[str, type[Encoder]] = {

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, BinaryIO
 
+from gpuqueens.core import memory
 from gpuqueens.core.arrays import Tick, no_tick
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.problem import Problem
@@ -15,11 +16,15 @@ from gpuqueens.formats import atoms, grids, headers, npy
 from gpuqueens.formats.blocks import passed_over
 from gpuqueens.formats.decoding import decode, named, simplify
 from gpuqueens.formats.model import Reading, Request, Rival, noted
+from gpuqueens.formats.npy_stream import NpyStream
 from gpuqueens.formats.problems import meant_problem
 from gpuqueens.formats.sequences import read_sequences
 from gpuqueens.formats.tokens import Tokens, tokenize
 
 INPUT_FORMATS = ("auto", "list", "boards", "pairs", "grid", "chess")
+
+_BYTES_TO_READ = 3  # of memory, at the least, for each byte of a file that is read whole
+_WAY_OUT = "save the board as a .npy of its columns, which `verify` and `show` read a piece at a time"
 
 # With the format that each reads. Of two that explain a file equally well, the earlier is the more specific.
 _PARSERS = {grids.read_grid: "grid", grids.read_fen: "chess", headers.read_columns: "pairs", atoms.read_atoms: "pairs"}
@@ -30,14 +35,14 @@ _SIZE_HINT = re.compile(rb'(?i)\b(?:(?:board|size|n|row|col)\((?:0\.\.)?0\)|size
 
 def read_file(path: str | os.PathLike[str], *, tick: Tick = no_tick, **options: Any) -> Reading:
     """The boards in a file, given a `format` and a `base` or not. InputError names the file, place and cause."""
-    with named(os.fspath(path)), open(path, "rb") as stream:
-        return _boards(_contents(stream, request := Request(**options), tick), request)
+    with named(os.fspath(path)), open(path, "rb") as stream, _within_memory(os.fspath(path)):
+        return _boards(_contents(*_begun(stream), request := Request(**options), tick), request)
 
 
 def read_stream(stream: BinaryIO, name: str, *, tick: Tick = no_tick, **options: Any) -> Reading:
     """As `read_file`, for an open file or a pipe."""
-    with named(name):
-        return _boards(_contents(stream, request := Request(**options), tick), request)
+    with named(name), _within_memory(name):
+        return _boards(_contents(*_begun(stream), request := Request(**options), tick), request)
 
 
 def read_answers(stream: BinaryIO, name: str, *, base: int | None = None, tick: Tick = no_tick) -> Reading:
@@ -45,26 +50,56 @@ def read_answers(stream: BinaryIO, name: str, *, base: int | None = None, tick: 
     return read_stream(stream, name, format="boards", base=base, lenient=True, tick=tick)
 
 
-def read_either(stream: BinaryIO, name: str, *, tick: Tick = no_tick, **options: Any) -> Problem | Reading:
-    """The problem that a file states, or else its boards. A `format` or a `base` says that it holds boards."""
-    with named(name):
-        found = [_contents(stream, request := Request(**options), tick)]  # popped, so that a long text can be freed
-        problem = meant_problem(found[0]) if isinstance(found[0], Tokens) and request == Request() else None
+def read_any(
+    stream: BinaryIO, name: str, *, problems: bool = False, tick: Tick = no_tick, **options: Any
+) -> Problem | Reading | NpyStream:
+    """As `read_stream`, but a large .npy is left in the stream, which must then stay open.
+
+    With `problems`, a file that states a problem gives that. A `format` or a `base` says that it holds boards.
+    """
+    with named(name), _within_memory(name):
+        request, (stream, path, head) = Request(**options), _begun(stream)
+        if request.base in (None, 0, 1) and (large := NpyStream.of(head, stream, name, request)):
+            return large
+        found = [_contents(stream, path, head, request, tick)]  # popped, so that a long text can be freed
+        problem = (
+            meant_problem(found[0]) if problems and isinstance(found[0], Tokens) and request == Request() else None
+        )
         return problem or _boards(found.pop(), request)
 
 
-def _contents(stream: BinaryIO, request: Request, tick: Tick) -> Reading | Tokens:
+def _begun(stream: BinaryIO) -> tuple[BinaryIO, str | None, bytes]:
+    """The stream, its path if it is a file, and its first bytes."""
+    return stream, _path(stream), stream.read(4096)
+
+
+def _within_memory(name: str) -> contextlib.AbstractContextManager[None]:
+    return memory.explained(f"reading {name}", _WAY_OUT)
+
+
+def _contents(stream: BinaryIO, path: str | None, head: bytes, request: Request, tick: Tick) -> Reading | Tokens:
     """The boards of a .npy, or the tokens of a text."""
     if request.format not in INPUT_FORMATS:
         raise InputError(f"there is no input format {request.format!r}; choose one of {', '.join(INPUT_FORMATS)}")
     if request.base not in (None, 0, 1):
         raise InputError(f"the base must be 0 or 1, not {request.base!r}")
-    path, head = _path(stream), stream.read(4096)
     if head.startswith(npy.MAGIC):
-        return npy.read_npy(stream if path else io.BytesIO(head + stream.read()), path, request)
+        return npy.read_npy(stream if path else io.BytesIO(_whole(stream, path, head)), path, request)
     if len(head) == 4096 and not any(head):  # an endless device, or a file that was never filled
         raise InputError("this holds zero bytes, not text; is it the right file?")
-    return tokenize(simplify(decode(head + stream.read())), tick)
+    return tokenize(simplify(decode(_whole(stream, path, head))), tick)
+
+
+def _whole(stream: BinaryIO, path: str | None, head: bytes) -> bytes:
+    """All the bytes, or a refusal as soon as it is clear that reading them would not fit memory."""
+    if path is not None:
+        memory.require_bytes(_BYTES_TO_READ * os.path.getsize(path), f"reading {path}", _WAY_OUT)
+        return head + stream.read()
+    data = io.BytesIO(head)
+    data.seek(0, io.SEEK_END)
+    while len(head) == 4096 and data.write(stream.read(1 << 24)):
+        memory.require_bytes((_BYTES_TO_READ - 1) * data.tell(), f"reading {data.tell()} bytes or more", _WAY_OUT)
+    return data.getvalue()
 
 
 def _path(stream: BinaryIO) -> str | None:

@@ -2,16 +2,22 @@
 
 import contextlib
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gpuqueens.check import fingerprint
 from gpuqueens.check.conflicts import EXAMPLES, KINDS, batch_totals, board_conflicts, loose_conflicts
-from gpuqueens.check.validity import Validity, valid_boards
+from gpuqueens.check.constraints import obeys
+from gpuqueens.check.large import EachBand, LargeBoard, examine
+from gpuqueens.check.validity import Verifier, valid_boards
 from gpuqueens.check.verdict import Verdict
 from gpuqueens.core.arrays import Array, Tick, no_tick
 from gpuqueens.core.errors import InputError
+from gpuqueens.core.problem import Problem
 from gpuqueens.formats.model import LooseQueens, Reading
+from gpuqueens.formats.npy_stream import NpyStream
 
 _EXPLAINED = 10  # bad boards
 _BATCH = 1 << 15  # queens
@@ -34,6 +40,7 @@ class FileVerdict:
     by_kind: dict[str, int]  # attacking pairs, over all boards
     faults: tuple[Fault, ...]  # the first few bad boards
     notes: tuple[str, ...]
+    fingerprint: int | None  # None if some row has no queen, or several
 
     @property
     def valid(self) -> bool:
@@ -44,10 +51,19 @@ class FileVerdict:
         return sum(self.by_kind.values())
 
 
-def check(reading: Reading, validity: Validity = valid_boards, tick: Tick = no_tick) -> FileVerdict:
-    """Lets `validity` judge the boards with one queen a row, and explains the ones that fail."""
+def check(
+    reading: Reading,
+    verifier: Verifier | None = None,
+    problem: Problem | None = None,
+    tick: Tick = no_tick,
+    first: int = 0,
+) -> FileVerdict:
+    """Judges the boards with one queen a row, and explains the ones that fail. The first has this place in its file."""
     n, columns = reading.n, reading.columns
-    failed = np.flatnonzero(~validity(columns, tick)) if len(columns) else np.empty(0, np.int64)
+    failed, terms = np.empty(0, np.int64), np.empty(0, np.uint64)
+    if len(columns):
+        valid, terms = (verifier or Verifier()).check(columns, first, tick)
+        failed = np.flatnonzero(~valid if problem is None else ~(valid & obeys(problem, columns)))
     bad = places = failed
     totals = Counter(dict.fromkeys(KINDS, 0))
     if reading.regular is not None and reading.loose is not None:
@@ -60,12 +76,56 @@ def check(reading: Reading, validity: Validity = valid_boards, tick: Tick = no_t
             totals.update(fault.verdict.by_kind)
     rest = failed[places > faults[-1].index] if faults else failed
     group = max(1, _BATCH // n)
-    for first in range(0, len(rest), group):
-        tick(first / len(rest))
-        part = rest[first : first + group]
+    for done in range(0, len(rest), group):
+        tick(done / len(rest))
+        part = rest[done : done + group]
         totals.update(board_conflicts(columns[part[0]])[0] if n > _BATCH else batch_totals(columns[part]))
     # A board may have failed for a constraint alone, which is no reason to doubt the reading.
-    return FileVerdict(reading, bad, dict(totals), faults, doubts(reading, None if bad.size else True))
+    notes = doubts(reading, None if bad.size else True)
+    return FileVerdict(
+        reading, bad, dict(totals), faults, notes, fingerprint.total(terms) if reading.loose is None else None
+    )
+
+
+def check_large(
+    reading: Reading,
+    board: LargeBoard,
+    verifier: Verifier,
+    tick: Tick,
+    place: int = 0,
+    each: EachBand | None = None,
+) -> FileVerdict:
+    """The same for a reading of one board, which does not hold it."""
+    verdict, terms, note = examine(board, place, verifier, tick, each)
+    bad, notes = np.flatnonzero([not verdict.valid]), (*reading.notes, *filter(None, [note]))
+    return FileVerdict(reading, bad, dict(verdict.by_kind), (Fault(0, verdict, board.n),) * len(bad), notes, terms)
+
+
+def check_stream(stream: NpyStream, verifier: Verifier, tick: Tick) -> FileVerdict:
+    """The same for all the boards of a large .npy."""
+
+    def check_all(pieces: Iterator[Array | LargeBoard]) -> FileVerdict:
+        bad, totals, faults, notes = [], Counter(dict.fromkeys(KINDS, 0)), list[Fault](), dict[str, None]()
+        done = terms = 0
+        for piece in pieces:
+            count = 1 if isinstance(piece, LargeBoard) else len(piece)
+
+            def within(fraction: float, done: int = done, count: int = count) -> None:
+                tick((done + fraction * count) / stream.count)
+
+            within(0.0)
+            if isinstance(piece, LargeBoard):
+                found = check_large(stream.reading(), piece, verifier, within, done)
+            else:
+                found = check(stream.reading(piece), verifier, None, within, done)
+            bad.append(done + found.bad)
+            totals.update(found.by_kind)
+            faults += [replace(fault, index=done + fault.index) for fault in found.faults[: _EXPLAINED - len(faults)]]
+            notes |= dict.fromkeys(found.notes)
+            done, terms = done + count, fingerprint.total(found.fingerprint or 0, terms)
+        return FileVerdict(stream.reading(), np.concatenate(bad), dict(totals), tuple(faults), tuple(notes), terms)
+
+    return stream.consume(check_all)
 
 
 def _fault(reading: Reading, index: int, tick: Tick) -> Fault:

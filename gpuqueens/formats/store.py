@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuqueens.check.verdict import as_boards
+from gpuqueens.core import memory
 from gpuqueens.core.arguments import first_number, path_of
-from gpuqueens.core.arrays import Boards
+from gpuqueens.core.arrays import Boards, column_type
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.problem import Problem
 from gpuqueens.formats.files import AtomicFile
@@ -28,7 +29,10 @@ def load_file(path: str, format: str, base: int | None) -> Boards:
             f"{path}: some row ({reading}) has no queen or several, so this is not one column "
             "a row; `gpuqueens verify` says which"
         )
-    return np.array(reading.columns if reading.many else reading.columns[0], np.uint32, order="C")
+    kind = column_type(reading.n)
+    advice = "map a .npy with numpy.load(path, mmap_mode='r')"
+    memory.require_bytes(reading.columns.size * kind().itemsize, f"loading {path}", advice)
+    return np.array(reading.columns if reading.many else reading.columns[0], kind, order="C")
 
 
 def save(path: str | os.PathLike[str], board: ArrayLike, *, format: str | None = None, base: int = 1) -> None:
@@ -45,7 +49,7 @@ def save(path: str | os.PathLike[str], board: ArrayLike, *, format: str | None =
     with BoardWriter(name, boards.shape[-1], format=format, base=base, count=count) as out:
         if doubt := misleading_suffix(name, format):
             warnings.warn(doubt, stacklevel=2)
-        out.write(np.atleast_2d(boards).astype(np.uint32, copy=False))
+        out.write(np.atleast_2d(boards).astype(column_type(boards.shape[-1]), copy=False))
         out.commit()
 
 

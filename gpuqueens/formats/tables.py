@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gpuqueens.check.validity import valid_boards
-from gpuqueens.core.arrays import MAX_N, Array, first_where, pieces
+from gpuqueens.core.arrays import MAX_NARROW_N, Array, first_where, pieces
 from gpuqueens.core.errors import InputError
 from gpuqueens.formats.model import MAX_GRID, Reading, Request, Rival, Where, from_squares, noted
 from gpuqueens.formats.tokens import NEWLINE, TITLE, TWO_CLOSED
@@ -185,7 +185,7 @@ def read_pairs(
 ) -> Reading:
     """`boards` labels each pair's board. The size is as declared, or else the least that holds them."""
     low, high = min(int(rows.min()), int(columns.min())), max(int(rows.max()), int(columns.max()))
-    base, limit = int(low > 0) if request.base is None else request.base, request.n or MAX_N
+    base, limit = int(low > 0) if request.base is None else request.base, request.n or MAX_NARROW_N
     running = boards is None and columns.min() > 0 and rows[0] == 0 and counts_up(rows)  # as from enumerate()
     if running and base == 1:
         return read_pairs(rows.astype(np.int64) + 1, columns, None, request, where, form)

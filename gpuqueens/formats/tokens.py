@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpuqueens.core.arrays import MAX_N, Array, Tick, no_tick
+from gpuqueens.core.arrays import MAX_NARROW_N, Array, Tick, no_tick
 from gpuqueens.core.errors import InputError
 
 Span = tuple[int, int]  # a stretch of a shape
@@ -51,7 +51,7 @@ def quote(token: bytes) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Tokens:
-    """`q = [2, 14.5] # x` has the shape `q = [0, 9] `: 0 is a whole number up to MAX_N, and 9 is any other."""
+    """`q = [2, 14.5] # x` has the shape `q = [0, 9] `: 0 is a whole number up to MAX_NARROW_N, and 9 is any other."""
 
     shape: bytes  # starts and ends with a newline
     values: Array  # uint32, one for each number; a 9 has its index in `odd`
@@ -169,8 +169,8 @@ def tokenize(text: bytes, tick: Tick = no_tick) -> Tokens:
 
     def decimal(match: re.Match[bytes]) -> bytes:
         value = float(match[0])
-        if not value.is_integer() or value > MAX_N:
-            value = MAX_N + 1 + (odd.setdefault(match[0], len(odd)) if len(odd) < 1 << 16 else 0)
+        if not value.is_integer() or value > MAX_NARROW_N:
+            value = MAX_NARROW_N + 1 + (odd.setdefault(match[0], len(odd)) if len(odd) < 1 << 16 else 0)
         return b"%d" % value
 
     shape, values = bytearray(b"\n"), bytearray()  # these grow in place
@@ -187,8 +187,8 @@ def tokenize(text: bytes, tick: Tick = no_tick) -> Tokens:
         kinds = np.frombuffer(zeros, np.uint8).copy()
         kinds[1:] *= (kinds[1:] != ord("0")) | (kinds[:-1] != ord("0"))  # only a number's first digit stays
         numbers = np.fromstring(chunk.translate(_SPACED), np.int64, sep=" ") if b"0" in zeros else np.empty(0)
-        if numbers.max(initial=0) > MAX_N:
-            kinds[np.flatnonzero(kinds == ord("0"))[numbers > MAX_N]] = ord("9")
+        if numbers.max(initial=0) > MAX_NARROW_N:
+            kinds[np.flatnonzero(kinds == ord("0"))[numbers > MAX_NARROW_N]] = ord("9")
         values += numbers.astype(np.uint32).tobytes()
         shape += kinds.tobytes().translate(None, b"\0")
     del code

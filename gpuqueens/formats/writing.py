@@ -43,7 +43,8 @@ class _Mark(NamedTuple):
 
     boards: int = 0
     size: int = 0  # the bytes that hold those boards
-    beyond: int = 0  # the bytes of an unfinished board
+    rows: int = 0  # those of an unfinished board
+    beyond: int = 0  # and their bytes
 
 
 class BoardWriter:
@@ -82,12 +83,6 @@ class BoardWriter:
     def _check_destination(self, format: str) -> None:
         if format == "npy" and self._stream.isatty():
             raise InputError("a .npy board is binary, and this is a terminal; save it with -o FILE.npy")
-        dropped = self._file is not None and self._file.path == os.devnull
-        if format == "npy" and self._most > 1 and not self._atomic and not dropped:
-            raise InputError(
-                "a .npy of many boards needs a file, since its header holds the final count; "
-                "use -o FILE.npy, or --format list for a pipe"
-            )
         if self._file and self._file.temporary and self._encoder:
             disk, needed = shutil.disk_usage(self._file.temporary), self._encoder.size()
             if disk.total and disk.free < needed:  # some network file systems report no size at all
@@ -97,19 +92,24 @@ class BoardWriter:
                 )
 
     def write(self, block: Boards, tick: Tick = no_tick) -> None:
-        """Adds the lines of a (k, n) array of 0-based boards. After a failure, only commit or leave."""
-        if block.ndim != 2 or block.shape[1] != self._n or self.written + len(block) > self._most:
+        """Adds the lines of a (k, n) array of 0-based boards, or in a (1, h) array the next rows of one board.
+
+        After a failure, only commit or leave.
+        """
+        n, start = self._n, self._mark.rows
+        count, width = block.shape if block.ndim == 2 else (0, 0)
+        if not (0 < width <= n - start and (width == n or count == 1)) or self.written + count > self._most:
             raise ValueError(f"no room for boards of shape {block.shape} in this output")
-        encoder, n = self._encoder, self._n
+        encoder = self._encoder
         if encoder is None:
-            self._mark = _Mark(self.written + len(block))
+            self._mark = _Mark(self.written + count * (start + width == n), rows=(start + width) % n)
             return
         group = max(1, encoder.chunk // n)
-        for first in range(0, len(block), group):
-            for top in range(0, n, encoder.chunk):
-                if first or top:
-                    tick((first + top / n) / len(block))
-                columns = block[first : first + group, top : top + encoder.chunk]
+        for first in range(0, count, group):
+            for row in range(0, width, encoder.chunk):
+                if first or row:
+                    tick((first + row / width) / count)
+                columns, top = block[first : first + group, row : row + encoder.chunk], start + row
                 try:
                     self._send(encoder, columns, top)
                 except UnavailableError:
@@ -137,7 +137,7 @@ class BoardWriter:
         if top + columns.shape[1] == self._n:
             after = _Mark(before.boards + len(columns), before.size + before.beyond + len(data))
         else:
-            after = before._replace(beyond=before.beyond + len(data))
+            after = before._replace(rows=top + columns.shape[1], beyond=before.beyond + len(data))
         if self._atomic:
             stream.write(data + encoder.tail())  # so that the file has room for its end, wherever that comes
             stream.seek(after.size + after.beyond)
@@ -155,7 +155,8 @@ class BoardWriter:
     def commit(self) -> None:
         """Makes a valid file of the whole boards written so far; of none, no file.
 
-        What went to a pipe cannot be cut off: a board interrupted there stays visibly unfinished.
+        What went to a pipe cannot be cut off: a board interrupted there stays visibly unfinished, and a .npy
+        that ends short holds less than its header says.
         """
         mark, encoder = self._mark, self._encoder
         if self._finished or encoder is None or not mark.boards:

@@ -10,7 +10,8 @@ from gpuqueens.core.arrays import Tick
 from gpuqueens.method.free_space import FreeSpace
 from gpuqueens.method.words import diagonal_words, word_count
 
-SEARCH_VERSION = 2
+SEARCH_VERSION = 3
+LARGEST_SINGLE_BAND = 1 << 19  # a larger plain board is made as `bands.py` describes
 MAX_RANDOM_START = 5000  # the classic method scores about n^3 / 14 swaps
 # The weighted search lists every usable square, so it takes more rows only where few are usable.
 MAX_WEIGHTED_ROWS, MAX_SPARSE_ROWS, MAX_WEIGHTED_SQUARES = 2048, 1 << 14, 1 << 22
@@ -18,6 +19,8 @@ MAX_WEIGHTED_ROWS, MAX_SPARSE_ROWS, MAX_WEIGHTED_SQUARES = 2048, 1 << 14, 1 << 2
 # The phases of a restart; `kernels/base.h` repeats them.
 PLACING, PLACED, REPAIRING, SOLVED, STUCK = range(5)
 UNKNOWN = 2**32 - 1  # the conflicts of a restart that has no whole board yet
+_FEWEST_STAGES = 8
+RUN_PATIENCE = 1 << 16  # rounds in a row that may place nothing in a zone with columns to spare
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +36,7 @@ class Descent:
     idle_steps: int  # steps in a row with no gain, after which the restart is stuck
     classic: bool = False  # a step scores every attacked row, not one, and makes only swaps that gain
     step_budget: int = 1 << 16
+    wave_slots: int = 1024  # slots that play at once; `kernels/place.h` has room for no more
 
     @property
     def words(self) -> int:
@@ -43,6 +47,11 @@ class Descent:
     def word_width(self) -> int:
         """Of the widest."""
         return -(-self.n // word_count(self.n))
+
+    @property
+    def stages(self) -> int:
+        """Of its queue; see `Stage` in `kernels/place.h`. More make the density smoother, and cost more to shuffle."""
+        return _FEWEST_STAGES if self.free < 256 else 16 if self.free < 4096 else 64
 
     @property
     def taken_words(self) -> int:
@@ -100,7 +109,7 @@ def _descent(n: int, start: str, space: FreeSpace | None) -> Descent:
     if start == "random":
         return Descent(n, space, free, idle_rounds=0, most_left=free, partners=free, idle_steps=1, classic=True)
     # On a board of one word, the rows would be placed strictly in order, which favours a few solutions.
-    idle_rounds = 8 if word_count(n) > 1 else 0
+    idle_rounds = 8 if word_count(n) > 1 and free >= _FEWEST_STAGES else 0
     if space is None:  # under a hundred rows are left at any n, and one partner in a hundred helps
         return Descent(n, None, n, idle_rounds, most_left=min(n, 256), partners=min(n, 32), idle_steps=min(n, 256))
     # Where the weighted search can follow, it is the better use of time. Else take on what the steps allow.

@@ -2,32 +2,32 @@
 
 import numpy as np
 
-from gpuqueens.core.arrays import Array, pieces, ranks
+from gpuqueens.core.arrays import Array, Tick, no_tick, pieces
 
 U32, U64 = np.uint32, np.uint64
 
 # What a draw is for. Draws of one key and step differ by this alone.
-JOIN, SHUFFLE, TURN, ORIGIN, PICK, TIE = range(6)
+JOIN, SHUFFLE, TURN, ORIGIN, PICK, TIE, BAND, ZONE = range(8)
+
+MIX_FIRST = U32(0x9E3779B1)
 
 _GOLDEN = 0x9E3779B97F4A7C15
 _SHUFFLE_STAGES = 16
 # Arrays of no dimension, which NumPy takes in faster than scalars: most calls here are on a few elements.
-_MIX_FIRST, _MIX_SECOND, _27, _30, _31 = (
-    np.array(x, U64) for x in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB, 27, 30, 31)
-)
+_FIRST_64, _SECOND_64, _27, _30, _31 = (np.array(x, U64) for x in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB, 27, 30, 31))
 
 
 def mix64(x: Array) -> Array:
     """SplitMix64's finaliser, a bijection of uint64."""
-    x = (x ^ x >> _30) * _MIX_FIRST
-    x = (x ^ x >> _27) * _MIX_SECOND
+    x = (x ^ x >> _30) * _FIRST_64
+    x = (x ^ x >> _27) * _SECOND_64
     mixed: Array = x ^ x >> _31
     return mixed
 
 
 def mix32(x: Array, salt: Array) -> Array:
     """A cheap hash of uint32, for use on every element. Its high bits are the good ones."""
-    x = (x ^ salt) * U32(0x9E3779B1)
+    x = (x ^ salt) * MIX_FIRST
     x ^= x >> U32(15)
     x *= U32(0x85EBCA6B)
     return x
@@ -54,9 +54,13 @@ def below(bits: Array, limit: int | Array) -> Array:
     return scaled.view(np.int64)
 
 
-def hash_below(x: Array, salt: Array, limit: int | Array) -> Array:
+def hash_below(x: Array, salt: Array, limit: int | np.uint32 | Array) -> Array:
     """A uint32 below a limit of at most 2^16, for each x."""
-    x = mix32(x, salt)
+    return scaled(mix32(x, salt), limit)
+
+
+def scaled(x: Array, limit: int | np.uint32 | Array) -> Array:
+    """Turns each hash, in place, into a number below a limit of at most 2^16."""
     x >>= U32(16)
     x *= limit
     x >>= U32(16)
@@ -76,35 +80,37 @@ def shuffled(size: int, keys: Array) -> Array:
     return x
 
 
-def scattered(sizes: Array, bits: Array) -> Array:
-    """A cheap permutation of range(size) for each size and draw, laid end to end. `Scatter` in the kernels."""
-    shifts = (np.frexp(np.maximum(sizes, 1))[1] - 1) // 2
-    grids = np.stack([sizes, shifts, ((sizes - 1) >> shifts) + 1, bits.astype(U32), (bits >> U64(32)).astype(U32)])
-    grids = grids.astype(U32)
-    if len(sizes) == 1:
-        x = np.arange(sizes[0], dtype=U32)
-    else:
-        x, grids = ranks(sizes).astype(U32), np.repeat(grids, sizes, axis=1)
-
-    def of(part: slice | Array) -> Array:
-        return grids if len(sizes) == 1 else grids[:, part]
-
-    for part in pieces(len(x)):
-        x[part] = _scatter_step(x[part], *of(part)[1:])
-    outside = np.flatnonzero(x >= grids[0])
-    while len(outside):
-        size, *grid = of(outside)
-        x[outside] = moved = _scatter_step(x[outside], *grid)
-        outside = outside[moved >= size]
-    return x
+def scatter_shift(size: int) -> int:
+    """The numbers stand in a grid that is 2^shift wide, and at most 2^16 high."""
+    return (size.bit_length() - 1) // 2 + (size >> 31)
 
 
-def _scatter_step(x: Array, shift: Array, lines: Array, first_salt: Array, last_salt: Array) -> Array:
+def scattered(size: int, bits: Array, tick: Tick = no_tick) -> Array:
+    """A cheap permutation of range(size) for each draw, a line each. `Scatter` in the kernels."""
+    shift = scatter_shift(size)
+    grid = U32(shift), U32(((size - 1) >> shift) + 1)
+    salts = np.stack([bits, bits >> U64(32)]).astype(U32)
+    orders = np.empty((len(bits), size), U32)
+    for lines in pieces(len(bits), max(1, (1 << 15) // size)):
+        for part in pieces(size):
+            if part.start:
+                tick(0.0)
+            places = np.arange(part.start, min(part.stop, size), dtype=U32)
+            x = _scatter_step(places, *grid, *salts[:, lines, None]).ravel()
+            outside = np.flatnonzero(x >= size)
+            while len(outside):
+                x[outside] = moved = _scatter_step(x[outside], *grid, *salts[:, lines.start + outside // len(places)])
+                outside = outside[moved >= size]
+            orders[lines, part] = x.reshape(-1, len(places))
+    return orders
+
+
+def _scatter_step(x: Array, shift: np.uint32, lines: np.uint32, first_salt: Array, last_salt: Array) -> Array:
     mask = (U32(1) << shift) - U32(1)
-    place, line = x & mask, x >> shift
-    line += hash_below(place, first_salt, lines)
+    place = x & mask
+    line: Array = (x >> shift) + hash_below(place, first_salt, lines)
     np.minimum(line, line - lines, out=line)  # modulo lines
-    place ^= mix32(line, first_salt + last_salt) >> U32(16) & mask
+    place = place ^ mix32(line, first_salt + last_salt) >> U32(16) & mask
     line += hash_below(place, last_salt, lines)
     np.minimum(line, line - lines, out=line)
     line <<= shift

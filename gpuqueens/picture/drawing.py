@@ -7,7 +7,7 @@ import numpy as np
 
 from gpuqueens.core.arrays import Array
 from gpuqueens.picture import palette
-from gpuqueens.picture.scene import Chequers, Scene
+from gpuqueens.picture.scene import MOST_CELLS, Chequers, Scene
 
 Point = tuple[float, float]
 
@@ -142,7 +142,7 @@ def _queen(corner: Point, cell: int, colour: str) -> Iterator[Shape]:
 
 
 def _density(scene: Scene) -> Drawing:
-    counts = scene.density(128)
+    counts = scene.density(MOST_CELLS)
     side = len(counts)
     size = 640 // side * side
     low, high = float(counts.min()), float(counts.max())

@@ -13,6 +13,7 @@ from gpuqueens.formats.model import LooseQueens, Reading
 from gpuqueens.picture.density import cell_counts, side_for
 
 MAX_CHEQUERED = 300
+MOST_CELLS = 128  # on a side of the density map in a picture
 
 
 class Chequers(NamedTuple):
@@ -35,6 +36,7 @@ class Scene:
     verdict: str = ""  # a density map cannot show attacks, so it says this instead
     tick: Tick = no_tick
     mean: Array | None = None  # the density of many boards, which is then all that is drawn
+    counts: Array | None = None  # likewise the queens in each cell, of a board that was never held whole
 
     @classmethod
     def of(cls, board: Array, problem: Problem | None) -> Self:
@@ -90,8 +92,8 @@ class Scene:
     def density(self, most: int) -> Array:
         """The queens in each cell of a square grid of at most `most` cells a side, or else the `mean`."""
         n, side = self.n, side_for(self.n, 1, most)
-        if self.mean is not None:
-            return self.mean
+        if (given := self.counts if self.mean is None else self.mean) is not None:
+            return given
         if isinstance(self.board, LooseQueens):
             cells = self.board.rows * side // n * side + self.board.columns * side // n
             return np.bincount(cells, minlength=side * side).reshape(side, side)
@@ -106,3 +108,23 @@ class Scene:
 
     def title(self) -> str:
         return f"n = {self.n:,}" + (f": {self.verdict}" if self.verdict else "")
+
+
+class Sketch:
+    """What there is to draw of a board that comes whole or in bands. A map has at most `most` cells a side."""
+
+    def __init__(self, problem: Problem, most: int) -> None:
+        self._problem, self._side = problem, side_for(problem.n, 1, most)
+        self._whole: Array | None = None
+        self._counts = np.zeros((self._side, self._side), np.int64)
+
+    def add(self, columns: Array, top: int) -> None:
+        if len(columns) == self._problem.n:
+            self._whole = columns
+        else:
+            self._counts += cell_counts(columns[None], self._side, no_tick, self._problem.n, top)
+
+    def scene(self) -> Scene:
+        if self._whole is not None:
+            return Scene.of(self._whole, self._problem)
+        return replace(Scene.of_problem(self._problem), verdict="", counts=self._counts)

@@ -1,13 +1,19 @@
 """A job of boards and its limits, from a caller's arguments."""
 
+import math
+
+from gpuqueens.backends.choice import choose_backend, thread_count
 from gpuqueens.core.arguments import one_of, seconds, seed_or_drawn, whole
+from gpuqueens.core.arrays import MAX_N, MAX_NARROW_N
 from gpuqueens.core.clock import Limits
+from gpuqueens.core.cores import usable_cores
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.problem import Problem, as_problem
 from gpuqueens.method.plans import MAX_RANDOM_START
 from gpuqueens.search.job import ENGINES, STARTS, Job
 
 STALL_SECONDS = 60.0
+_LARGE_UNIFORM = 1000  # a smaller board takes a moment anywhere
 
 
 def limits_for(job: Job, time_limit: float | None) -> Limits:
@@ -15,6 +21,28 @@ def limits_for(job: Job, time_limit: float | None) -> Limits:
     if time_limit is not None or job.is_plain:
         return Limits(seconds("time_limit", time_limit))
     return Limits(stall_seconds=STALL_SECONDS + 2 * (job.problem.n // 10**6))
+
+
+def require_offered(n: object, backend: str, device: int | None, threads: int | None) -> None:
+    """Refuses an n past the limit, and says what this machine could do."""
+    if isinstance(n, int | float) and MAX_N < n < math.inf:
+        from gpuqueens.search.sizing import largest_plain_n
+
+        largest = largest_plain_n(choose_backend(backend, device, threads)[0])
+        raise InputError(f"n must be at most {MAX_N}, which is 2^40, not {n}; the largest n that fits is {largest}")
+
+
+def slower_on_gpu(job: Job, count: int, threads: int | None) -> str | None:
+    """Why a GPU cannot beat the native code at this job, if that is so."""
+    if job.engine in ("complete", "cp-sat"):
+        return f"the {job.engine} engine runs on the host"
+    if (
+        job.sweeps is not None
+        and job.problem.n >= _LARGE_UNIFORM
+        and count <= (thread_count(threads) or usable_cores())
+    ):
+        return "a GPU gives a uniform board one warp, which is slower than a core"
+    return None
 
 
 def make_job(
@@ -52,6 +80,8 @@ def make_job(
         from gpuqueens.exact.cp_sat import require_solver
 
         require_solver()
+    if engine not in ("auto", "search") and problem.n > MAX_NARROW_N:
+        raise InputError(f"--engine {engine} is for far smaller boards than n = {problem.n}")
     return Job(
         problem,
         seed_or_drawn(seed),

@@ -17,7 +17,8 @@ class Result:
 
     Attributes:
         status: "solved"; "impossible", which is proven; or "gave_up" at a limit.
-        board: `board[row]` is the queen's column, 0-based and uint32, verified. None unless solved.
+        board: `board[row]` is the queen's column, 0-based and verified; uint32, or uint64 from n = 2**32 on.
+            None unless solved.
         problem: what was asked; `n` is its size.
         seed: give it again for the same board.
         backend: "cuda", "native" or "numpy".
@@ -29,6 +30,7 @@ class Result:
         reason: why there is no board, in words.
         fewest_conflicts: the closest that a constrained search came, if it gave up.
         fallback: why `backend="auto"` passed over CUDA, and over the native code if it did.
+        fingerprint: 16 hex digits that the verifier computes from the board, to compare runs by. None unless solved.
     """
 
     status: Status
@@ -43,6 +45,7 @@ class Result:
     reason: str | None
     fewest_conflicts: int | None
     fallback: str | None
+    fingerprint: str | None
 
     @property
     def n(self) -> int:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from gpuqueens.core.arrays import Boards, Tick
+from gpuqueens.check.fingerprint import fingerprints
+from gpuqueens.core.arrays import Array, Boards, Tick
 from gpuqueens.formats.writing import BoardWriter
 from gpuqueens.search.distinct import ENDLESS, Distinct
 from gpuqueens.search.job import Block
@@ -12,19 +13,29 @@ class Sink:
     """This one only counts."""
 
     needs_boards = False  # without, workers send none
+    takes_bands = True  # without, a large board comes whole; with, it may come either way
     replaces_file = False
 
     def __init__(self, count: int) -> None:
         self.count = count  # the boards that it is to hold
         self.resumed = 0  # those that it held before this run
+        self.resumed_fingerprint = 0
         self.written = 0  # those that it holds, whole
 
     def missing(self, distinct: Distinct | None, tick: Tick) -> Iterable[range]:
         """The board numbers to search. A filter of repeats is told the boards that are already there."""
         return [range(self.count if distinct is None else ENDLESS)]
 
+    def stored_bands(self, number: int) -> Iterable[Boards]:
+        """The first bands of a missing board, if it holds any."""
+        return ()
+
+    def fingerprints_of(self, boards: Boards, held: int) -> Array:
+        """Of these boards, if they are written next while it holds `held`."""
+        return fingerprints(boards, held * boards.shape[1])
+
     def write(self, block: Block, tick: Tick) -> None:
-        self.written += len(block)
+        self.written += block.finished
 
     def commit(self) -> None:
         """Makes what has been written valid and lasting."""
@@ -46,16 +57,3 @@ class FileSink(Sink):
     def commit(self) -> None:
         self.written = self._writer.written
         self._writer.commit()
-
-
-class BoardKeeper(Sink):
-    """Keeps one board in memory."""
-
-    needs_boards = True
-
-    def __init__(self) -> None:
-        super().__init__(1)
-        self.board: Boards | None = None
-
-    def write(self, block: Block, tick: Tick) -> None:
-        self.board, self.written = block.boards[0], 1

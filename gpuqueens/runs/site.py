@@ -63,15 +63,24 @@ class Unreached:
         raise self._stop
 
 
-def open_here(clock: Clock, backend: str, device: int | None, threads: int | None) -> ThisProcess:
+def open_here(
+    clock: Clock, backend: str, device: int | None, threads: int | None, slower_on_gpu: str | None = None
+) -> ThisProcess:
     with clock.phase("compile"):
-        return ThisProcess(clock, *choose_backend(backend, device, threads))
+        return ThisProcess(clock, *choose_backend(backend, device, threads, slower_on_gpu))
 
 
-def open_site(clock: Clock, backend: str, device: int | None, threads: int | None, client: Any = None) -> Site:
+def open_site(
+    clock: Clock,
+    backend: str,
+    device: int | None,
+    threads: int | None,
+    client: Any = None,
+    slower_on_gpu: str | None = None,
+) -> Site:
     """The workers of a Dask client, or with none this process."""
     if client is None:
-        return open_here(clock, backend, device, threads)
+        return open_here(clock, backend, device, threads, slower_on_gpu)
     from gpuqueens.runs.cluster.coordinator import Cluster
 
     if device is not None:

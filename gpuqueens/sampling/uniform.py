@@ -57,6 +57,7 @@ class UniformSource:
     """A `stream.Source`. With `listing` off it anneals every board, so that annealing can be tested on small ones."""
 
     predictable = True  # it sizes its own blocks
+    in_bands = False
     _last_listed: ClassVar[tuple[object, Array | None]] = None, None  # a worker makes a source for each task
 
     def __init__(
@@ -74,6 +75,12 @@ class UniformSource:
         plan = annealing.for_boards(job.problem.n, space, checked_sweeps(job.problem, sweeps))
         batches = Batches(backend, Clock(), job.batch)
         return batches.fitting(plan, MAX_BOARDS) if space is None else batches.spare(plan)
+
+    def block_size(self, count: int) -> int:
+        return count
+
+    def queues(self, count: int) -> int:
+        return 1
 
     def may_overlap(self, count: int) -> bool:
         """An annealed board takes thousands of times longer to make than to write."""

@@ -64,7 +64,7 @@ class Payments:
 
     def _verify(self, boards: Array, backend: Backend, clock: Clock) -> None:
         with clock.phase("verify", limited=False) as tick:
-            if not (backend.verifier.valid_host_boards(boards, tick) & obeys(self.problem, boards)).all():
+            if not (backend.verifier.valid(boards, tick) & obeys(self.problem, boards)).all():
                 raise UnavailableError(
                     f"a restart of seed {self.seed} counted a board that failed verification: "
                     f"the {backend.name} back end or its hardware is faulty; run `gpuqueens doctor`"

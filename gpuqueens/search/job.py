@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Generator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from gpuqueens.backends.protocol import BackendBoards
 from gpuqueens.core.arrays import Array
 from gpuqueens.core.problem import Problem, is_plain
+from gpuqueens.method.plans import LARGEST_SINGLE_BAND
 
 STARTS = ("greedy", "random")
 ENGINES = ("auto", "search", "complete", "cp-sat")
@@ -32,6 +35,11 @@ class Job:
         return is_plain(self.problem) and self.engine in ("auto", "search")
 
     @property
+    def in_bands(self) -> bool:
+        """Whether its boards are made a band of rows at a time."""
+        return self.is_plain and self.sweeps is None and self.problem.n > LARGEST_SINGLE_BAND
+
+    @property
     def restart_limit(self) -> float:
         """The number of the first restart that is not allowed."""
         return math.inf if self.max_restarts is None else self.max_restarts + 1
@@ -39,19 +47,30 @@ class Job:
 
 @dataclass(frozen=True)
 class Block:
-    """Verified boards with consecutive numbers, or what a filter left of them."""
+    """Verified boards with consecutive numbers, or what a filter left of them. Or else one band of one board."""
 
     numbers: Array
     boards: BackendBoards
     restarts: Array  # the number of each board's winning restart
     swaps: Array  # and the swaps or moves that it made
     engine: str = "search"
+    # Of each board, with its number as its place. The verifier sets them; of a board's bands, the last has it all.
+    fingerprints: Array = field(default_factory=lambda: np.empty(0, np.uint64))
+    top: int = 0  # the rows of the board above a band
+    below: int = 0  # and those below it
 
     def __len__(self) -> int:
         return len(self.numbers)
 
     def __getitem__(self, part: slice | Array) -> "Block":
-        return Block(self.numbers[part], self.boards[part], self.restarts[part], self.swaps[part], self.engine)
+        arrays = self.numbers, self.boards, self.restarts, self.swaps
+        numbers, boards, restarts, swaps = (array[part] for array in arrays)
+        return Block(numbers, boards, restarts, swaps, self.engine, self.fingerprints[part], self.top, self.below)
+
+    @property
+    def finished(self) -> int:
+        """The boards that end in this block."""
+        return 0 if self.below else len(self)
 
 
 Blocks = Generator[Block, None, None]

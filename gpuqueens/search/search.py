@@ -1,6 +1,7 @@
 """Finds numbered boards by random search, and lets none leave unverified."""
 
 import functools
+from dataclasses import replace
 
 from gpuqueens.backends.protocol import Backend
 from gpuqueens.check.constraints import obeys
@@ -16,11 +17,13 @@ from gpuqueens.search.wanted import Wanted
 
 
 class Search:
-    """A `stream.Source`. Raises UnavailableError at once if the board cannot fit."""
+    """A `stream.Source` of boards that are a single band. Raises UnavailableError at once if one cannot fit."""
+
+    in_bands = False
 
     def __init__(self, job: Job, backend: Backend, clock: Clock, on_host: bool = True) -> None:
         self.job, self.backend, self.clock = job, backend, clock
-        require_memory(job.problem, backend, on_host)
+        require_memory(job, backend, on_host)
         self._sizer = BatchSizer(backend, job.batch)
         self._plan = plans.descent(job.problem.n, job.start)
         self._prepared = None
@@ -30,13 +33,17 @@ class Search:
             self._prepared = Prepared(job, backend, functools.partial(clock.tick, "search"))
         self.predictable = self._prepared is None and job.start == "greedy"
 
+    def queues(self, count: int) -> int:
+        """While Python attends to one batch, a GPU works on the next."""
+        return 2 if self.predictable and not self.backend.memory.on_host and self.may_overlap(count) else 1
+
     def may_overlap(self, count: int) -> bool:
-        several_blocks = self.backend.searcher.overlaps and count > 1 and self._fitting(count) < count
+        several_blocks = self.backend.searcher.overlaps and count > 1 and self.block_size(count) < count
         return several_blocks and self._sizer.room(self._plan) > 0
 
     def find(self, first: int, count: int) -> Blocks:
         while True:
-            wanted = Wanted(first, self._fitting(count))
+            wanted = Wanted(first, self.block_size(count))
             try:
                 with self.clock.phase("search"):
                     self._look_for(wanted)
@@ -50,7 +57,7 @@ class Search:
                 yield self._verified(wanted, limited=True)
                 return
 
-    def _fitting(self, count: int) -> int:
+    def block_size(self, count: int) -> int:
         return self._sizer.fitting(self._plan, count)
 
     def _look_for(self, wanted: Wanted) -> None:
@@ -78,12 +85,16 @@ def refuse_tiny(n: int) -> None:
 def verified(block: Block, job: Job, backend: Backend, clock: Clock, limited: bool = True) -> Block:
     """Raises UnavailableError unless every board of the block solves the job's problem."""
     with clock.phase("verify", limited) as tick:
-        sound = backend.verifier.valid(block.boards, tick)
+        sound, fingerprints = backend.verifier.check(block.boards, int(block.numbers[0]), tick)
         if not is_plain(job.problem):
             sound &= obeys(job.problem, backend.memory.to_host(block.boards, tick))
     if not sound.all():
-        raise UnavailableError(
-            f"board {block.numbers[sound.argmin()]} of seed {job.seed} failed verification and was "
-            f"withheld: the {backend.name} back end or its hardware is faulty; run `gpuqueens doctor`"
-        )
-    return block
+        raise withheld(int(block.numbers[sound.argmin()]), job, backend)
+    return replace(block, fingerprints=fingerprints)
+
+
+def withheld(number: int, job: Job, backend: Backend) -> UnavailableError:
+    return UnavailableError(
+        f"board {number} of seed {job.seed} failed verification and was "
+        f"withheld: the {backend.name} back end or its hardware is faulty; run `gpuqueens doctor`"
+    )

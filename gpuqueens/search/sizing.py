@@ -2,26 +2,63 @@
 
 from gpuqueens.backends.protocol import Backend
 from gpuqueens.core import memory
+from gpuqueens.core.arrays import MAX_NARROW_N, column_type
 from gpuqueens.core.errors import OutOfMemoryError
-from gpuqueens.core.problem import Problem, is_plain
+from gpuqueens.core.problem import is_plain
 from gpuqueens.method import plans
 from gpuqueens.method.plans import Descent, Plan
+from gpuqueens.search.job import Job
 
 _FREE_SPACE_BYTES = 25  # a queen, while a problem's free rows and columns are listed
-_BOARDS_IN_FLIGHT = 4  # blocks that a stream holds at once: being searched, copied and written
+_BOARDS_IN_FLIGHT = 5  # blocks that a stream holds at once: being searched, copied and written
+_BANDS_IN_FLIGHT = 4  # likewise: being searched, verified, copied and written
 
 
-def require_memory(problem: Problem, backend: Backend, on_host: bool) -> None:
-    extra = 0 if is_plain(problem) else _FREE_SPACE_BYTES
+def require_memory(job: Job, backend: Backend, on_host: bool, whole: bool = True) -> None:
+    """`on_host` and `whole` say how the caller will hold the boards."""
+    n, extra = job.problem.n, 0 if is_plain(job.problem) else _FREE_SPACE_BYTES
+    here, advice = backend.memory.on_host, ""
+    if whole and job.in_bands:
+        advice = "; a board that goes to a file, a folder or `solve_bands` is not held whole, and may be larger"
 
     def searching(n: int) -> int:
-        return backend.searcher.restart_bytes(plans.descent(n)) + extra * n
+        if job.is_plain:
+            return plain_bytes(n, backend) + _board_bytes(n) * (whole and (here or not on_host))
+        return backend.searcher.restart_bytes(plans.descent(min(n, MAX_NARROW_N))) + extra * n
 
-    if backend.memory.on_host:
-        memory.require(problem.n, searching, backend.memory.free_bytes, "host")
-    else:
-        memory.require(problem.n, searching, backend.memory.free_bytes, "GPU")
-        memory.require(problem.n, lambda n: (4 * on_host + extra) * n, memory.host_free_bytes, "host")
+    def holding(n: int) -> int:
+        return extra * n + on_host * (_board_bytes(n) if whole else _bands_bytes(n))
+
+    memory.require(n, searching, backend.memory.free_bytes, "host" if here else "GPU", advice)
+    if not here:
+        memory.require(n, holding, memory.host_free_bytes, "host", advice)
+
+
+def largest_plain_n(backend: Backend) -> int:
+    """Of a board that is not held whole."""
+    return memory.largest_n(lambda n: plain_bytes(n, backend), backend.memory.free_bytes())
+
+
+def plain_bytes(n: int, backend: Backend) -> int:
+    """The back end's memory that one plain board takes, if its bands are let go as they come."""
+    if n <= plans.LARGEST_SINGLE_BAND:
+        return backend.searcher.restart_bytes(plans.descent(n))
+    from gpuqueens.backends.bands import BandPlacer
+    from gpuqueens.method.bands import bands
+
+    plan = bands(n)
+    searching = BandPlacer.kept_bytes(plan) + backend.searcher.band_bytes(plan)
+    return searching + backend.verifier.bytes_needed(n, plan.height) + _bands_bytes(n)
+
+
+def _board_bytes(n: int) -> int:
+    return n * column_type(n)().itemsize
+
+
+def _bands_bytes(n: int) -> int:
+    from gpuqueens.method.bands import band_count
+
+    return _BANDS_IN_FLIGHT * _board_bytes(n) // band_count(n)
 
 
 class BatchSizer:
@@ -50,10 +87,7 @@ class BatchSizer:
         """After memory has run out for a batch of `failed` restarts, or else for the largest so far."""
         self._ceiling = self._largest = (failed or self._largest) // 2
         if self._ceiling == 0:
-            raise OutOfMemoryError(
-                f"n={n} ran out of memory on the {self._backend.name} back end; "
-                "stop other programs that use it, or choose a smaller n"
-            )
+            raise OutOfMemoryError.during(n, self._backend.name)
 
     def _room(self, each: int) -> int:
         if each not in self._rooms:

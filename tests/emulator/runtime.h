@@ -64,6 +64,7 @@ struct Dim {
 
 static Fiber pool[POOL], host, *running, *threads[1024], *ready[1024];
 static Block* block;
+static bool votes[2];  // of the last two barriers
 static int ready_count, at_barrier, barriers, next_fiber, block_index, block_size, grid_size;
 static uint64_t randomness;
 static char error[200], launch_began, launch_ended;
@@ -139,13 +140,17 @@ UNWATCHED void wake(int first, int count) {
   }
 }
 
-UNWATCHED void barrier(int line) {
+// Returns whether any thread has voted.
+UNWATCHED bool barrier(int line, bool vote = false) {
   Fiber& self = *running;
+  bool& any = votes[barriers % 2];
+  any = vote || (at_barrier && any);
   self.wait = AT_BARRIER, self.line = line;
   IF_TSAN(char* tag = block->tags + barriers % 2; __tsan_release(tag);)
   if (++at_barrier == block_size) at_barrier = 0, ++barriers, wake(0, block_size);
   transfer(self, host);
   IF_TSAN(__tsan_acquire(tag);)
+  return any;
 }
 
 // Every lane offers a value. Returns that of lane `from`, or with from < 0 a ballot of them all.
@@ -255,6 +260,7 @@ template <class T> T shuffle(unsigned mask, T value, int from, int line) { retur
 #define blockDim emulator::block_dim()
 #define gridDim emulator::grid_dim()
 #define __syncthreads() emulator::barrier(__LINE__)
+#define __syncthreads_or(vote) emulator::barrier(__LINE__, vote)
 #define __syncwarp() emulator::exchange(~0u, 0, 0, __LINE__, true)
 #define __ballot_sync(mask, vote) unsigned(emulator::exchange(mask, bool(vote), -1, __LINE__))
 #define __shfl_sync(mask, value, lane) emulator::shuffle(mask, value, lane, __LINE__)
@@ -263,11 +269,13 @@ struct alignas(16) uint4 {
   unsigned x, y, z, w;
 };
 inline int __popc(unsigned value) { return __builtin_popcount(value); }
-inline unsigned __ldcs(const unsigned* at) { return *at; }
+template <class T> T __ldcs(const T* at) { return *at; }
+inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned by) { return (uint64_t(high) << 32 | low) >> by % 32; }
 inline int __clz(int value) { return __builtin_clz(value); }
 inline int __ffs(int value) { return __builtin_ffs(value); }
 inline unsigned atomicAdd(unsigned* at, unsigned value) { return __atomic_fetch_add(at, value, __ATOMIC_RELAXED); }
 inline unsigned atomicOr(unsigned* at, unsigned value) { return __atomic_fetch_or(at, value, __ATOMIC_RELAXED); }
+inline unsigned atomicXor(unsigned* at, unsigned value) { return __atomic_fetch_xor(at, value, __ATOMIC_RELAXED); }
 inline unsigned atomicAnd(unsigned* at, unsigned value) { return __atomic_fetch_and(at, value, __ATOMIC_RELAXED); }
 inline unsigned long long atomicAdd(unsigned long long* at, unsigned long long value) {
   return __atomic_fetch_add(at, value, __ATOMIC_RELAXED);

@@ -6,7 +6,7 @@ CuPy checks nothing: a Python int becomes a long long, and strides are ignored.
 import functools
 import operator
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -20,12 +20,14 @@ _SCALARS = {"u8": np.uint8, "u32": np.uint32, "u64": np.uint64}
 class Abi:
     def __init__(self, source: str) -> None:
         code = re.sub(r"//.*", "", source)
+        if column := re.search(r"#define COLUMN (\w+)", code):  # the first definition holds
+            code = re.sub(r"\bColumn\*", f"{column[1]}*", code)
         structs = re.findall(r"struct SHARED_WITH_HOST (\w+) \{(.*?)\};", code, re.DOTALL)
         kernels = re.findall(r"^KERNEL\((\d+), \d+\) (\w+)\((.*?)\) \{", code, re.DOTALL | re.MULTILINE)
         self.structs = {name: _members(body.split(";")[:-1]) for name, body in structs}
         self.kernels = {name: _members(parameters.split(",")) for _, name, parameters in kernels}
         self.most_threads = {name: int(threads) for threads, name, _ in kernels}
-        self.dtype = functools.cache(self._dtype)
+        self.dtype, self.converter = functools.cache(self._dtype), functools.cache(self._converter)
 
     def _dtype(self, c_type: str) -> np.dtype[Any]:
         if c_type.endswith("*"):
@@ -34,36 +36,44 @@ class Abi:
             return np.dtype(_SCALARS[c_type])
         return np.dtype([(name, self.dtype(kind)) for name, kind in self.structs[c_type].items()], align=True)
 
-    def arguments(self, kernel: str, values: Mapping[str, Any]) -> tuple[Any, ...]:
-        """What CuPy is to be passed. A struct is given as a dict, and a null pointer as None."""
-        return tuple(self._convert(kernel, self.kernels[kernel], values))
-
-    def _convert(self, owner: str, members: Members, values: Mapping[str, Any]) -> list[Any]:
-        if values.keys() != members.keys():
-            raise TypeError(f"{owner} takes {sorted(members)}, not {sorted(values)}")
-        return [self._value(f"{owner}.{name}", c_type, values[name]) for name, c_type in members.items()]
-
-    def _value(self, name: str, c_type: str, value: Any) -> Any:
+    def _converter(self, name: str, c_type: str) -> Callable[[Any], Any]:
+        """Checks a value, and gives what CuPy is to be passed. A struct comes as a dict, and a null pointer as None."""
         if c_type in _SCALARS:
-            return _SCALARS[c_type](operator.index(value))  # raises if it is out of range
-        if c_type in self.structs:  # CuPy passes a NumPy array of one element by value
-            members = self._convert(name, self.structs[c_type], value)
-            return np.array([tuple(part[0] if part.shape else part for part in members)], self.dtype(c_type))
-        if value is None:
-            return np.uint64(0)
-        element = self.dtype(c_type[:-1])
-        if isinstance(value, np.ndarray) or not hasattr(value, "data"):
-            raise TypeError(f"{name} must be an array on the device")
-        if not value.flags.c_contiguous:
-            raise TypeError(f"{name} must be contiguous")
-        # An array of structs is held as words, a line for each.
-        if element.names is not None:
-            matches = value.dtype == np.uint32 and value.shape[-1] * 4 == element.itemsize
-        else:
-            matches = value.dtype == element
-        if not matches:
-            raise TypeError(f"{name} must be {c_type}, not {value.dtype} of shape {value.shape}")
-        return np.uint64(value.data.ptr)
+            scalar, index = _SCALARS[c_type], operator.index
+            return lambda value: scalar(index(value))  # raises if it is out of range
+        if c_type in self.structs:
+            # CuPy passes an array of one element by value, and takes far less time over plain bytes than over fields.
+            return lambda value: self._struct(name, c_type, value).view(f"V{self.dtype(c_type).itemsize}")
+        return functools.partial(_pointer, name, c_type, self.dtype(c_type[:-1]))
+
+    def _struct(self, name: str, c_type: str, values: Mapping[str, Any]) -> Any:
+        members = self.structs[c_type]
+        if values.keys() != members.keys():
+            raise TypeError(f"{name} takes {sorted(members)}, not {sorted(values)}")
+        parts = (
+            self._struct(f"{name}.{member}", kind, values[member])[0]
+            if kind in self.structs
+            else self.converter(f"{name}.{member}", kind)(values[member])
+            for member, kind in members.items()
+        )
+        return np.array([tuple(parts)], self.dtype(c_type))
+
+
+def _pointer(name: str, c_type: str, element: np.dtype[Any], value: Any) -> np.uint64:
+    if value is None:
+        return np.uint64(0)
+    if isinstance(value, np.ndarray) or not hasattr(value, "data"):
+        raise TypeError(f"{name} must be an array on the device")
+    if not value.flags.c_contiguous:
+        raise TypeError(f"{name} must be contiguous")
+    # An array of structs is held as words, a line for each.
+    if element.names is not None:
+        matches = value.dtype == np.uint32 and value.shape[-1] * 4 == element.itemsize
+    else:
+        matches = value.dtype == element
+    if not matches:
+        raise TypeError(f"{name} must be {c_type}, not {value.dtype} of shape {value.shape}")
+    return np.uint64(value.data.ptr)
 
 
 def _members(declarations: list[str]) -> Members:

@@ -40,12 +40,13 @@ def count_leaves(device: Device, tuning: Tuning, roots: Prefixes, tick: Tick) ->
     )
     total = 0
     while True:
-        device.queue([launch])
+        with device.current():
+            launch()
         taken, found, busy = map(int, device.download(totals))
         total += found
         if taken >= len(prefixes) and not busy:
             return total
-        device.clear(totals[1:])
+        device.fill(totals[1:], 0)
         tick((min(taken, len(prefixes)) - busy) / len(prefixes))
 
 

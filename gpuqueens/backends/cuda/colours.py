@@ -39,7 +39,7 @@ def join(device: Device, tuning: Tuning, splits: Splits, tick: Tick) -> Array:
     }
     for first in range(0, len(splits), most):
         batch = min(most, len(splits) - first)
-        device.clear(arrays["tables"])
+        device.fill(arrays["tables"], 0)
         for side, rows in enumerate(lengths[first : first + batch].T):
             levels, tickets = max(1, int(rows.max()) - depth), 16 ** np.minimum(rows - 1, depth)
             grid = min(warps(levels), batch * -(-int(tickets.max()) // 32)), 32, levels * _STACK_BYTES
@@ -50,7 +50,7 @@ def join(device: Device, tuning: Tuning, splits: Splits, tick: Tick) -> Array:
                 "levels": levels,
                 "steps": tuning.join_steps,
             }
-            device.clear(arrays["status"])
+            device.fill(arrays["status"], 0)
             parked, before = 0, -1
             while parked > before:
                 values = {"splits": struct, "joining": joining, "side": side, "resume": int(parked > 0)}

@@ -2,7 +2,7 @@
 
 import contextlib
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -16,7 +16,7 @@ from gpuqueens.core.arrays import Array, Tick, no_tick
 from gpuqueens.core.errors import UnavailableError
 
 DeviceArray = Any
-Launch = Callable[[], None]
+Launch = Callable[..., None]
 
 _OUT_OF_MEMORY = 2
 _ADVICE = {
@@ -25,19 +25,21 @@ _ADVICE = {
     **dict.fromkeys((100, 214, 709, 719, 999), "the GPU was lost or has failed; check it with nvidia-smi"),
 }
 _STATIC_SHARED = 1024  # more than any kernel declares
-_COPY_LANES = 8  # one thread cannot fill host memory as fast as the bus delivers
+_MOST_COPY_LANES = 8  # one thread cannot fill host memory as fast as the bus delivers
 
 
 class Device:
-    """Its methods may be called from any thread. Only `download` and `copy_out` wait for the GPU."""
+    """Its methods may be called from any thread. Only `wait`, `download` and `copy_out` wait for the GPU."""
 
     def __init__(self, cupy: Any, index: int, chunk_bytes: int = 8 << 20) -> None:
         self._cupy, self.index, self._chunk_bytes = cupy, index, chunk_bytes
+        self._loading = threading.Lock()
         self._modules: dict[str, tuple[Any, Abi]] = {}
         self._kernels: dict[tuple[str, str, bool], Any] = {}
         self._lanes: list[tuple[Any, Array]] = []
+        self._idle_streams: list[Any] = []
         self._copying = threading.Lock()
-        with self._current():
+        with self.current():
             attributes = cupy.cuda.Device(index).attributes
             self.name: str = cupy.cuda.runtime.getDeviceProperties(index)["name"].decode()
         self.multiprocessors: int = attributes["MultiProcessorCount"]
@@ -48,7 +50,8 @@ class Device:
         self.multiprocessor_shared_bytes: int = attributes["MaxSharedMemoryPerMultiprocessor"]
 
     @contextlib.contextmanager
-    def _current(self) -> Iterator[None]:
+    def current(self) -> Iterator[None]:
+        """Chooses this GPU, and explains its errors. That costs about as much as a launch, so several share it."""
         cuda = self._cupy.cuda
         try:
             # `with cuda.Device(i)` would end by choosing GPU 0 in a fresh thread, and so open a context there.
@@ -67,36 +70,62 @@ class Device:
 
     def free_bytes(self) -> int:
         """What one new array could get. CuPy's pool can give back only the blocks that it has not split."""
-        with self._current():
+        with self.current():
             self._cupy.get_default_memory_pool().free_all_blocks()
             return int(self._cupy.cuda.runtime.memGetInfo()[0])
 
     def pool_bytes(self, release: bool = False) -> int:
         """What CuPy holds, in use or cached. It only grows until a `release`, so it measures a peak."""
-        with self._current():
+        with self.current():
             pool = self._cupy.get_default_memory_pool()
             if release:
                 pool.free_all_blocks()
             return int(pool.total_bytes())
 
     def empty(self, shape: int | tuple[int, ...], dtype: DTypeLike = np.uint32) -> DeviceArray:
-        with self._current():
+        with self.current():
             return self._cupy.empty(shape, dtype)
 
     def zeros(self, shape: int | tuple[int, ...], dtype: DTypeLike = np.uint32) -> DeviceArray:
-        return self.clear(self.empty(shape, dtype))
+        return self.fill(self.empty(shape, dtype), 0)
 
-    def clear(self, array: DeviceArray) -> DeviceArray:
-        with self._current():
-            array.data.memset_async(0, array.nbytes)
+    def fill(self, array: DeviceArray, byte: int) -> DeviceArray:
+        with self.current():
+            array.data.memset_async(byte, array.nbytes)
         return array
+
+    def copy(self, into: DeviceArray, source: DeviceArray) -> None:
+        if into.nbytes != source.nbytes:
+            raise ValueError(f"cannot copy {source.nbytes} bytes into {into.nbytes}")
+        with self.current():
+            into.data.copy_from_device_async(source.data, source.nbytes)
+
+    def wait(self) -> None:
+        """For all that has been queued on this thread's stream."""
+        with self.current():
+            self._cupy.cuda.get_current_stream().synchronize()
+
+    @contextlib.contextmanager
+    def own_stream(self) -> Iterator[None]:
+        """Gives this thread a stream that waits for no other. They are kept, since CuPy pools memory by stream."""
+        with self.current():
+            try:
+                stream = self._idle_streams.pop()
+            except IndexError:
+                stream = self._cupy.cuda.Stream(non_blocking=True)
+            try:
+                with stream:
+                    yield
+            finally:
+                stream.synchronize()
+                self._idle_streams.append(stream)
 
     def upload(self, host: Array, dtype: DTypeLike = np.uint32, tick: Tick = no_tick) -> DeviceArray:
         """Copies in chunks, so that a memory-mapped or converted array needs no whole copy on the host."""
         array = self.empty(host.shape, dtype)
         flat, flat_host, step = array.reshape(-1), host.reshape(-1), self._chunk_bytes // array.dtype.itemsize
         for first in range(0, host.size, step):
-            with self._current():
+            with self.current():
                 flat[first : first + step].set(np.ascontiguousarray(flat_host[first : first + step], dtype))
             tick(first / host.size)
         return array
@@ -107,17 +136,17 @@ class Device:
         return struct | {name: self.upload(array, array.dtype) for name, array in arrays.items()}
 
     def download(self, array: DeviceArray) -> Array:
-        """Waits for every launch so far."""
-        with self._current():
+        """Waits for every launch so far on this thread's stream."""
+        with self.current():
             host: Array = array.get()
         return host
 
-    def copy_out(self, array: DeviceArray, tick: Tick) -> Array:
+    def copy_out(self, array: DeviceArray, tick: Tick, threads: int, into: Array | None = None) -> Array:
         """Copies a finished array through pinned chunks, on streams that do not wait for the search."""
-        host = np.empty(array.shape, array.dtype)
+        host = np.empty(array.shape, array.dtype) if into is None else into
         flat, flat_host, step = array.reshape(-1), host.reshape(-1), self._chunk_bytes // host.itemsize
         firsts = range(0, host.size, step)
-        lanes = min(_COPY_LANES, len(firsts))
+        lanes = min(_MOST_COPY_LANES, threads, len(firsts))
         failed = threading.Event()
 
         def copy(lane: int) -> None:
@@ -127,13 +156,13 @@ class Device:
                     return
                 part = flat_host[first : first + step]
                 staged = pinned[: part.nbytes].view(host.dtype)
-                with self._current():
+                with self.current():
                     flat[first : first + step].get(stream=stream, out=staged)
                 part[:] = staged
                 if lane == 0:
                     tick(first / host.size)
 
-        with self._copying, ThreadPoolExecutor(_COPY_LANES) as pool:
+        with self._copying, ThreadPoolExecutor(_MOST_COPY_LANES) as pool:
             self._open_lanes(lanes)
             try:
                 others = [pool.submit(copy, lane) for lane in range(1, lanes)]
@@ -147,47 +176,58 @@ class Device:
 
     def _open_lanes(self, count: int) -> None:
         cuda = self._cupy.cuda
-        with self._current():
+        with self.current():
             while len(self._lanes) < count:
                 pinned = np.frombuffer(cuda.alloc_pinned_memory(self._chunk_bytes), np.uint8, self._chunk_bytes)
                 self._lanes.append((cuda.Stream(non_blocking=True), pinned))
 
     def load(self, module: str) -> Abi:
         """Compiles a module of `source.MODULES`, or takes it from CuPy's cache."""
-        if module not in self._modules:
-            with self._current():
-                compiled = self._cupy.RawModule(code=source(module), options=OPTIONS)
-                try:
-                    compiled.compile()
-                except self._cupy.cuda.compiler.CompileException as error:
-                    raise UnavailableError(f"the {module} kernels do not compile: {error}") from error
-            self._modules[module] = compiled, Abi(source(module))
+        with self._loading:
+            if module not in self._modules:
+                self._modules[module] = self._compiled(module), Abi(source(module))
         return self._modules[module][1]
 
+    def _compiled(self, module: str) -> Any:
+        with self.current():
+            compiled = self._cupy.RawModule(code=source(module), options=OPTIONS)
+            try:
+                compiled.compile()
+            except self._cupy.cuda.compiler.CompileException as error:
+                raise UnavailableError(f"the {module} kernels do not compile: {error}") from error
+        return compiled
+
     def bind(self, module: str, name: str, grid: int, block: int, shared: int = 0, /, **values: Any) -> Launch:
-        """Checks a launch once, for `queue` to make any number of times."""
+        """Checks a launch once, to be made any number of times while this GPU is current.
+
+        Each call then takes the kernel's other arguments, in their order.
+        """
         abi = self.load(module)
         if not (0 < grid < 2**31 and 0 < block <= abi.most_threads[name] and block % 32 == 0):
             raise ValueError(f"{name} cannot run as {grid} blocks of {block} threads")
-        arguments = abi.arguments(name, values)
+        parameters = abi.kernels[name]
+        if not values.keys() <= parameters.keys():
+            raise TypeError(f"{name} takes {sorted(parameters)}, not {sorted(values)}")
+        converters = {each: abi.converter(f"{name}.{each}", c_type) for each, c_type in parameters.items()}
+        bound = [convert(values[each]) if each in values else None for each, convert in converters.items()]
+        others = [(at, convert) for at, (each, convert) in enumerate(converters.items()) if each not in values]
         if (key := (module, name, shared > 0)) not in self._kernels:  # the first launch may have needed none
-            with self._current():
+            with self.current():
                 kernel = self._modules[module][0].get_function(name)
                 if shared:
                     kernel.max_dynamic_shared_size_bytes = self.shared_bytes
             self._kernels[key] = kernel
         kernel = self._kernels[key]
 
-        def launch(arrays: object = values) -> None:  # holds the arrays, of which `arguments` has only addresses
-            kernel((grid,), (block,), arguments, shared_mem=shared)
+        def launch(*given: Any, arrays: object = values) -> None:  # holds the arrays, of which `bound` has addresses
+            arguments = bound.copy()
+            for (at, convert), value in zip(others, given, strict=True):
+                arguments[at] = convert(value)
+            kernel((grid,), (block,), tuple(arguments), shared_mem=shared)
 
         return launch
 
-    def queue(self, launches: Iterable[Launch]) -> None:
-        """Choosing the GPU costs about as much as a launch, so it is done once for all."""
-        with self._current():
-            for launch in launches:
-                launch()
-
     def launch(self, module: str, name: str, grid: int, block: int, shared: int = 0, /, **values: Any) -> None:
-        self.queue([self.bind(module, name, grid, block, shared, **values)])
+        launch = self.bind(module, name, grid, block, shared, **values)
+        with self.current():
+            launch()

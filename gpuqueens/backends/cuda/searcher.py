@@ -1,13 +1,15 @@
 """The search on one GPU, as the `Searcher` protocol."""
 
-from gpuqueens.backends.cuda.descent import DescentRestarts, fits_block, layout_on
+from gpuqueens.backends.cuda.bands import CudaBands, band_bytes
+from gpuqueens.backends.cuda.descent import DescentRestarts, fits_shared
 from gpuqueens.backends.cuda.device import Device
-from gpuqueens.backends.cuda.layout import module_of
+from gpuqueens.backends.cuda.layout import layout, module_of, queue_bytes
 from gpuqueens.backends.cuda.tuning import Tuning
 from gpuqueens.backends.cuda.weighted import WeightedRestarts, upload_tables
 from gpuqueens.backends.protocol import Restarts
 from gpuqueens.backends.structs import Struct, per_plan, plan_struct
 from gpuqueens.core.arrays import Array, Tick, no_tick
+from gpuqueens.method.bands import Bands
 from gpuqueens.method.plans import Plan, Weighted
 
 
@@ -25,7 +27,7 @@ class CudaSearcher:
     def restart_bytes(self, plan: Plan) -> int:
         if isinstance(plan, Weighted):
             return 4 * (plan.space.squares.line_count + plan.free) + 64
-        work = layout_on(self.device, self.tuning, plan)["work_bytes"]
+        work = layout(plan)["work_bytes"] + queue_bytes(plan)
         return 4 * plan.n + work + plan.n // 64 + 128  # the verifier reuses the work's room
 
     def best_batch(self, plan: Plan) -> int:
@@ -40,7 +42,7 @@ class CudaSearcher:
         """A block or two on each multiprocessor take no longer than one block alone."""
         if isinstance(plan, Weighted):
             return 16 * self.device.multiprocessors << min(failed_batches, 1)
-        if fits_block(self.device, self.tuning, plan) and (failed_batches or plan.free < 64 or plan.classic):
+        if fits_shared(self.device, self.tuning, plan) and (failed_batches or plan.free < 64 or plan.classic):
             return self.device.multiprocessors << min(failed_batches, 5)
         return 1 << min(failed_batches, 5)  # a board this large hardly ever needs a second restart
 
@@ -48,6 +50,12 @@ class CudaSearcher:
         if isinstance(plan, Weighted):
             return WeightedRestarts(self.device, self.tuning, plan, self._uploaded(plan), keys)
         return DescentRestarts(self.device, self.tuning, plan, self._uploaded(plan), keys)
+
+    def band_bytes(self, plan: Bands) -> int:
+        return band_bytes(plan)
+
+    def band_placer(self, plan: Bands) -> CudaBands:
+        return CudaBands(self.device, self.tuning, plan)
 
     def _upload(self, plan: Plan) -> Struct:
         if isinstance(plan, Weighted):

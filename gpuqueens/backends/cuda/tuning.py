@@ -10,13 +10,11 @@ class Tuning:
     """The defaults are reasoned from the H100's data sheet, not measured. `bench/sweep.py` times others."""
 
     shared_bytes: int | None = None  # the most that a block may use, if less than the device allows
-    block_threads: int | None = None  # where one block serves a board; by default it suits the board
+    block_threads: int | None = None  # where one block serves a board; never fewer than a wave has slots
     team_threads: int = 256  # where several do
     blocks_per_multiprocessor: int = 6  # of a team that strides through its work
-    slots_per_thread: int = 2  # in a wide round; more widen the window of diagonals in use
-    narrow: int = 4096  # rounds of up to this many slots are left to one block
-    rounds_per_report: int = 16  # wide rounds queued between two looks at the states
-    block_budget: int = 4096  # rounds or steps in a launch of one block a board
+    boards_side_by_side: int = 8  # where a board has several bands, but too few zones to fill the GPU
+    block_budget: int = 4096  # waves or steps in a launch of one block a board
     anneal_offers: int = 1 << 18  # of swaps, to the restarts that take turns on one warp, in a launch
     batch_queens: int = 1 << 26
     mark_bytes: int | None = None  # the verifier's marks in use at once; by default half the L2 cache
@@ -41,6 +39,6 @@ class Tuning:
         resident = device.multiprocessors * each
         return max(1, min(-(-items // self.team_threads), resident // boards))
 
-    def round_blocks(self, slots: int) -> int:
-        """Blocks for each board in a wide round. They are short, so that those in hand lie close together."""
-        return max(1, -(-slots // (self.team_threads * self.slots_per_thread)))
+
+def whole_warps(threads: int) -> int:
+    return -(-threads // 32) * 32

@@ -1,93 +1,96 @@
-"""Launches `kernels/verify.cu`: which boards on the device are solutions."""
+"""Launches `kernels/verify.cu`: which boards are solutions, and their fingerprints."""
 
 import math
+from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from gpuqueens.backends.cuda.device import Device, DeviceArray
+from gpuqueens.backends.cuda.source import for_columns
 from gpuqueens.backends.cuda.tuning import Tuning
-from gpuqueens.core.arrays import Array, Tick, no_tick
+from gpuqueens.check.marks import MOST_BUCKETS, Marks, fitted
+from gpuqueens.check.validity import Checked, Verifier
+from gpuqueens.core.arrays import Array, Tick, pieces
 
-_MOST_BUCKETS, _SORTED_ROWS = 256, 8  # as in the kernels
-_FEWEST_BUCKETS = 32  # so that a band's sorted queens take half a byte for each queen of the board
+_SORTED_ROWS = 8  # as in the kernels
 _LEAST_ROOM = 1 << 22  # words; sorting a board with fewer marks costs more launches than it saves
-_QUEENS_PER_WAIT = 1 << 29  # marked between two waits for the GPU
 
 
-class CudaVerifier:
+class CudaVerifier(Verifier):
+    on_host = False
     gpu_pays_from = math.inf
+    row_bytes = 24  # a bucket has room for twice its share, and a band from the host is uploaded
 
     def __init__(self, device: Device, tuning: Tuning) -> None:
         self.device, self.tuning = device, tuning
+        self._cache = (tuning.mark_bytes or device.l2_bytes // 2) // 4  # words
+        self.largest_whole = 32 * (self._cache if tuning.mark_bytes else max(self._cache, _LEAST_ROOM)) // 5
 
-    def valid(self, boards: DeviceArray, tick: Tick) -> Array:
-        return valid_on_device(self.device, self.tuning, boards, tick)
+    def marks(self, n: int, place: int = 0, height: int | None = None) -> Marks:
+        return _CudaMarks(self.device, self.tuning, n, place, height)
 
-    def valid_host_boards(self, boards: Array, tick: Tick = no_tick) -> Array:
+    def _check_whole(self, boards: Any, first: int | None, tick: Tick) -> Checked:
         count, n = boards.shape
-        group = max(1, self.tuning.batch_queens // n)
-        valid = np.empty(count, bool)
-        for first in range(0, count, group):
-            part = boards[first : first + group]
-            valid[first : first + group] = self.valid(self.device.upload(part, np.uint32, tick), tick)
-            if part.dtype != np.uint32:  # the conversion may have wrapped a value onto the board
-                valid[first : first + group] &= (part.min(axis=1) >= 0) & (part.max(axis=1) < n)
-        return valid
+        if not isinstance(boards, np.ndarray):
+            results = self._results(boards, first or 0)
+        else:
+            results = np.empty((count, 2), np.uint64)
+            for part in pieces(count, max(1, self.tuning.batch_queens // n)):
+                uploaded = self.device.upload(fitted(boards[part], n), np.uint32, tick)
+                results[part] = self._results(uploaded, (first or 0) + part.start)
+        return Checked(results[:, 1] == 0, results[:, 0])
+
+    def _results(self, boards: DeviceArray, first: int) -> Array:
+        device, tuning, (count, n) = self.device, self.tuning, boards.shape
+        words, results = -(-5 * n // 32), device.zeros((count, 2), np.uint64)
+        # One block is quick on a small board, and on larger ones if there is one for each multiprocessor.
+        if 4 * words <= tuning.shared_limit(device) and (n <= 1 << 16 or 2 * count >= device.multiprocessors):
+            threads = tuning.block_threads or min(1024, -(-n // 256) * 32)
+            values = {"boards": boards, "n": n, "first": first, "words": words, "results": results}
+            device.launch("verify", "mark_in_block", count, threads, 4 * words, **values)
+            return device.download(results)
+        group = max(1, min(count, self._cache // words))  # as many boards as have room for their marks in the cache
+        marks = device.empty(group * words)
+        for part in pieces(count, group):
+            own = boards[part]
+            blocks = tuning.team_blocks(device, own.shape[0], n)
+            values = {"boards": own, "n": n, "first": first + part.start, "words": words, "results": results[part]}
+            grid = own.shape[0] * blocks, tuning.team_threads
+            device.launch("verify", "mark_lines", *grid, blocks=blocks, marks=device.fill(marks, 0), **values)
+        return device.download(results)
 
 
-def valid_on_device(device: Device, tuning: Tuning, boards: DeviceArray, tick: Tick) -> Array:
-    count, n = boards.shape
-    words, faults = -(-5 * n // 32), device.zeros(count)
-    cache = (tuning.mark_bytes or device.l2_bytes // 2) // 4
-    room = cache if tuning.mark_bytes else max(cache, _LEAST_ROOM)
-    # One block is quick on a small board, and on larger ones if there is one for each multiprocessor.
-    if 4 * words <= tuning.shared_limit(device) and (n <= 1 << 16 or 2 * count >= device.multiprocessors):
-        threads = tuning.block_threads or min(1024, -(-n // 256) * 32)
-        device.launch(
-            "verify", "mark_in_block", count, threads, 4 * words, boards=boards, n=n, words=words, faults=faults
-        )
-    elif words <= room:
-        _mark_groups(device, tuning, boards, faults, words, max(1, min(count, cache // words)))
-    else:
-        for number in range(count):
-            _mark_bands(device, tuning, boards[number], faults[number : number + 1], words, room, tick)
-    valid: Array = device.download(faults) == 0
-    return valid
+class _CudaMarks(Marks):
+    def __init__(self, device: Device, tuning: Tuning, n: int, place: int, height: int | None) -> None:
+        self._device = device
+        super().__init__(n, place, height)
+        module, threads, count = for_columns("verify", n), tuning.team_threads, ((n - 1) >> self.shift) + 1
+        share = -(-(self.height << self.shift) // n)  # of a band's queens in one bucket, if they are spread evenly
+        self._sizes, blocks = device.empty(MOST_BUCKETS), -(-share // (2 * threads))
+        queens = device.empty((count, 2 * share), np.uint64)
+        buckets = {"marks": self.struct(), "sizes": self._sizes, "queens": queens, "room": 2 * share}
+        sorting = -(-self.height // (_SORTED_ROWS * threads))
+        self._sort = device.bind(module, "sort_band", sorting, threads, buckets=buckets)
+        self._mark_sorted = device.bind(module, "mark_band", count * blocks, threads, buckets=buckets, blocks=blocks)
 
+    def _fitted(self, columns: Any) -> DeviceArray:
+        if not isinstance(columns, np.ndarray):
+            return columns
+        columns = fitted(columns, self.n)
+        return self._device.upload(columns, columns.dtype)
 
-def _mark_groups(
-    device: Device, tuning: Tuning, boards: DeviceArray, faults: DeviceArray, words: int, group: int
-) -> None:
-    """As many boards at a time as have room for their marks in the cache."""
-    (count, n), marks = boards.shape, device.empty(group * words)
-    for top in range(0, count, group):
-        part = boards[top : top + group]
-        blocks = tuning.team_blocks(device, part.shape[0], n)
-        arrays = {"boards": part, "marks": device.clear(marks), "faults": faults[top : top + group]}
-        grid = part.shape[0] * blocks, tuning.team_threads
-        device.launch("verify", "mark_lines", *grid, n=n, blocks=blocks, words=words, **arrays)
+    def _zeros(self, size: int, dtype: DTypeLike) -> DeviceArray:
+        return self._device.zeros(size, dtype)
 
+    def _clear(self, words: DeviceArray) -> None:
+        self._device.fill(words, 0)
 
-def band_shift(n: int, room: int) -> int:
-    """A band has 2^shift rows and a bucket as many columns, whose lines take five bits each of `room` words."""
-    shift = max(1, min(32 * room // 5, n // _FEWEST_BUCKETS)).bit_length() - 1
-    return max(shift, ((n - 1) // _MOST_BUCKETS).bit_length())
+    def _fetch(self, array: DeviceArray) -> Array:
+        return self._device.download(array)
 
-
-def _mark_bands(
-    device: Device, tuning: Tuning, board: DeviceArray, fault: DeviceArray, words: int, room: int, tick: Tick
-) -> None:
-    (n,), threads = board.shape, tuning.team_threads
-    shift = band_shift(n, room)
-    height, buckets = 1 << shift, ((n - 1) >> shift) + 1
-    share = -(-height * height // n)  # of a band's queens in one bucket, if they are spread evenly
-    sizes, blocks = device.zeros((buckets, _MOST_BUCKETS)), -(-share // threads)
-    band = {"board": board, "marks": device.zeros(words), "fault": fault, "n": n, "shift": shift, "room": 2 * share}
-    band["queens"] = device.empty((buckets, 2 * share, 2))
-    for number, top in enumerate(range(0, n, height)):
-        band |= {"top": top, "height": min(height, n - top), "sizes": sizes[number]}
-        device.launch("verify", "sort_band", -(-band["height"] // (_SORTED_ROWS * threads)), threads, band=band)
-        device.launch("verify", "mark_band", buckets * blocks, threads, band=band, blocks=blocks)
-        if (top + height) % _QUEENS_PER_WAIT == 0:
-            device.download(fault)
-            tick(min(1.0, (top + height) / n))
+    def _mark(self, columns: DeviceArray, place: int, turn: int, tick: Tick) -> None:
+        self._clear(self._sizes)
+        with self._device.current():
+            self._sort(columns, columns.shape[0], place, turn)
+            self._mark_sorted(turn)

@@ -1,13 +1,12 @@
 """The native code, as the `Backend` protocol."""
 
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from gpuqueens.backends.host import HostMemory
-from gpuqueens.backends.native.startup import compiled
 from gpuqueens.backends.native.tuning import Tuning
-from gpuqueens.check.validity import valid_boards
-from gpuqueens.core.arrays import Array, Tick
+from gpuqueens.backends.native.verify import NativeVerifier
 
 if TYPE_CHECKING:
     from gpuqueens.backends.annealer import Annealer
@@ -15,20 +14,7 @@ if TYPE_CHECKING:
     from gpuqueens.backends.counter import Counter
     from gpuqueens.backends.protocol import Searcher
 
-
-class NativeVerifier:
-    gpu_pays_from = float(1 << 28)
-
-    def __init__(self, tuning: Tuning) -> None:
-        self.tuning, self._code = tuning, compiled()
-
-    def valid(self, boards: Array, tick: Tick) -> Array:
-        if not boards.dtype.isnative:
-            return valid_boards(boards, tick)
-        valid: Array = self._code.valid(boards, vars(self.tuning), tick)
-        return valid
-
-    valid_host_boards = valid
+_MOST_SIDE_BY_SIDE = 16
 
 
 class NativeBackend:
@@ -36,6 +22,11 @@ class NativeBackend:
 
     def __init__(self, tuning: Tuning) -> None:
         self.tuning, self.memory, self.verifier = tuning, HostMemory(), NativeVerifier(tuning)
+
+    def side_by_side(self) -> "tuple[int, NativeBackend]":
+        """Python attends to every band, which leaves room for only so many boards at once."""
+        boards = min(self.tuning.threads, _MOST_SIDE_BY_SIDE)
+        return boards, NativeBackend(replace(self.tuning, threads=self.tuning.threads // boards))
 
     @cached_property
     def searcher(self) -> "Searcher":

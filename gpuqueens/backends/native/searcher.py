@@ -1,5 +1,7 @@
 """The search in native code, as the `Searcher` protocol. A call reports to its tick, which may stop it."""
 
+from typing import TYPE_CHECKING
+
 from gpuqueens.backends.host import collect_boards, collect_queens
 from gpuqueens.backends.native.startup import compiled
 from gpuqueens.backends.native.tuning import Tuning
@@ -8,12 +10,16 @@ from gpuqueens.backends.structs import plan_struct
 from gpuqueens.core.arrays import Array, Tick, no_tick
 from gpuqueens.method.plans import Plan, Weighted
 
+if TYPE_CHECKING:
+    from gpuqueens.backends.bands import BandPlacer
+    from gpuqueens.method.bands import Bands
+
 # Where a report's phase, swaps and conflicts are in `State` and in `WeightedState`.
 _STATE, _WEIGHTED_STATE = (0, 6, 7), (0, 2, 5)
 
 
 class NativeSearcher:
-    queens_per_second = 3e7
+    queens_per_second = 5e7
 
     def __init__(self, tuning: Tuning) -> None:
         self.tuning, self._code = tuning, compiled()
@@ -28,11 +34,8 @@ class NativeSearcher:
     def restart_bytes(self, plan: Plan) -> int:
         if isinstance(plan, Weighted):
             return 8 * (plan.space.squares.line_count + plan.free) + 128
-        bytewise = plan.space is not None or plan.classic or plan.n <= self.tuning.small_board
-        # The board, the diagonals, two sets of slots, and lists of claims that many threads make longer.
-        # The verifier needs less than these leave behind.
-        work = (36 if bytewise else 4) * plan.taken_words + (26 + min(8, self.tuning.threads // 2)) * plan.words
-        return 4 * plan.n + work + 32 * plan.suspect_capacity + 128
+        # The board, the diagonals, the words, and the queue, whose room the histograms take. The verifier needs less.
+        return 4 * plan.n + 36 * plan.taken_words + 12 * plan.words + 32 * plan.suspect_capacity + 128
 
     def best_batch(self, plan: Plan) -> int:
         threads, queens = self.tuning.threads, self.tuning.batch_queens
@@ -40,9 +43,7 @@ class NativeSearcher:
             return 16 * threads
         if plan.classic:
             return threads * max(1, 16 * queens // (plan.n * (plan.n + 100)))
-        if plan.n <= 4 * self.tuning.small_board:
-            return threads * max(1, queens // (plan.n + 32))
-        return max(1, threads * queens // plan.n)
+        return threads * max(1, queens // (plan.n + 32))
 
     def spare_batch(self, plan: Plan, failed_batches: int) -> int:
         """After a failure, about as much work as one more pass through Python would cost."""
@@ -53,6 +54,15 @@ class NativeSearcher:
     def start(self, plan: Plan, keys: Array, tick: Tick = no_tick) -> Restarts:
         call = self._code.weigh if isinstance(plan, Weighted) else self._code.descend
         return _Finished(plan, *call(plan_struct(plan), keys, vars(self.tuning), tick))
+
+    def band_bytes(self, plan: "Bands") -> int:
+        """Each thread has the queue and the listed words of a zone, in vectors that may grow to twice their size."""
+        return min(self.tuning.threads, plan.zones // 2) * 48 * plan.height // plan.zones
+
+    def band_placer(self, plan: "Bands") -> "BandPlacer":
+        from gpuqueens.backends.native.bands import NativeBands
+
+        return NativeBands(plan, self.tuning)
 
 
 class _Finished:

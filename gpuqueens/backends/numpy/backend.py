@@ -4,8 +4,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from gpuqueens.backends.host import HostMemory
-from gpuqueens.check.validity import valid_boards
-from gpuqueens.core.arrays import Array, Tick
+from gpuqueens.check.validity import Verifier
 
 if TYPE_CHECKING:
     from gpuqueens.backends.annealer import Annealer
@@ -14,20 +13,14 @@ if TYPE_CHECKING:
     from gpuqueens.backends.protocol import Searcher
 
 
-class NumpyVerifier:
-    gpu_pays_from = float(1 << 25)
-
-    def valid(self, boards: Array, tick: Tick) -> Array:
-        return valid_boards(boards, tick)
-
-    valid_host_boards = valid
-
-
 class NumpyBackend:
     name = "numpy"
 
     def __init__(self, work: int = 1 << 19) -> None:
-        self.work, self.memory, self.verifier = work, HostMemory(), NumpyVerifier()
+        self.work, self.memory, self.verifier = work, HostMemory(), Verifier()
+
+    def side_by_side(self) -> "tuple[int, NumpyBackend]":
+        return 1, self
 
     @cached_property
     def searcher(self) -> "Searcher":

@@ -4,11 +4,14 @@ import numpy as np
 
 from gpuqueens.backends.host import collect_boards
 from gpuqueens.backends.numpy.diagonals import Diagonals
-from gpuqueens.backends.numpy.place import Placement
+from gpuqueens.backends.numpy.place import Placement, Queues, Words
 from gpuqueens.backends.numpy.repair import Repair
+from gpuqueens.backends.numpy.taken import Taken
 from gpuqueens.backends.protocol import RestartStates
-from gpuqueens.core.arrays import Array, Tick
+from gpuqueens.core.arrays import Array, Tick, pieces, ranks
+from gpuqueens.method import rng
 from gpuqueens.method.plans import PLACING, REPAIRING, UNKNOWN, Descent
+from gpuqueens.method.words import all_words
 
 _CALL_COST = 1 << 12  # what a step costs however small, in probes
 _PIECE = 1 << 18  # diagonals counted at a time
@@ -16,13 +19,12 @@ _PIECE = 1 << 18  # diagonals counted at a time
 
 class DescentRestarts:
     def __init__(self, plan: Descent, keys: Array, work: int, tick: Tick) -> None:
-        self._plan, self._keys, self._work = plan, keys, work
+        self._plan, self._keys, self._work, self._tick = plan, keys, work, tick
         self.boards = np.empty((len(keys), plan.n), np.uint32)
         if plan.space is not None:
             self.boards[:] = plan.space.board
-        self.stage: Placement | Repair = Placement(plan, keys, self.boards, tick)
-        self._histograms: Array | None = None
-        self._counted = 0
+        self._size = -(-2 * self.boards.size // 32) * 32  # of the diagonals of one kind, in whole words
+        self.stage: Placement | Repair = self._dealt()
 
     def advance(self) -> RestartStates:
         budget = self._work
@@ -31,30 +33,65 @@ class DescentRestarts:
                 if not (self.stage.phase == REPAIRING).any():
                     break
                 budget -= self.stage.step() + _CALL_COST
-            elif len(self.stage.boards):
-                budget -= self.stage.step() + _CALL_COST
+            elif len(self.stage.playing):
+                budget -= self.stage.play_round() + _CALL_COST
             else:
-                budget -= self._count_diagonals(self.stage) + _CALL_COST
+                self.stage = self._seated(self.stage)
+                budget -= _CALL_COST
         if isinstance(self.stage, Repair):
             return RestartStates(self.stage.phase, self.stage.swaps, self.stage.conflicts)
         count = len(self._keys)
-        placed = 1 - float(self.stage.waiting.mean()) / self._plan.free
-        return RestartStates(np.full(count, PLACING), np.zeros(count, int), np.full(count, UNKNOWN), placed)
+        return RestartStates(np.full(count, PLACING), np.zeros(count, int), np.full(count, UNKNOWN), self.stage.placed)
 
-    def _count_diagonals(self, placed: Placement) -> int:
-        """Spreads some more bits into the histograms, and begins the repair when they are whole."""
-        plan = self._plan
-        if self._histograms is None:
-            self._histograms = np.empty((2, 2 * self.boards.size), np.uint8)
-        first, end = self._counted, self._counted + _PIECE
-        for histogram, taken in zip(self._histograms, (placed.sums, placed.differences), strict=True):
-            histogram[first:end] = taken.counts(first, end)
-        self._counted = end
-        if end >= 2 * self.boards.size:
-            sums, differences = self._histograms
-            diagonals = Diagonals(plan.n, sums, differences, plan.space)
-            self.stage = Repair(plan, self._keys, self.boards, diagonals, placed.leftovers, placed.waiting)
-        return _PIECE // 8
+    def _dealt(self) -> Placement:
+        """The diagonals lie as `diagonals_of` numbers them, with all the sums before all the differences."""
+        plan, keys, space, boards = self._plan, self._keys, self._plan.space, np.arange(len(self._keys))
+        taken = Taken(np.zeros(self._size // 16 + 2, "<u4"), self._size + 2 * self.boards.size - plan.n - 1)
+        for kind, preset in enumerate(() if space is None else space.taken):
+            bits = np.packbits(np.tile(preset, len(keys)), bitorder="little")
+            taken.words.view(np.uint8)[kind * self._size // 8 :][: len(bits)] = bits
+        rows = (self._middle_outwards() if plan.idle_rounds else rng.shuffled(plan.free, keys)).ravel()
+        if space is not None:
+            for part in pieces(len(rows), _PIECE):
+                self._tick(0.0)
+                rows[part] = space.rows.take(rows[part])
+        queues = Queues(rows, boards * plan.free, np.full(len(keys), plan.free), keys, boards * (2 * plan.n))
+        firsts, columns = (np.tile(part, len(keys)) for part in (space.words if space else all_words(plan.n)))
+        words = Words(columns, firsts, boards * plan.words, np.full(len(keys), plan.words))
+        return Placement(plan, taken, queues, words, self.boards.reshape(-1), self._tick)
+
+    def _middle_outwards(self) -> Array:
+        """A queue for each key; see `Stage` in `kernels/place.h`."""
+        free, stages = self._plan.free, self._plan.stages
+        bits = rng.draw(self._keys[:, None], np.arange(stages), rng.JOIN)
+        rows = np.empty((len(self._keys), free), np.uint32)
+        shift = rng.scatter_shift(free // stages)
+        size = free // stages >> shift << shift
+        for stage in range(stages):
+            first, end = stage * size, (stage + 1) * size if stage + 1 < stages else free
+            places = rng.scattered(end - first, bits[:, stage], self._tick)
+            places += np.uint32(first)
+            odd = places & np.uint32(1)
+            places >>= np.uint32(1)
+            rows[:, first:end] = places + odd * (np.uint32(free - 1) - places - places)
+        return rows
+
+    def _seated(self, placed: Placement) -> Repair:
+        """The rows left take the columns left, and the bits are spread into histograms."""
+        plan, waiting = self._plan, placed.queues.waiting
+        whole = np.flatnonzero(waiting <= plan.most_left)
+        owners, rows = np.repeat(whole, waiting[whole]), placed.queues.leftovers(whole)
+        self.boards[owners, rows] = placed.words.free_columns(whole)
+        suspects = np.empty((len(waiting), plan.suspect_capacity), np.uint32)
+        suspects[owners, ranks(waiting[whole])] = rows
+        del placed.queues.rows  # the histograms need its memory
+        counts = np.empty(2 * self._size, np.uint8)
+        for part in pieces(len(counts), _PIECE):
+            self._tick(1.0)
+            counts[part] = placed.taken.counts(part.start, min(part.stop, len(counts)))
+        sums, differences = counts.reshape(2, -1)[:, : 2 * self.boards.size]
+        diagonals = Diagonals(plan.n, sums, differences, plan.space)
+        return Repair(plan, self._keys, self.boards, diagonals, suspects, waiting)
 
     def collect(self, into: Array | None, count: int, slots: Array, places: Array) -> Array:
         return collect_boards(self.boards, into, count, slots, places)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpuqueens.backends.numpy.taken import Taken, flip
 from gpuqueens.core.arrays import Array
 from gpuqueens.method.free_space import FreeSpace
 
@@ -51,7 +52,41 @@ class Diagonals:
         return load
 
 
-def attacked(diagonals: Diagonals, queens: Queens) -> Array:
+class BitDiagonals:
+    """The histograms of one band: its bits, and an entry in `crowded` for each further queen. `BitCounts` in C++."""
+
+    def __init__(self, taken: Taken, offset: int) -> None:
+        self._taken, self._offset = taken, offset
+        self.crowded: list[int] = []
+
+    def cost(self, row: Array, column: Array) -> Array:
+        lines = self._taken.lines(self._offset + row, column)
+        counts = self._taken.holds(lines) + (lines[..., None] == np.array(self.crowded, np.int64)).sum(axis=-1)
+        cost: Array = counts[0] + counts[1]
+        return cost
+
+    def add(self, queens: Queens) -> None:
+        for line in self._lines(queens):
+            if self._taken.holds(line):
+                self.crowded.append(line.item())
+            else:
+                flip(self._taken.words, line)
+
+    def remove(self, queens: Queens) -> None:
+        for line in self._lines(queens):
+            if line.item() in self.crowded:
+                self.crowded.remove(line.item())
+            else:
+                flip(self._taken.words, line)
+
+    def _lines(self, queens: Queens) -> Array:
+        return self._taken.lines(self._offset + queens.row, queens.column).reshape(-1, 1)
+
+
+Histograms = Diagonals | BitDiagonals
+
+
+def attacked(diagonals: Histograms, queens: Queens) -> Array:
     return diagonals.cost(*queens) > 2
 
 
@@ -60,7 +95,7 @@ def share_diagonal(a: Queens, b: Queens) -> Array:
     return shared
 
 
-def swap_delta(diagonals: Diagonals, a: Queens, b: Queens) -> Array:
+def swap_delta(diagonals: Histograms, a: Queens, b: Queens) -> Array:
     """Change in conflicts if queens `a` and `b` trade columns; broadcasts."""
     entered = diagonals.cost(a.row, b.column) + diagonals.cost(b.row, a.column)
     left = diagonals.cost(*a) + diagonals.cost(*b)

@@ -1,170 +1,193 @@
-"""Placing queens by words, on a batch of boards. Twin of `kernels/place.h`, which describes a round.
+"""Placing queens by words. Twin of `kernels/place.h`, which describes rounds and waves.
 
-The slots of all boards that still place lie end to end, so that a round is a fixed number of NumPy
-calls whatever the batch.
+Many queues play at once: those of a batch of boards, or of the zones of a band. Their slots lie end to end, so that a
+wave is a fixed number of NumPy calls however many there are.
 """
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
-from gpuqueens.backends.numpy.diagonals import diagonals_of
 from gpuqueens.backends.numpy.taken import Taken
 from gpuqueens.core.arrays import Array, Tick, pieces, ranks
 from gpuqueens.method import rng
-from gpuqueens.method.plans import Descent
-from gpuqueens.method.words import all_words
+from gpuqueens.method.plans import RUN_PATIENCE, Descent
 
-NARROW_DIAGONALS = 2**32  # up to this many in a batch, 32-bit indices halve the memory traffic
-_LONG_ROUND = 1 << 20  # slots; a round of more ticks as it goes
+_SLOTS = 1 << 15  # at a time, so that temporaries stay in cache
+_FRACTION = 6
 _ONE, _LOW = np.uint32(1), np.uint32(31)
 
 
+@dataclass
+class Words:
+    """Queue i has the `live[i]` words from place `starts[i]` on."""
+
+    columns: Array  # the free ones of each word, a bit each
+    firsts: Array | Callable[[Array], Array]  # the first column of each listed word, or of any word of a run
+    starts: Array
+    live: Array
+
+    @property
+    def listed(self) -> bool:
+        return not callable(self.firsts)
+
+    def first_columns(self, words: Array) -> Array:
+        return self.firsts(words) if callable(self.firsts) else self.firsts.take(words, mode="wrap")
+
+    def drop_full(self, queues: Array) -> None:
+        """Closes up the lists of these queues."""
+        assert not callable(self.firsts)
+        starts, live = self.starts[queues], self.live[queues]
+        places = ranks(live, starts)
+        kept = np.flatnonzero(self.columns.take(places))
+        self.live[queues] = live = _counts(kept, np.cumsum(live))
+        kept, places = places.take(kept), ranks(live, starts)
+        self.columns[places], self.firsts[places] = self.columns.take(kept), self.firsts.take(kept)
+
+    def free_columns(self, queues: Array) -> Array:
+        """Those of these queues, in order."""
+        places = ranks(self.live[queues], self.starts[queues])
+        free = np.flatnonzero(np.unpackbits(self.columns[places].astype("<u4").view(np.uint8), bitorder="little"))
+        columns: Array = self.first_columns(places.take(free >> 5)) + (free & 31)
+        return columns
+
+
+@dataclass
+class Queues:
+    """Queue i has the `waiting[i]` rows from place `starts[i]` on."""
+
+    rows: Array
+    starts: Array
+    waiting: Array
+    keys: Array
+    # What is added to a row to find its diagonals. The zones of a band have one value for all. In a batch, each board
+    # has its own, which is twice the place of its first row in the output.
+    origins: Array
+    spared: int = 0  # the rows that each may leave for others to place
+
+    def leftovers(self, queues: Array) -> Array:
+        return self.rows.take(ranks(self.waiting[queues], self.starts[queues]))
+
+
 class Placement:
-    def __init__(self, plan: Descent, keys: Array, boards: Array, tick: Tick) -> None:
-        count, space = len(keys), plan.space
-        self._plan, self._keys, self._board, self._tick = plan, keys, boards.reshape(-1), tick
-        self._size = count * 2 * plan.n
-        taken = (None, None) if space is None else space.taken
-        self.sums, self.differences = (Taken(self._size, kind) for kind in taken)
-        self._index = np.uint32 if self._size <= NARROW_DIAGONALS else np.int64
-        self.rounds = 0
-        self.waiting = np.full(count, plan.free)
-        self.leftovers = np.empty((count, plan.suspect_capacity), np.uint32)
-        # These have an entry for each board that still places,
-        self.boards, self.live, self._idle = np.arange(count), np.full(count, plan.words), np.zeros(count, np.int64)
-        # and these for each of their slots. A row is `2n * board + row`.
-        self.firsts, self.columns = (np.tile(part, count) for part in (space.words if space else all_words(plan.n)))
-        self.rows = self._joining(self.boards, np.zeros(count, np.int64), self.live, 0)
+    def __init__(self, plan: Descent, taken: Taken, queues: Queues, words: Words, output: Array, tick: Tick) -> None:
+        self._plan, self._output, self._tick = plan, output, tick
+        self.taken, self.queues, self.words = taken, queues, words
+        self.rounds, self._idle = 0, np.zeros(len(queues.keys), np.int64)
+        self._rows = int(queues.waiting.sum())
+        self.playing = self._still_placing(np.arange(len(queues.keys)))
 
-    def step(self) -> int:
-        """Plays one round, and returns its slots."""
-        slots = len(self.rows)
-        if self._plan.idle_rounds:
-            self._round()
-        self._retire()
-        return slots
+    @property
+    def placed(self) -> float:
+        """The fraction of all rows."""
+        return 1 - int(self.queues.waiting.sum()) / self._rows
 
-    def _round(self) -> None:
-        plan, boards, live = self._plan, self.boards, self.live
-        bits = rng.draw(self._keys[boards], self.rounds, rng.TURN)
-        self.rows = _turned(self.rows, live, np.where(self._idle, 1, rng.below(bits, live)))
-        won = np.empty(len(self.rows), bool)
-        claims = self._probe(_spread(bits.astype(np.uint32), live), won)
-        lines = zip(*(diagonals_of(plan.n, self._size, rows, columns) for _, rows, columns in claims), strict=True)
-        for taken, parts in zip((self.sums, self.differences), lines, strict=True):
-            taken.claim(np.concatenate(parts), self._pause)
-        for claim in claims:
-            self._pause()
-            self._settle(*claim, won)
+    def finish(self) -> None:
+        while len(self.playing):
+            self.play_round()
 
-        ends, remaining = np.cumsum(live), self.columns != 0
-        refills, fills = np.flatnonzero(won & remaining), np.flatnonzero(~remaining)
-        refilled, filled = _counts(refills, ends), _counts(fills, ends)
+    def play_round(self) -> int:
+        """One round of every queue that still places. Returns the number of slots."""
+        queues, words, playing = self.queues, self.words, self.playing
+        waiting, live = queues.waiting[playing], words.live[playing]
+        slots = np.minimum(waiting, live)
+        most = int(slots.max())
+        bits = rng.draw(queues.keys[playing], self.rounds, rng.TURN)
+        fronts = queues.starts[playing] + waiting - slots
+        # A line for each value that a slot needs of its queue. Only a run has a stride, and only a batch its origins.
+        values = [fronts, rng.below(bits, live), live, words.starts[playing], bits.astype(np.uint32)]
+        values.append(queues.origins[playing] if len(queues.origins) > 1 else (live << _FRACTION) // slots)
+        table, losers, filled = np.array(values, self.taken.index), [], np.zeros(len(playing), bool)
+        for part, firsts, counts in self._pieces(slots, most):
+            lost, full = self._play_waves(table[:, part], firsts, counts)
+            losers.append(lost)
+            filled[part][full] = True
+        # The rows that were not placed move to the front of their queue's slots, in their order.
+        lost = losers[0] if len(losers) == 1 else np.concatenate(losers)
+        if len(playing) > 1 and most > self._plan.wave_slots:
+            lost.sort()
+        counts = _counts(lost, fronts + slots)
+        queues.rows[ranks(counts, fronts)] = queues.rows.take(lost)
+        placed = slots - counts
+        queues.waiting[playing] = waiting - placed
+        if filled.any():
+            words.drop_full(playing[filled])
         self.rounds += 1
-        if len(refills):
-            self.rows[refills] = self._joining(boards, plan.free - self.waiting[boards] + live, refilled, self.rounds)
-        if len(fills):
-            self._keep(remaining)
-        self.waiting[boards] -= refilled + filled
-        self.live = live - filled
-        self._idle = (self._idle + 1) * (refilled + filled == 0)
+        self._idle[playing] = (self._idle[playing] + 1) * (placed == 0)
+        self.playing = self._still_placing(playing)
+        return int(slots.sum())
 
-    def _probe(self, salts: Array, claiming: Array) -> list[tuple[Array, Array, Array]]:
-        """The slots that have an option, their rows and their picks, a piece at a time.
+    def _still_placing(self, queues: Array) -> Array:
+        patience = np.minimum(self._plan.idle_rounds, self.words.live[queues]) if self.words.listed else RUN_PATIENCE
+        going: Array = queues[(self.queues.waiting[queues] > self.queues.spared) & (self._idle[queues] < patience)]
+        return going
 
-        Most will win, so each takes its column at once, and `claiming` is set for it.
-        """
-        plan, claims = self._plan, []
-        for part in pieces(len(self.rows)):
-            self._pause()
-            rows, firsts, own = self.rows[part], self.firsts[part], self._own(self.rows[part])
-            sums, differences = diagonals_of(plan.n, self._size, rows, firsts)
-            options = self.sums.bits_from(sums)
-            options |= self.differences.bits_from(differences)
-            np.invert(options, out=options)
-            options &= self.columns[part]
-            if plan.space is not None and len(plan.space.blocked):
-                options &= ~plan.space.blocked_bits(own, firsts)
-            slots = np.flatnonzero(np.not_equal(options, 0, out=claiming[part]))
-            picks = _pick(options, rng.hash_below(own, salts if len(salts) == 1 else salts[part], plan.word_width))
-            options &= _ONE << picks
-            self.columns[part] ^= options
-            picks += firsts
-            claims.append((slots + part.start, rows.take(slots, mode="wrap"), picks.take(slots, mode="wrap")))
-        return claims
+    def _pieces(self, slots: Array, most: int) -> Iterator[tuple[slice, Array, Array]]:
+        """Some queues, the first slots of some of their waves, and for each wave the slots of each queue."""
+        size = self._plan.wave_slots
+        queues = max(1, _SLOTS // min(size, most))
+        step = max(1, queues // len(slots)) * size
+        for first in range(0, most, step):
+            firsts = np.arange(first, min(most, first + step), size)
+            for part in pieces(len(slots), queues):
+                if first:
+                    self._tick(self.placed)
+                yield part, firsts, np.maximum(np.minimum(slots[part] - firsts[:, None], size), 0)
 
-    def _settle(self, slots: Array, rows: Array, columns: Array, won: Array) -> None:
-        """Those who do not hold both diagonals give back what they took. Their rows will be written again."""
-        self._write(rows, columns)
-        sums, differences = diagonals_of(self._plan.n, self._size, rows, columns)
-        has_sum, has_difference = self.sums.holds(sums), self.differences.holds(differences)
-        lost = np.flatnonzero((has_sum & has_difference) == 0)
-        if len(lost):
-            self.sums.release(sums.take(lost), has_sum.take(lost))
-            self.differences.release(differences.take(lost), has_difference.take(lost))
-            slots = slots.take(lost)
-            self.columns[slots] ^= _ONE << (columns.take(lost) - self.firsts.take(slots)).astype(np.uint32)
-            won[slots] = False
-
-    def _joining(self, boards: Array, joined: Array, counts: Array, round: int) -> Array:
-        """The next `counts` rows of each board, shuffled."""
-        rows = rng.scattered(counts, rng.draw(self._keys[boards], round, rng.JOIN))
-        rows += _spread(joined.astype(np.uint32), counts)
-        return self._in_batch(boards, counts, rows)
-
-    def _in_batch(self, boards: Array, counts: Array, indices: Array) -> Array:
-        """The free rows of these numbers, `counts` of each board, as the slots hold them."""
-        space = self._plan.space
-        rows: Array = (indices if space is None else space.rows.take(indices)).astype(self._index, copy=False)
-        if len(self._keys) > 1:
-            rows += _spread((boards * (2 * self._plan.n)).astype(self._index), counts)
-        return rows
-
-    def _own(self, rows: Array) -> Array:
-        """Rows as their own board numbers them."""
-        if len(self._keys) > 1:
-            rows = rows - rows // (2 * self._plan.n) * (2 * self._plan.n)  # NumPy divides faster than it takes %
-        return rows.astype(np.uint32, copy=False)
-
-    def _write(self, rows: Array, columns: Array) -> None:
-        if len(self._keys) > 1:
-            rows = rows - rows // (2 * self._plan.n) * self._plan.n
-        self._board[rows.astype(np.intp)] = columns
-
-    def _keep(self, slots: Array) -> None:
-        kept = np.flatnonzero(slots)
-        self.firsts, self.columns, self.rows = (
-            values.take(kept, mode="wrap") for values in (self.firsts, self.columns, self.rows)
-        )
-
-    def _pause(self) -> None:
-        if len(self.rows) > _LONG_ROUND:
-            self._tick(1 - float(self.waiting.mean()) / self._plan.free)
-
-    def _retire(self) -> None:
-        """On boards that have stopped placing, the rows left take the columns left."""
-        plan = self._plan
-        ending = self._idle >= np.minimum(plan.idle_rounds, self.live)
-        if not ending.any():
-            return
-        whole = ending & (self.waiting[self.boards] <= plan.most_left)
-        boards, live, slots = self.boards[whole], self.live[whole], np.repeat(whole, self.live)
-        waiting = self.waiting[boards]
-        owners, places = np.repeat(boards, waiting), ranks(waiting)
-        if not plan.idle_rounds:
-            rows = self._in_batch(boards, waiting, rng.shuffled(plan.free, self._keys[boards]).ravel())
+    def _play_waves(self, table: Array, first_slots: Array, counts: Array) -> tuple[Array, Array]:
+        """Returns the places, in the queues, of the rows that were not placed, and the queues with a word now full."""
+        plan, words, queues, index = self._plan, self.words, self.queues, self.taken.index
+        waves, sizes = len(counts), counts.ravel()
+        ends = np.cumsum(sizes)
+        if counts.shape[1] == 1:
+            slots = np.arange(first_slots[0], first_slots[0] + ends[-1], dtype=index)
         else:
-            rows, seated = np.empty(len(owners), self._index), places < np.repeat(live, waiting)
-            rows[seated] = self.rows[slots]
-            rows[~seated] = self._joining(boards, plan.free - waiting + live, waiting - live, self.rounds + 1)
-        free = np.flatnonzero(np.unpackbits(self.columns[slots].astype("<u4").view(np.uint8), bitorder="little"))
-        self._write(rows, self.firsts[slots].take(free >> 5) + (free & 31))
-        self.leftovers[owners, places] = self._own(rows)
-        self._keep(np.repeat(~ending, self.live))
-        self.boards, self.live, self._idle = self.boards[~ending], self.live[~ending], self._idle[~ending]
+            shifts = np.repeat(first_slots, counts.shape[1]) - ends + sizes
+            table = np.repeat(np.vstack([np.tile(table, waves), shifts], dtype=index, casting="unsafe"), sizes, axis=1)
+            slots = table[-1] + np.arange(ends[-1], dtype=index)
+        fronts, starts, live, bases, salts, stride_or_origins = table[:6]
+        waiting = (fronts + slots).astype(np.intp)
+        rows = queues.rows.take(waiting, mode="wrap")
+        places = starts + (slots if words.listed else slots * stride_or_origins >> _FRACTION)
+        places -= live * (places >= live)
+        places += bases
+        at = places.astype(np.intp)
+        firsts, columns = words.first_columns(at if words.listed else places), words.columns.take(at, mode="wrap")
+        origins: Array = stride_or_origins if len(queues.origins) > 1 else queues.origins.astype(index)
+        lines = self.taken.lines(origins + rows, firsts)
+        picks = rng.scaled((rows ^ salts.astype(np.uint32, copy=False)) * rng.MIX_FIRST, plan.word_width)
+        usable = columns
+        if plan.space is not None and len(plan.space.blocked):
+            usable = columns & ~plan.space.blocked_bits(rows, firsts)
+
+        placed, edges = np.empty(len(rows), bool), [0, *ends[counts.shape[1] - 1 :: counts.shape[1]].tolist()]
+        for wave in map(slice, edges, edges[1:]):
+            self._play_wave(lines[:, wave], usable[wave], picks[wave], placed[wave])
+
+        columns ^= np.left_shift(placed, picks, dtype=np.uint32)
+        words.columns[at] = columns
+        # A row that was not placed gets a value off the board, which is quicker than leaving it out.
+        outputs = rows + (origins >> 1) if len(queues.origins) > 1 else rows
+        self._output[outputs.astype(np.intp)] = (firsts + picks).astype(self._output.dtype, copy=False) | (
+            placed.astype(self._output.dtype) - 1
+        )
+        full = np.searchsorted(ends, np.flatnonzero(columns == 0), "right") % counts.shape[1] if words.listed else []
+        return waiting.take(np.flatnonzero(~placed)), np.asarray(full, np.intp)
+
+    def _play_wave(self, lines: Array, usable: Array, picks: Array, placed: Array) -> None:
+        """Turns the columns from which to pick into those picked, and says in `placed` which rows have won."""
+        attacked = self.taken.bits_from(lines)
+        options = attacked[0] | attacked[1]
+        np.invert(options, out=options)
+        options &= usable
+        claims = np.not_equal(options, 0, out=placed).nonzero()[0]
+        lines += _pick(options, picks)
+        placed[claims.take(self.taken.claim(lines.take(claims, axis=1, mode="wrap")))] = False
 
 
 def _pick(options: Array, start: Array) -> Array:
-    """The first set bit of each word at or after bit `start`, going round."""
+    """The first set bit of each word at or after bit `start`, going round. It is written over `start`."""
     turned = options >> start
     turned |= options << (np.uint32(32) - start)
     turned ^= turned - _ONE
@@ -173,22 +196,8 @@ def _pick(options: Array, start: Array) -> Array:
     return start
 
 
-def _turned(rows: Array, sizes: Array, turns: Array) -> Array:
-    """Each board's rows, from the one at its turn on and then round."""
-    if len(sizes) == 1:
-        return np.concatenate([rows[turns[0] :], rows[: turns[0]]])
-    starts = np.cumsum(sizes) - sizes
-    runs = np.column_stack([sizes - turns, turns]).ravel(), np.column_stack([starts + turns, starts]).ravel()
-    return rows.take(ranks(*runs), mode="wrap")
-
-
-def _spread(values: Array, counts: Array) -> Array:
-    """np.repeat, or for one board a value that broadcasts."""
-    return values if len(values) == 1 else np.repeat(values, counts)
-
-
-def _counts(slots: Array, ends: Array) -> Array:
-    """How many of these sorted slots each board has."""
-    counts = np.searchsorted(slots, ends)
+def _counts(places: Array, ends: Array) -> Array:
+    """How many of these sorted places each queue has."""
+    counts = np.searchsorted(places, ends)
     counts[1:] -= counts[:-1].copy()
     return counts

@@ -6,7 +6,7 @@ So a step finds an attacked row without a scan.
 
 import numpy as np
 
-from gpuqueens.backends.numpy.diagonals import Diagonals, Queens, attacked, swap_delta
+from gpuqueens.backends.numpy.diagonals import Histograms, Queens, attacked, swap_delta
 from gpuqueens.core.arrays import Array, pieces, ranks
 from gpuqueens.method import rng
 from gpuqueens.method.plans import REPAIRING, SOLVED, STUCK, UNKNOWN, Descent
@@ -16,7 +16,7 @@ _CHUNK = 1 << 15  # swaps scored at a time, so that temporaries stay in cache
 
 class Repair:
     def __init__(
-        self, plan: Descent, keys: Array, boards: Array, diagonals: Diagonals, suspects: Array, counts: Array
+        self, plan: Descent, keys: Array, boards: Array, diagonals: Histograms, suspects: Array, counts: Array
     ) -> None:
         self._plan, self._keys, self._columns, self.diagonals = plan, keys, boards.reshape(-1), diagonals
         whole = counts <= plan.most_left
@@ -37,6 +37,8 @@ class Repair:
         plan = self._plan
         boards = np.flatnonzero(self.phase == REPAIRING)
         origin = rng.below(rng.draw(self._keys[boards], self.steps[boards], rng.ORIGIN), plan.free)
+        if plan.partners < plan.free:
+            origin = np.minimum(np.maximum(origin - plan.partners // 2, 0), plan.free - plan.partners)
         owner = np.arange(len(boards))
         if not plan.classic:
             rows = self._next_suspects(boards)
@@ -89,8 +91,9 @@ class Repair:
         delta, partners = np.empty((2, len(rows)), np.int64)
         for part in pieces(len(rows), max(1, _CHUNK // plan.partners)):
             index = origins[part, None] + np.arange(plan.partners)
-            wrapped = index.view(np.uint64)
-            np.minimum(wrapped, wrapped - np.uint64(plan.free), out=wrapped)  # modulo free
+            if plan.partners == plan.free:
+                wrapped = index.view(np.uint64)
+                np.minimum(wrapped, wrapped - np.uint64(plan.free), out=wrapped)  # modulo free
             others, owners = self._real(index), boards[part, None]
             deltas = swap_delta(self.diagonals, self._queens(owners, rows[part, None]), self._queens(owners, others))
             best = np.arange(len(deltas)), deltas.argmin(axis=1)

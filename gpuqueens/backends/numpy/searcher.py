@@ -1,9 +1,15 @@
 """The search on NumPy, as the `Searcher` protocol."""
 
+from typing import TYPE_CHECKING
+
 from gpuqueens.backends.numpy.descent import DescentRestarts
 from gpuqueens.backends.protocol import Restarts
 from gpuqueens.core.arrays import Array, Tick, no_tick
 from gpuqueens.method.plans import Plan, Weighted
+
+if TYPE_CHECKING:
+    from gpuqueens.backends.bands import BandPlacer
+    from gpuqueens.method.bands import Bands
 
 
 class NumpySearcher:
@@ -21,8 +27,8 @@ class NumpySearcher:
             squares = plan.space.squares
             scored = plan.rows_per_step * squares.per_row
             return 16 * squares.line_count + 64 * plan.free + 64 * scored
-        # The board 4, the histograms or a round's arrays 4, bits about 1; and the temporaries of one piece.
-        return 9 * plan.n + 128 * min(plan.words, 1 << 15) + 64 * plan.most_left + 1024
+        # The board 4, the queue or the histograms 4, bits and words about 2; and the temporaries of one piece.
+        return 10 * plan.n + 64 * min(plan.n, 1 << 15) + 64 * plan.most_left + 1024
 
     def best_batch(self, plan: Plan) -> int:
         if isinstance(plan, Weighted):
@@ -41,3 +47,12 @@ class NumpySearcher:
 
             return WeightedRestarts(plan, keys, self.work)
         return DescentRestarts(plan, keys, self.work, tick)
+
+    def band_bytes(self, plan: "Bands") -> int:
+        """The queues, the last band's lists of words, and the temporaries of a wave."""
+        return 48 * plan.height + (4 << 20)
+
+    def band_placer(self, plan: "Bands") -> "BandPlacer":
+        from gpuqueens.backends.numpy.bands import NumpyBands
+
+        return NumpyBands(plan)

@@ -1,29 +1,32 @@
-"""One bit for each diagonal of a batch of boards: all that placement needs, in an eighth of the memory."""
-
-from collections.abc import Callable
+"""One bit for each diagonal: all that placement needs, in an eighth of the memory of the histograms."""
 
 import numpy as np
 
-from gpuqueens.core.arrays import Array, pieces
+from gpuqueens.core.arrays import Array
 
 _ONE, _FIVE, _LOW, _WORD = (np.uint32(value) for value in (1, 5, 31, 32))
 
 
 class Taken:
-    """A set of diagonals of one kind."""
+    """The square in row r and column c lies on the diagonals `r + c` and `first_difference - r + c`."""
 
-    def __init__(self, size: int, repeated: Array | None = None) -> None:
-        """`size` diagonals, all free or as in copies of the 0/1 array `repeated`."""
-        self._size, self._words = size, np.zeros(size // 32 + 2, "<u4")
-        if repeated is not None:
-            bits = np.packbits(np.tile(repeated, size // len(repeated)), bitorder="little")
-            self._words.view(np.uint8)[: len(bits)] = bits
+    def __init__(self, words: Array, first_difference: int) -> None:
+        self.words, self._first_difference = words, first_difference
+        self.index = np.uint32 if len(words) < 2**27 else np.int64  # 32 bits halve the memory traffic
+
+    def lines(self, rows: Array, columns: Array) -> Array:
+        """The two diagonals of each square, as the two lines of an array."""
+        lines = np.empty((2, *np.broadcast(rows, columns).shape), self.index)
+        np.add(rows, columns, out=lines[0], casting="unsafe")
+        np.subtract(columns, rows, out=lines[1], casting="unsafe")  # may wrap, and then wraps back
+        lines[1] += self.index(self._first_difference)
+        return lines
 
     def bits_from(self, index: Array) -> Array:
         """The 32 bits that start at each index."""
         word, shift = _places(index)
-        bits: Array = self._words.take(word, mode="wrap")
-        high = self._words[1:].take(word, mode="wrap")
+        bits: Array = self.words.take(word, mode="wrap")
+        high = self.words[1:].take(word, mode="wrap")
         bits >>= shift
         high <<= np.subtract(_WORD, shift, out=shift)  # NumPy shifts all 32 bits out
         bits |= high
@@ -32,31 +35,40 @@ class Taken:
     def holds(self, index: Array) -> Array:
         """1 where the diagonal is taken, else 0."""
         word, shift = _places(index)
-        bits: Array = self._words.take(word, mode="wrap")
+        bits: Array = self.words.take(word, mode="wrap")
         bits >>= shift
         bits &= _ONE
         return bits
 
-    def claim(self, index: Array, pause: Callable[[], None]) -> None:
-        """Takes the free diagonals that `index` holds only once. It sorts `index`, which finds the repeats."""
-        index.sort()
-        alone = np.ones(len(index) + 1, bool)
-        np.not_equal(index[1:], index[:-1], out=alone[1:-1])
-        alone = alone[1:] & alone[:-1]
-        for part in pieces(len(index)):
-            pause()
-            word, shift = _places(index[part])
-            np.add.at(self._words, word, np.left_shift(alone[part], shift, out=shift))
+    def claim(self, lines: Array) -> Array:
+        """Takes the free diagonals of the queens that share none, and returns the places of the others."""
+        lines = lines.ravel()
+        ordered = np.sort(lines)
+        shared = ordered.take((ordered[1:] == ordered[:-1]).nonzero()[0])
+        word, shift = _places(lines)
+        masks = np.left_shift(_ONE, shift, out=shift)
+        lost: Array = np.empty(0, np.intp)
+        if len(shared):  # the shared diagonals are marked for a moment, so that their claimants can see them
+            marked, shift = _places(shared)
+            marks = _ONE << shift
+            marks[1:] *= shared[1:] != shared[:-1]
+            np.add.at(self.words, marked, marks)
+            clashes = self.words.take(word, mode="wrap")
+            np.subtract.at(self.words, marked, marks)
+            clashes &= masks
+            lost = (clashes != 0).nonzero()[0] % (len(lines) // 2)
+            masks[lost] = masks[lost + len(lines) // 2] = 0
+        np.add.at(self.words, word, masks)
+        return lost
 
-    def release(self, index: Array, held: Array) -> None:
-        """Frees those of these diagonals where `held` is 1."""
-        word, shift = _places(index)
-        np.subtract.at(self._words, word, held << shift)
-
-    def counts(self, first: int = 0, end: int | None = None) -> Array:
+    def counts(self, first: int, end: int) -> Array:
         """A byte for each diagonal from `first`, a multiple of 8, up to `end`."""
-        size = min(self._size, end or self._size) - first
-        return np.unpackbits(self._words.view(np.uint8)[first // 8 :][: -(-size // 8)], count=size, bitorder="little")
+        return np.unpackbits(self.words.view(np.uint8)[first // 8 : -(-end // 8)], count=end - first, bitorder="little")
+
+
+def flip(words: Array, index: Array) -> None:
+    word, shift = _places(index.ravel())
+    np.bitwise_xor.at(words, word, _ONE << shift)
 
 
 def _places(index: Array) -> tuple[Array, Array]:

@@ -1,14 +1,21 @@
 """Writes a job of boards into a folder of parts, or those that an earlier run left unwritten."""
 
+import itertools
 import os
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from gpuqueens.core.arrays import Boards, Tick, no_tick
+from gpuqueens.backends.choice import host_backend
+from gpuqueens.check import fingerprint
+from gpuqueens.check.constraints import obeys
+from gpuqueens.check.validity import Verifier
+from gpuqueens.core.arrays import Array, Boards, Tick, no_tick
 from gpuqueens.core.errors import InputError
+from gpuqueens.core.problem import Problem
 from gpuqueens.method.plans import SEARCH_VERSION
 from gpuqueens.runs.folder import searches
+from gpuqueens.runs.folder.bands import BandSink
 from gpuqueens.runs.folder.manifest import Manifest
 from gpuqueens.runs.folder.parts import Folder, Part, Shard, joined, remove
 from gpuqueens.runs.sinks import Sink
@@ -25,30 +32,46 @@ def seed_for(path: str | os.PathLike[str], seed: int | None, shard: object, dist
     return Manifest.read(Folder(path)).seed if seed is None and Folder(path).manifest() else seed
 
 
+def open_folder(
+    path: str | os.PathLike[str], job: Job, count: int, shard: Shard, threads: int | None, tick: Tick
+) -> "FolderSink | BandSink":
+    """Whatever the folder holds of the job is verified before it is adopted. The sink's `note` is for the user."""
+    folder = Folder(path)
+    manifest, verifier = _begin(folder, job, count, shard), host_backend(threads)[0].verifier
+    if manifest.band_rows is None:
+        return FolderSink(folder, manifest, job.problem, shard, verifier, tick)
+    return BandSink(folder, manifest, shard, verifier, tick)
+
+
 class FolderSink(Sink):
-    """`note` is something to tell the user, or None."""
+    """For a folder whose parts hold whole boards."""
 
-    needs_boards = True
+    needs_boards, takes_bands = True, False
 
-    def __init__(self, path: str | os.PathLike[str], job: Job, count: int, shard: Shard) -> None:
-        self._folder = folder = Folder(path)
-        self._manifest = manifest = _begin(folder, job, count, shard)
-        self._mine = shard.parts(manifest.parts)
+    def __init__(
+        self, folder: Folder, manifest: Manifest, problem: Problem, shard: Shard, verifier: Verifier, tick: Tick
+    ) -> None:
+        self._folder, self._manifest, self._mine = folder, manifest, shard.parts(manifest.parts)
         super().__init__(manifest.boards_in(self._mine))
         stored = folder.parts()
         self._files = {number: files for number, files in stored.items() if number in self._mine}
-        self._sizes = {number: self._size(files[0]) for number, files in self._files.items()}
+        self._sizes = {}
+        for done, (number, files) in enumerate(self._files.items()):
+            self._sizes[number] = self._adopt(files[0], problem, verifier, lambda _: tick(done / len(self._files)))  # noqa: B023
         self._whole = {number for number, size in self._sizes.items() if size == len(manifest.span(number))}
         self.written = self.resumed = sum(self._sizes.values())
         self._to_write = self._unfinished()
         self._part = next(self._to_write, None)
         self._unstored: list[Block] = []
+        self._places = itertools.chain.from_iterable(map(self._unwritten, self._unfinished()))
         for number in self._whole:
             for replaced in self._files[number][1:]:
                 remove(replaced.path)
         self.note = None
         if manifest.search_version < SEARCH_VERSION and self._part is not None:
-            kept = (manifest.span(number)[: self._size(files[0])] for number, files in sorted(stored.items()))
+            others = {number: manifest.boards(files[0]) for number, files in stored.items() if number not in self._mine}
+            sizes = self._sizes | {number: len(boards) for number, boards in others.items() if boards is not None}
+            kept = (manifest.span(number)[:size] for number, size in sorted(sizes.items()))
             self.note = searches.take_over(folder, manifest, kept)
 
     def missing(self, distinct: Distinct | None, tick: Tick) -> Iterable[range]:
@@ -57,12 +80,18 @@ class FolderSink(Sink):
         next_board = 0
         for number in sorted(number for number, size in self._sizes.items() if size):
             part = self._files[number][0]
-            if not part.intact(tick) or part.next_board is None:
-                raise InputError(f"{part.path} is damaged; delete it and run again")
+            assert part.next_board is not None
+            tick(0.0)
             distinct.remember(np.load(part.path))
             if self._part is None or number <= self._part:
                 next_board = part.next_board
         return [range(next_board, ENDLESS)]
+
+    def fingerprints_of(self, boards: Boards, held: int) -> Array:
+        """Each call goes on where the last one ended. The places need not be consecutive, since a part may be lost."""
+        places = np.fromiter(self._places, np.int64, len(boards))
+        runs = np.split(np.arange(len(boards)), np.flatnonzero(np.diff(places) != 1) + 1)
+        return np.concatenate([Sink.fingerprints_of(self, boards[run], int(places[run[0]])) for run in runs])
 
     def write(self, block: Block, tick: Tick) -> None:
         while len(block):
@@ -85,11 +114,15 @@ class FolderSink(Sink):
     def _unfinished(self) -> Iterator[int]:
         return (number for number in self._mine if number not in self._whole)
 
-    def _size(self, part: Part) -> int:
-        """The boards to keep of a part. A short one gets a new checksum, so its old one must hold."""
+    def _adopt(self, part: Part, problem: Problem, verifier: Verifier, tick: Tick) -> int:
+        """The boards to keep of a part: all of them, or none if it is damaged."""
         boards = self._manifest.boards(part)
-        if boards is None or (len(boards) < len(self._manifest.span(part.number)) and not part.intact(no_tick)):
+        if boards is None or not part.intact(tick) or (self._manifest.distinct and part.next_board is None):
             return 0
+        valid, terms = verifier.check(boards, self._manifest.span(part.number).start, tick)
+        if not (valid.all() and obeys(problem, boards).all()):
+            return 0
+        self.resumed_fingerprint = fingerprint.total(terms, self.resumed_fingerprint)
         return len(boards)
 
     def _store(self, tick: Tick) -> None:
@@ -108,8 +141,10 @@ class FolderSink(Sink):
 
 def _begin(folder: Folder, job: Job, count: int, shard: Shard) -> Manifest:
     """The folder's manifest, extended if it has this job with a smaller count."""
-    may_differ = ("search_version", "boards_per_part", "count", "extensions")
-    folder.begin(Manifest.of(job, count).fields(), job.problem, shard, may_differ)
+    may_differ = ("search_version", "boards_per_part", "count", "extensions", "band_rows")
+    wanted, earlier = Manifest.of(job, count), folder.manifest()
+    bands = (Manifest.read(folder) if earlier and "job" not in earlier else wanted).bands
+    folder.begin(wanted.fields(), job.problem, shard, may_differ, bands)
     stored = Manifest.read(folder)
     searches.require_known(folder, stored)
     if count < stored.count:

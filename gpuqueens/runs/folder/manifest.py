@@ -8,9 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-import numpy as np
-
-from gpuqueens.core.arrays import Boards
+from gpuqueens.core.arrays import Boards, column_type
 from gpuqueens.core.errors import InputError
 from gpuqueens.method.plans import SEARCH_VERSION
 from gpuqueens.runs.folder.parts import Fields, Folder, Part, problem_checksum
@@ -36,6 +34,8 @@ class Manifest:
     up_to_symmetry: bool = False
     sweeps: int | None = None
     extensions: Sequence[Sequence[int]] = ()  # each count that the job has outgrown, and boards_per_part from there on
+    # This makes it format 3. Each part is then one band of a board, with this many rows unless it is the last.
+    band_rows: int | None = None
 
     @classmethod
     def of(cls, job: Job, count: int) -> Self:
@@ -43,7 +43,12 @@ class Manifest:
             field.name: getattr(job, field.name) for field in dataclasses.fields(cls) if hasattr(job, field.name)
         }
         n, checksum = job.problem.n, problem_checksum(job.problem)
-        return cls(SEARCH_VERSION, n, checksum, count=count, boards_per_part=_per_part(n, count), **options)
+        manifest = cls(SEARCH_VERSION, n, checksum, count=count, boards_per_part=_per_part(n, count), **options)
+        if not job.in_bands or job.distinct or (count > 1 and n <= _PART_QUEENS):
+            return manifest
+        from gpuqueens.method.bands import bands
+
+        return dataclasses.replace(manifest, band_rows=bands(n).height)
 
     @classmethod
     def read(cls, folder: Folder) -> Self:
@@ -53,7 +58,7 @@ class Manifest:
         try:
             manifest = cls(**{name: value for name, value in fields.items() if name != "format_version"})
             sizes = [manifest.n, manifest.seed + 1, manifest.count, manifest.boards_per_part]
-            sizes += itertools.chain(*manifest.extensions)
+            sizes += itertools.chain(*manifest.extensions, [] if manifest.band_rows is None else [manifest.band_rows])
             if not all(type(size) is int and size > 0 for size in sizes) or not all(manifest._stages):
                 raise ValueError("a size is not a positive whole number")
         except (ValueError, TypeError) as error:
@@ -65,10 +70,12 @@ class Manifest:
         defaults = {field.name: field.default for field in dataclasses.fields(self)}
         kept = {name: value for name, value in fields.items() if value != defaults[name]}
         newer = any(defaults[name] is not dataclasses.MISSING for name in kept)
-        return {"format_version": 2 if newer else 1, **kept}
+        return {"format_version": 3 if self.band_rows else 2 if newer else 1, **kept}
 
     def extended(self, count: int) -> Self:
         """The boards added get parts of their own, of a size that suits them, so no stored part changes."""
+        if self.band_rows is not None:
+            return dataclasses.replace(self, count=count)
         extension = self.count, _per_part(self.n, count - self.count)
         return dataclasses.replace(self, count=count, extensions=(*self.extensions, extension))
 
@@ -84,7 +91,19 @@ class Manifest:
 
     @property
     def parts(self) -> int:
-        return self._first_parts[-1]
+        return self._first_parts[-1] * self.bands
+
+    @property
+    def bands(self) -> int:
+        """The parts of one board."""
+        return 1 if self.band_rows is None else -(-self.n // self.band_rows)
+
+    def band(self, part: Part) -> Boards | None:
+        """Memory-mapped. None unless the file is a whole array that fits its place."""
+        assert self.band_rows is not None
+        columns, rows = part.array(), min(self.band_rows, self.n - part.number % self.bands * self.band_rows)
+        sound = columns is not None and columns.dtype == column_type(self.n) and columns.shape == (rows,)
+        return columns if sound else None
 
     def span(self, part: int) -> range:
         """The places, in the job's whole sequence, of a part's boards."""
@@ -105,7 +124,7 @@ class Manifest:
     def boards(self, part: Part) -> Boards | None:
         """Memory-mapped. None unless the file is a whole (k, n) array that fits its place."""
         boards = part.array()
-        sound = boards is not None and boards.dtype == np.uint32 and boards.shape[1:] == (self.n,)
+        sound = boards is not None and boards.dtype == column_type(self.n) and boards.shape[1:] == (self.n,)
         return boards if boards is not None and sound and len(boards) <= len(self.span(part.number)) else None
 
 

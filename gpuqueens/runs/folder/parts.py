@@ -19,7 +19,7 @@ from gpuqueens.formats.encoders import npy_header
 from gpuqueens.formats.files import AtomicFile
 from gpuqueens.formats.problems import load_problem, problem_json
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST, PROBLEM = "manifest.json", "problem.json"
 _PART = re.compile(r"part-(\d{12})-([0-9a-f]{16})(?:-next(\d+))?\.npy")
 _LEFTOVER = re.compile(r"\.(part-(\d{12})-.*|[\w-]+\.json)\.\w+\.part")  # the hidden file of a write that was killed
@@ -65,7 +65,7 @@ class Part(NamedTuple):
     def intact(self, tick: Tick) -> bool:
         digest = hashlib.sha256()
         with open(self.path, "rb") as file:
-            while chunk := file.read(_CHUNK):
+            while chunk := file.read(_CHUNK >> 4):
                 digest.update(chunk)
                 tick(0.0)
         return digest.hexdigest().startswith(self.checksum)
@@ -139,8 +139,13 @@ class Folder:
                 files.sort(key=lambda part: os.path.getsize(part.path), reverse=True)
         return parts
 
-    def begin(self, wanted: Fields, problem: Problem, shard: Shard, may_differ: Collection[str] = ()) -> Fields:
-        """Makes the folder ready for a shard of this job, and returns its manifest. Refuses one of another job."""
+    def begin(
+        self, wanted: Fields, problem: Problem, shard: Shard, may_differ: Collection[str] = (), bands: int = 1
+    ) -> Fields:
+        """Makes the folder ready for a shard of this job, and returns its manifest. Refuses one of another job.
+
+        A shard takes all the parts of a board that has several `bands`.
+        """
         try:
             os.makedirs(self.path, exist_ok=True)
             strays = bool(self.parts()) or os.path.exists(self.file(PROBLEM))
@@ -159,7 +164,7 @@ class Folder:
             raise InputError(f"no permission to write in {self.path}")
         if not is_plain(problem) and not os.path.exists(self.file(PROBLEM)):
             self.write_once(PROBLEM, problem_json(problem))
-        self._remove_leftovers(shard)
+        self._remove_leftovers(shard, bands)
         return stored
 
     def other_job(self, name: str, stored: object, wanted: object) -> InputError:
@@ -207,11 +212,13 @@ class Folder:
             file.commit()
         return file.path
 
-    def _remove_leftovers(self, shard: Shard) -> None:
+    def _remove_leftovers(self, shard: Shard, bands: int) -> None:
         """Another shard may be writing its own parts, or a JSON file that is not there yet."""
         for entry in os.scandir(self.path):
             if (match := _LEFTOVER.fullmatch(entry.name)) and (
-                int(match[2]) % shard.total == shard.number if match[2] else os.path.exists(self.file(match[1]))
+                int(match[2]) // bands % shard.total == shard.number
+                if match[2]
+                else os.path.exists(self.file(match[1]))
             ):
                 remove(entry.path)
 

@@ -5,29 +5,41 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from gpuqueens.check.large import LargeBoard
 from gpuqueens.core import memory
-from gpuqueens.core.arrays import Boards, no_tick
+from gpuqueens.core.arrays import Boards, column_type, no_tick
 from gpuqueens.core.errors import InputError
+from gpuqueens.runs.folder.bands import BandFiles
 from gpuqueens.runs.folder.manifest import Manifest
 from gpuqueens.runs.folder.parts import Folder, Part, Shard
 
 
 class StoredBoards:
-    """A part's checksum is checked when its boards are read."""
+    """A part's checksum is checked when it is read. A board that lacks a band is not there."""
 
     def __init__(self, path: str | os.PathLike[str], shard: Shard | None = None) -> None:
-        self._folder = Folder(path)
+        self._folder, shard = Folder(path), shard or Shard()
         self.manifest = manifest = Manifest.read(self._folder)
         self.problem = self._folder.problem(manifest.n, manifest.problem_sha256)
-        mine = (shard or Shard()).parts(manifest.parts)
-        self._parts = [files[0] for number, files in sorted(self._folder.parts().items()) if number in mine]
+        self._parts: list[Part] = []
+        self._in_bands: list[int] = []
+        if manifest.band_rows is None:
+            mine = shard.parts(manifest.parts)
+            self._parts = [files[0] for number, files in sorted(self._folder.parts().items()) if number in mine]
+        else:
+            self._bands = BandFiles(self._folder, manifest)
+            self._in_bands = [board for board in self._bands.complete() if board in shard.parts(manifest.count)]
 
     def __iter__(self) -> Iterator[Boards]:
-        """A part at a time, in order, memory-mapped."""
-        return map(self._checked, self._parts)
+        """(k, n) arrays in order: a part at a time, memory-mapped, or a board that is put together from its bands."""
+        return (self._whole(each)[None] if isinstance(each, LargeBoard) else each for each in self.as_stored())
+
+    def as_stored(self) -> Iterator[Boards | LargeBoard]:
+        yield from map(self._checked, self._parts)
+        yield from map(self._large, self._in_bands)
 
     def count(self) -> int:
-        return sum(len(self._mapped(part)) for part in self._parts)
+        return sum(len(self._mapped(part)) for part in self._parts) + len(self._in_bands)
 
     def shortfall(self) -> str | None:
         """A note, if the job is not finished."""
@@ -36,16 +48,25 @@ class StoredBoards:
         return f"the job is unfinished, and has {count} of its {self.manifest.count} boards; run it again for the rest"
 
     def all(self) -> Boards:
-        count, n = self.count(), self.manifest.n
-        memory.require_bytes(4 * count * n, f"loading {count} boards", "read one part at a time with numpy.load")
-        boards, done = np.empty((count, n), np.uint32), 0
-        for part in self:
-            boards[done : done + len(part)] = part
-            done += len(part)
+        boards, done = self._empty(self.count()), 0
+        for each in self.as_stored():
+            if isinstance(each, LargeBoard):
+                self._whole(each, boards[done])
+            else:
+                boards[done : done + len(each)] = each
+            done += 1 if isinstance(each, LargeBoard) else len(each)
         return boards
 
     def board(self, place: int | None) -> tuple[int, Boards]:
         """The board at this place in the job's sequence, by default the first that is there, with its place."""
+        place, found = self.find(place)
+        return place, self._whole(found) if isinstance(found, LargeBoard) else found
+
+    def find(self, place: int | None) -> tuple[int, Boards | LargeBoard]:
+        """The same, without putting its bands together."""
+        for board in self._in_bands:
+            if place in (None, board):
+                return board, self._large(board)
         for part in self._parts:
             span = self.manifest.span(part.number)
             if place is None:
@@ -53,7 +74,29 @@ class StoredBoards:
             if place in span and place - span.start < len(boards := self._checked(part)):
                 return place, boards[place - span.start]
         which = "boards" if place is None else f"board {place}, counting from 0"
-        raise InputError(f"{self._folder.path} holds no {which}")
+        raise InputError("; ".join(filter(None, [f"{self._folder.path} holds no {which}", self.shortfall()])))
+
+    def _large(self, board: int) -> LargeBoard:
+        def bands() -> Iterator[Boards]:
+            for number in self._bands.numbers(board):
+                if (columns := self._bands.band(number)) is None or columns.max() >= self.manifest.n:
+                    raise _damaged(self._bands.parts[number][0])
+                yield columns
+
+        return LargeBoard(self.manifest.n, bands, rereadable=True)
+
+    def _empty(self, count: int) -> Boards:
+        n, kind = self.manifest.n, column_type(self.manifest.n)
+        what = f"loading {'a board' if count == 1 else f'{count} boards'} of n = {n}"
+        memory.require_bytes(count * n * kind().itemsize, what, "read one part at a time with numpy.load")
+        return np.empty((count, n), kind)
+
+    def _whole(self, board: LargeBoard, into: Boards | None = None) -> Boards:
+        whole, top = self._empty(1)[0] if into is None else into, 0
+        for band in board.bands():
+            whole[top : top + len(band)] = band
+            top += len(band)
+        return whole
 
     def _mapped(self, part: Part) -> Boards:
         if (boards := self.manifest.boards(part)) is None:
@@ -67,4 +110,4 @@ class StoredBoards:
 
 
 def _damaged(part: Part) -> InputError:
-    return InputError(f"{part.path} is damaged; delete it, and run the job again")
+    return InputError(f"{part.path} is damaged; run the job again to make it anew")

@@ -37,7 +37,6 @@ MACHINE = {
 COUNTS = collections.Counter()  # launches, waits, bytes_to_host, bytes_in_use, peak_bytes
 
 _thread = threading.local()
-_in_flight = []  # the arguments of launches that nothing has waited for; here they have ended, but not on a GPU
 _LAZY = 1 << 28  # larger arrays are mapped, and take memory only where they are touched
 _libc = ctypes.CDLL(None)
 _libc.malloc.restype, _libc.malloc.argtypes = ctypes.c_void_p, [ctypes.c_size_t]
@@ -64,6 +63,42 @@ def _wait():
         raise CUDARuntimeError(MACHINE["fail_after"][1])
 
 
+class Stream:
+    def __init__(self, non_blocking):
+        self.in_flight = []  # the arguments of launches that nothing has waited for; they end here, but not on a GPU
+        _streams.add(self)
+
+    def synchronize(self):
+        self.in_flight.clear()
+        _wait()
+
+    def __enter__(self):
+        self._outer, _thread.stream = _current_stream(), self
+
+    def __exit__(self, *exception):
+        _thread.stream = self._outer
+
+
+_streams = weakref.WeakSet()
+_default_stream = Stream(False)
+
+
+def _current_stream():
+    return getattr(_thread, "stream", _default_stream)
+
+
+class Pointer:
+    def __init__(self, address):
+        self.ptr = address
+
+    def memset_async(self, value, size):
+        ctypes.memset(self.ptr, value, size)
+
+    def copy_from_device_async(self, source, size):
+        assert abs(self.ptr - source.ptr) >= size, "a copy overlaps itself"
+        ctypes.memmove(self.ptr, source.ptr, size)
+
+
 class ndarray:
     def __init__(self, memory):
         self.memory = memory  # tests may look; the product cannot, since CuPy has no such attribute
@@ -73,8 +108,7 @@ class ndarray:
             memory.nbytes,
             memory.flags,
         )
-        address = memory.ctypes.data
-        self.data = SimpleNamespace(ptr=address, memset_async=lambda value, size: ctypes.memset(address, value, size))
+        self.data = Pointer(memory.ctypes.data)
 
     def __getitem__(self, index):
         assert isinstance(index, int | slice), "other indexing would compile one of CuPy's own kernels"
@@ -85,11 +119,11 @@ class ndarray:
         return ndarray(self.memory.reshape(size))
 
     def get(self, stream=None, out=None):
-        if stream is None:
-            _in_flight.clear()
-        elif any(np.uint64(self.data.ptr).tobytes() in arguments for arguments in list(_in_flight)):
-            raise KernelFault("another stream reads an array that a queued kernel may still be writing")
-        _wait()
+        if stream is not None:
+            queued = [arguments for other in list(_streams) for arguments in list(other.in_flight)]
+            if any(np.uint64(self.data.ptr).tobytes() in arguments for arguments in queued):
+                raise KernelFault("another stream reads an array that a queued kernel may still be writing")
+        (stream or _current_stream()).synchronize()
         COUNTS["bytes_to_host"] += self.nbytes
         if out is None:
             return self.memory.copy()
@@ -149,7 +183,7 @@ class RawKernel:
         if block[0] > 1024 or not shared_mem <= self.max_dynamic_shared_size_bytes <= MACHINE["shared"]:
             raise CUDADriverError(1)
         pointers = (ctypes.c_void_p * len(values))(*(value.ctypes.data for value in values))
-        _in_flight.append(b"".join(value.tobytes() for value in values))
+        _current_stream().in_flight.append(b"".join(value.tobytes() for value in values))
         COUNTS["launches"] += 1
         COUNTS[self.name] += 1
         seed = random.Random(f"{MACHINE['order']} {COUNTS['launches']}").getrandbits(64)
@@ -218,7 +252,8 @@ def get_default_memory_pool():
 
 cuda = SimpleNamespace(
     Device=Device,
-    Stream=lambda non_blocking: object(),
+    Stream=Stream,
+    get_current_stream=_current_stream,
     alloc_pinned_memory=bytearray,
     compiler=SimpleNamespace(CompileException=build.CompileError),
     driver=SimpleNamespace(

@@ -1,0 +1,72 @@
+"""What outlives a band, and what every back end does with it between bands."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from gpuqueens.backends.protocol import BackendArray, Memory
+from gpuqueens.core.arrays import Tick, column_type
+from gpuqueens.method.bands import Bands
+
+
+class BandPlacer(ABC):
+    """Makes the bands of one board, from the top down. Each band must be placed or adopted before the next."""
+
+    def __init__(self, plan: Bands, memory: Memory) -> None:
+        self.plan, self.memory = plan, memory
+        self.taken = memory.zeros(2 * plan.set_words, np.uint32)
+        self.crowded = memory.zeros(plan.crowded_room, np.uint64)
+        self.free_columns = memory.fill(memory.empty(plan.words, np.uint32), 0xFF)
+        if narrow := plan.words - plan.wide_words:
+            memory.copy(self.free_columns[plan.wide_words :], memory.from_host(np.full(narrow, 2**31 - 1, np.uint32)))
+
+    @staticmethod
+    def kept_bytes(plan: Bands) -> int:
+        """The memory that outlives a band."""
+        return 8 * plan.set_words + 4 * plan.words + 8 * plan.crowded_room
+
+    def place(self, band: int, key: int, tick: Tick) -> tuple[BackendArray, int] | None:
+        """The band's columns and the swaps of its repair. If it sticks, it is taken back, and the result is None."""
+        plan, memory = self.plan, self.memory
+        columns = memory.fill(memory.empty(len(plan.rows(band)), column_type(plan.n)), 0xFF)  # off the board
+        swaps = self._search(band, key, columns, tick)
+        if swaps is None:
+            self._flip(band, columns, tick)
+            memory.fill(self.crowded, 0)
+            return None
+        self._leave(band)
+        return columns, swaps
+
+    def adopt(self, band: int, columns: BackendArray, tick: Tick) -> None:
+        """Takes the verified columns of a stored band in place of searching for it."""
+        self._flip(band, columns, tick)
+        self._leave(band)
+
+    def can_go_on(self, band: int) -> bool:
+        """Whether each zone has a free column for each row that it will get, from this band on."""
+        plan = self.plan
+        wanted = np.diff(plan.shares[band:].sum(axis=0, dtype=np.int64))
+        zones = (self.free_columns[first:end] for first, end in zip(plan.zone_words, plan.zone_words[1:], strict=False))
+        return np.array_equal([np.bitwise_count(self.memory.fetch(zone)).sum() for zone in zones], wanted)
+
+    def _leave(self, band: int) -> None:
+        """At the bottom of the frame, the sums slide down by its height and the differences up."""
+        plan, memory = self.plan, self.memory
+        if band + 1 == plan.count or plan.offset(band + 1):
+            return
+        size, step = plan.set_words, plan.frame // 32
+        sums, differences = self.taken[:size], self.taken[size:]
+        for first in range(0, size - step, step):  # no copy overlaps itself
+            end = min(first + step, size - step)
+            memory.copy(sums[first:end], sums[first + step : end + step])
+            memory.copy(differences[size - end : size - first], differences[size - end - step : size - first - step])
+        memory.fill(sums[size - step :], 0)
+        memory.fill(differences[:step], 0)
+
+    @abstractmethod
+    def _search(self, band: int, key: int, columns: BackendArray, tick: Tick) -> int | None:
+        """Fills in the columns and returns the swaps made, or None if the band is stuck."""
+
+    @abstractmethod
+    def _flip(self, band: int, columns: BackendArray, tick: Tick) -> None:
+        """Flips the bits of the band's queens and of the crowded diagonals; see `flip_queen` in `kernels/bands.h`."""

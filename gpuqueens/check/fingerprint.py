@@ -1,0 +1,38 @@
+"""One number that says that two runs made the same boards. docs/formats.md defines it, and it is a promise.
+
+It is a sum with a term for each queen, so it adds up over bands, boards and shards in any order.
+"""
+
+import numpy as np
+
+from gpuqueens.core.arrays import Array, pieces
+
+_CHUNK = 1 << 14  # queens at a time, so that temporaries stay in cache
+_GOLDEN, _FIRST, _SECOND = 0x9E3779B97F4A7C15, np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+
+
+def fingerprints(columns: Array, place: int) -> Array:
+    """The sum for each line of a 2-D array, whose first queen has `place` queens before it in the output."""
+    count, width = columns.shape
+    sums = np.zeros(count, np.uint64)
+    steps = np.arange(min(columns.size, _CHUNK), dtype=np.uint64) * np.uint64(_GOLDEN)
+    for lines in pieces(count, max(1, _CHUNK // width)):
+        for part in pieces(width, _CHUNK):
+            z = columns[lines, part].astype(np.uint64)
+            z += steps[: z.size].reshape(z.shape)
+            z += np.uint64((place + lines.start * width + part.start + 1) * _GOLDEN % 2**64)
+            z ^= z >> np.uint64(30)
+            z *= _FIRST
+            z ^= z >> np.uint64(27)
+            z *= _SECOND
+            z ^= z >> np.uint64(31)
+            sums[lines] += z.sum(axis=1)
+    return sums
+
+
+def total(terms: Array | int, earlier: int = 0) -> int:
+    return (earlier + int(np.asarray(terms, np.uint64).sum())) % 2**64
+
+
+def spelt(fingerprint: int) -> str:
+    return f"{fingerprint:016x}"

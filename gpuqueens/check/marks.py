@@ -1,0 +1,177 @@
+"""Checks one large board a band of rows at a time, in under half a byte a queen. Twin of `kernels/verify.h`.
+
+Each queen marks a bit for her column and one for each of her diagonals, and no bit may be marked twice. The diagonals
+are numbered `row + column` and `row + (n - 1 - column)`, so no row can reach one with a lower number than its own.
+Each kind therefore needs only a ring of n bits and one band more, which is cleared behind the rows as they pass.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from gpuqueens.check.fingerprint import fingerprints
+from gpuqueens.core.arrays import Array, Tick, column_type, no_tick, pieces
+
+FINGERPRINT, OFF_BOARD, REPEATS = range(3)  # the tallies
+MOST_BUCKETS = 256
+MOST_REPEATS = 1 << 16  # that are listed
+
+_CHUNK = 1 << 15  # queens at a time, so that temporaries stay in cache
+
+
+def default_height(n: int) -> int:
+    return min(max(n // 64, min(n // 32, 1 << 18), 32), 1 << 30)
+
+
+def fitted(columns: Array, n: int) -> Array:
+    """Contiguous, and of the type that n calls for. A value that this type does not hold stays off the board."""
+    if columns.dtype != column_type(n):
+        columns = np.minimum(columns.astype(np.uint64), np.uint64(n))
+    return np.require(columns, column_type(n), ["C", "A"])
+
+
+def _whole_words(bits: int) -> int:
+    return -(-bits // 512) * 512
+
+
+class Marks:
+    """On NumPy; the other back ends replace the methods that touch the bits. `place` is the board's in its output."""
+
+    def __init__(self, n: int, place: int = 0, height: int | None = None) -> None:
+        self.n, self.height, self.rows = n, height or default_height(n), 0
+        self.first_ring, self.ring = _whole_words(n), _whole_words(n + self.height + 128)
+        self.shift = ((n - 1) // MOST_BUCKETS).bit_length()
+        self.bits = self._zeros((self.first_ring + 2 * self.ring) // 32, np.uint32)
+        self.tallies, self.repeats = self._zeros(3, np.uint64), self._zeros(MOST_REPEATS, np.uint64)
+        self._first_place, self._tallied = place * n, [0, 0, 0]
+        self._repeated: list[Array] = []
+
+    @staticmethod
+    def bytes_needed(n: int, height: int | None, row_bytes: int) -> int:
+        height = height or default_height(n)
+        return (3 * n + 2 * height) // 8 + row_bytes * height + 8 * MOST_REPEATS + 1024
+
+    @property
+    def sound(self) -> bool:
+        """Whether all the queens so far are on the board, and none attacks another."""
+        return not (self._tallied[OFF_BOARD] or self._tallied[REPEATS])
+
+    @property
+    def fingerprint(self) -> int:
+        return self._tallied[FINGERPRINT]
+
+    @property
+    def all_listed(self) -> bool:
+        return self._tallied[REPEATS] <= MOST_REPEATS
+
+    def repeated(self) -> Array:
+        """A line for each queen that was not the first on it, up to MOST_REPEATS of them.
+
+        The lines are numbered from 0 for the columns, from n for `row + column`, and from 3n for the others.
+        """
+        return np.concatenate([np.empty(0, np.int64), *self._repeated])
+
+    def add(self, columns: Any, tick: Tick = no_tick) -> None:
+        """Marks the queens of the next rows, however many. On the host, they may be of any integer type."""
+        size = columns.shape[0]
+        if self.rows + size > self.n:
+            raise ValueError(f"a board of n = {self.n} has no room for {size} rows after {self.rows}")
+        for band in pieces(size, self.height):
+            part, top, listed = self._fitted(columns[band]), self.rows, self._tallied[REPEATS]
+
+            def within(fraction: float, done: float = band.start / size) -> None:
+                tick(done)
+
+            within(0.0)
+            self._mark(part, (self._first_place + top) % 2**64, top % self.ring, within)
+            self.rows += part.shape[0]
+            self._forget(top // 32, self.rows // 32)
+            self._tallied = self._fetch(self.tallies).tolist()
+            if listed < (end := min(self._tallied[REPEATS], MOST_REPEATS)):
+                self._repeated.append(self._lines(self._fetch(self.repeats[listed:end]).astype(np.int64), top))
+
+    def struct(self) -> dict[str, Any]:
+        names = ("bits", "tallies", "repeats", "n", "first_ring", "ring", "shift")
+        return {name: getattr(self, name) for name in names} | {"most_repeats": MOST_REPEATS}
+
+    def _forget(self, first: int, end: int) -> None:
+        """Clears the words of the diagonals that later rows cannot reach."""
+        size = self.ring // 32
+        while first < end:
+            start = first % size
+            count = min(end - first, size - start)
+            for ring in (self.first_ring // 32, self.first_ring // 32 + size):
+                self._clear(self.bits[ring + start : ring + start + count])
+            first += count
+
+    def _lines(self, places: Array, top: int) -> Array:
+        kinds, turns = np.divmod(places - self.first_ring, self.ring)
+        return np.where(kinds < 0, places, (1 + 2 * kinds) * self.n + top + (turns - top) % self.ring)
+
+    def _fitted(self, columns: Array) -> Any:
+        return fitted(columns, self.n)
+
+    def _zeros(self, size: int, dtype: DTypeLike) -> Any:
+        return np.zeros(size, dtype)
+
+    def _clear(self, words: Any) -> None:
+        words[:] = 0
+
+    def _fetch(self, array: Any) -> Array:
+        return np.asarray(array)
+
+    def _mark(self, columns: Any, place: int, turn: int, tick: Tick) -> None:
+        """Adding to a bit that is set carries, which never raises the number of set bits. So a count shows a fault."""
+        self.tallies[:1] += fingerprints(columns[None], place)
+        marks = self.bits.view(np.uint8)
+        marked = self._count(tick)
+        for lines in self._lines_of(columns, turn, tick):
+            np.add.at(marks, *_bytes_and_masks(lines))
+            marked += len(lines)
+        if columns.max() >= self.n:
+            self.tallies[OFF_BOARD] += np.uint64(np.count_nonzero(columns >= self.n))
+        if self._count(tick) != marked:
+            for lines in self._lines_of(columns, turn, tick):
+                np.subtract.at(marks, *_bytes_and_masks(lines))
+            for lines in self._lines_of(columns, turn, tick):
+                self._mark_and_list(np.sort(lines))
+
+    def _count(self, tick: Tick) -> int:
+        words, count = self.bits.view(np.uint64), 0
+        for part in pieces(len(words), 1 << 18):
+            tick(0.0)
+            count += int(np.bitwise_count(words[part]).sum(dtype=np.uint32))
+        return count
+
+    def _lines_of(self, columns: Array, turn: int, tick: Tick) -> Iterator[Array]:
+        """The places of the marks of the queens that are on the board, a few at a time."""
+        n, ring = self.n, self.ring
+        kind: Any = np.uint32 if self.first_ring + 2 * ring <= 2**32 else np.uint64
+        for part in pieces(len(columns), _CHUNK):
+            tick(0.0)
+            own = columns[part].astype(kind, copy=False)
+            rows = np.arange(turn + part.start, turn + part.start + len(own), dtype=kind)
+            if not (inside := columns[part] < n).all():
+                own, rows = own[inside], rows[inside]
+            yield own
+            for first, crossing in ((self.first_ring, own), (self.first_ring + ring, kind(n - 1) - own)):
+                lines = rows + crossing
+                np.minimum(lines, lines - kind(ring), out=lines)  # modulo the ring
+                lines += kind(first)
+                yield lines
+
+    def _mark_and_list(self, lines: Array) -> None:
+        """For sorted lines."""
+        marks, (places, masks) = self.bits.view(np.uint8), _bytes_and_masks(lines)
+        repeated = marks[places] & masks != 0
+        repeated[1:] |= lines[1:] == lines[:-1]
+        listed = self.repeats[int(self.tallies[REPEATS]) :][: np.count_nonzero(repeated)]
+        listed[:] = lines[repeated][: len(listed)]
+        self.tallies[REPEATS] += np.uint64(np.count_nonzero(repeated))
+        np.add.at(marks, places, masks * ~repeated)
+
+
+def _bytes_and_masks(lines: Array) -> tuple[Array, Array]:
+    return (lines >> 3).astype(np.intp), np.uint8(1) << (lines.astype(np.uint8) & np.uint8(7))

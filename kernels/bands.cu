@@ -1,0 +1,89 @@
+// One band of a large board, as bands.h describes. A block places a zone from its first round to its last.
+//
+// A band is two launches, for the even zones and the odd ones, and the last band has a third for what they leave.
+// Blocks of one launch touch no common word, but for distinct rows of the band's columns.
+#include "bands.h"
+#include "place.cuh"
+#include "repair.cuh"
+
+// The file is built once for each type of column; see gpuqueens/backends/cuda/source.py.
+#ifndef COLUMN
+#define COLUMN u32
+#endif
+using Column = COLUMN;
+
+// A zone has its part of `queues`, `word_columns` and `word_offsets` from the place of its first row on.
+struct SHARED_WITH_HOST BandWork {
+  Bands bands;
+  State* states;  // of each zone, and then of the last band's repair
+  u32* queues;
+  u32* word_columns;
+  u32* word_offsets;
+  // What the zones of the last band leave, end to end.
+  u32* left_rows;
+  u32* left_columns;
+  u64* left_firsts;
+  u32* suspects;
+};
+
+INLINE WordList<u64> list_of(const BandWork& work, const Zone& zone) { return {work.word_columns + zone.first, zone.run.left, work.word_offsets + zone.first}; }
+
+// Calls place(board, zone, queue) with the zone's rows in the queue, and keeps the state that it returns.
+template <class Place> INLINE void in_zone(const BandWork& work, const Band<Column>& band, u32 odd, const Place& place) {
+  const u32 index = 2 * blockIdx.x + odd;
+  const Zone zone = band.zone(index);
+  const Scatter order = band.shuffle();
+  u32* queue = work.queues + zone.first;
+  ROLLED for (u32 at = threadIdx.x; at < zone.rows; at += blockDim.x) queue[at] = order(zone.first + at);
+  __syncthreads();
+  const State state = place(band.board(zone.key, nullptr), zone, queue);
+  if (threadIdx.x == 0) work.states[index] = state;
+}
+
+KERNEL(1024, 1) place_zones(const BandWork work, Column* columns, u32 number, u64 offset, u64 key, u32 odd) {
+  SHARED(WarpCounts, counts);
+  in_zone(work, {work.bands, number, offset, key, columns}, odd, [&](const auto& board, const Zone& zone, u32* queue) {
+    return place(board, zone.run, queue, first_state(zone.rows, zone.words), 0, ~0u, counts);
+  });
+}
+
+KERNEL(1024, 1) place_last_zones(const BandWork work, Column* columns, u32 number, u64 offset, u64 key, u32 odd) {
+  SHARED(WarpCounts, counts);
+  const Band<Column> band{work.bands, number, offset, key, columns};
+  in_zone(work, band, odd, [&](const auto& board, const Zone& zone, u32* queue) {
+    const u32 live = list_live_words(zone.run, zone.words, list_of(work, zone), counts);
+    return place(board, list_of(work, zone), queue, first_state(zone.rows, live), band.spared(), ~0u, counts);
+  });
+}
+
+// One block gathers what the zones have left, places it, and repairs the band. The plan's limits keep that short.
+KERNEL(1024, 1) finish_band(const BandWork work, Column* columns, u32 number, u64 offset, u64 key) {
+  SHARED(BlockMemory, common);
+  const Band<Column> band{work.bands, number, offset, key, columns};
+  const WordList<u64, u64> words{work.left_columns, 0, work.left_firsts};
+  State state = first_state(0, 0);
+  ROLLED for (u32 index = 0; index < work.bands.zones && state.phase == PLACING; ++index) {
+    const Zone zone = band.zone(index);
+    const u32 waiting = work.states[index].waiting, live = work.states[index].live;
+    if (waiting > band.spared()) state.phase = STUCK;
+    ROLLED for (u32 at = threadIdx.x; at < waiting && state.phase == PLACING; at += blockDim.x) {
+      work.left_rows[state.waiting + at] = work.queues[zone.first + at];
+      if (at < live) words.columns[state.live + at] = list_of(work, zone).columns[at], words.offsets[state.live + at] = list_of(work, zone).first(at);
+    }
+    state.waiting += waiting, state.live += live;
+  }
+  __syncthreads();
+  const auto board = band.board(key, work.suspects);
+  if (state.phase == PLACING) state = hand_to_repair(board, work.left_rows, place(board, words, work.left_rows, state, 0, ~0u, common.counts));
+  if (state.phase == PLACED) state = repair(board, words, state, ~0u, common);
+  if (threadIdx.x == 0) work.states[work.bands.zones] = state;
+}
+
+// See Band::flip_queen.
+KERNEL(256, 4) flip_band(const BandWork work, Column* columns, u32 number, u64 offset) {
+  const Band<Column> band{work.bands, number, offset, 0, columns};
+  const Team team(gridDim.x);
+  auto flip = [](u32* set, u64 at) { atomicXor(set + at / 32, mask_of(at)); };
+  EACH(row, team, band.height()) band.flip_queen(u32(row), flip);
+  EACH(entry, team, work.bands.crowded[0]) flip(work.bands.taken, work.bands.crowded[1 + entry]);
+}

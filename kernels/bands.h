@@ -1,0 +1,70 @@
+// One band of a large board, and its zones. gpuqueens/method/bands.py defines both, and says why they work.
+//
+// Each zone places its share of the band's rows by the rounds of place.h. Zones that are not neighbours touch no
+// common word of memory, so all even zones can run at once, and then all odd ones. In the last band, a zone lists its
+// words, and stops when few rows are left. What the zones leave is then placed together, and repaired.
+#ifndef GPUQUEENS_BANDS_H
+#define GPUQUEENS_BANDS_H
+#include "place.h"
+
+// What stays the same from band to band.
+struct SHARED_WITH_HOST Bands {
+  Descent plan;  // of the last band's rows
+  u64 n;
+  u64 wide_words;
+  u64 first_difference;  // that of a band at the top of the frame
+  u32 count;
+  u32 zones;
+  const u64* zone_words;  // the first word of each zone, and the end of the last
+  const u32* shares;  // for each band, where each zone's rows begin in its shuffle, and its height
+  u32* taken;
+  u32* free_columns;  // a word for each word of columns; the last band leaves it as it is
+  u64* crowded;  // see BitCounts
+};
+
+struct Zone {
+  u32 first, rows, words;  // its rows are those from place `first` on in the band's shuffle
+  WordRun<u64> run;
+  u64 key;
+};
+
+// One attempt at one band. `offset` is the number of rows between the top of the frame and its own.
+template <class Column> struct Band {
+  using B = Board<u64, BitCounts, false, Column>;
+
+  const Bands& bands;
+  u32 number;
+  u64 offset, key;
+  Column* columns;  // a row with no queen holds a value off the board
+
+  INLINE bool last() const { return number + 1 == bands.count; }
+  INLINE const u32* shares() const { return bands.shares + u64(number) * (bands.zones + 1); }
+  INLINE u32 height() const { return shares()[bands.zones]; }
+
+  INLINE u32 spared() const { return last() ? bands.plan.most_left : 0; }  // the rows that a zone may leave
+  INLINE Scatter shuffle() const { return Scatter(height(), draw(key, 0, JOIN)); }
+
+  INLINE B board(u64 board_key, u32* suspects) const {
+    return {bands.plan, offset, bands.first_difference - offset, board_key, columns, bands.taken, suspects, {bands.taken, bands.crowded}};
+  }
+
+  INLINE Zone zone(u32 index) const {
+    u64 word = bands.zone_words[index], wide_before = lesser(word, bands.wide_words);
+    u32 words = u32(bands.zone_words[index + 1] - word), wide = u32(lesser<u64>(bands.wide_words - wide_before, words));
+    WordRun<u64> run{bands.free_columns + word, 31 * word + wide_before, 31, wide};
+    return {shares()[index], shares()[index + 1] - shares()[index], words, run, draw(key, index, ZONE)};
+  }
+
+  // Calls flip(set, bit) for the bits that the queen of a row has changed. That marks a stored queen, or lifts a
+  // placed one. To lift a whole band, flip the crowded diagonals too: an earlier band's bit then stays.
+  template <class Flip> INLINE void flip_queen(u32 row, const Flip& flip) const {
+    u64 column = columns[row], wide = 32 * bands.wide_words;
+    if (column >= bands.n) return;
+    const B rows = board(key, nullptr);
+    flip(bands.taken, rows.sum(row, column));
+    flip(bands.taken, rows.difference(row, column));
+    if (!last()) flip(bands.free_columns, column < wide ? column : column + (column - wide) / 31);
+  }
+};
+
+#endif
