@@ -11,6 +11,7 @@ sys.path.insert(0, str(ROOT))
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
 
 COMMAND = [sys.executable, "-m", "gpuqueens"]
+WRONG, TOO_SLOW = 1, 3  # the exit codes of a benchmark with a wrong result, and of one that only misses a speed
 
 
 def machine():
@@ -54,13 +55,14 @@ class Record:
         print(f"skipped {work}: {error}", flush=True)
         self.note(skipped=[*self.data["skipped"], {"work": work, "reason": str(error)}])
 
-    def target(self, work, figure, must, aim, more_is_better=False):
+    def target(self, work, figure, must, aim, more_is_better=False, of_speed=True):
         met, aim_met = (bool(figure >= bound if more_is_better else figure <= bound) for bound in (must, aim))
         target = {"work": work, "figure": figure, "must": must, "met": met, "aim": aim, "aim_met": aim_met}
+        target["of_speed"] = of_speed
         self.note(targets=[*self.data["targets"], target])
 
     def finish(self):
-        """Prints the targets, and returns whether any was missed."""
+        """Prints the targets, and returns the exit code."""
         rows = [
             [
                 t["work"],
@@ -71,4 +73,5 @@ class Record:
             for t in self.data["targets"]
         ]
         print_table(["work", "figure", "must reach", "aim"], rows)
-        return not all(target["met"] for target in self.data["targets"])
+        missed = [target["of_speed"] for target in self.data["targets"] if not target["met"]]
+        return 0 if not missed else TOO_SLOW if all(missed) else WRONG

@@ -15,7 +15,6 @@ import tempfile
 from pathlib import Path
 
 import common
-import gpu_speed
 import rivals
 from common import print_table
 
@@ -157,22 +156,16 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--largest", type=float, default=1e8, help="the largest n on the host; 1e9 needs 13 GB")
     parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--gpu-only", action="store_true", help="only the GPU's targets; fails if CUDA does not work")
     parser.add_argument("--json", type=Path, help="write the record here, after each result")
     parser.add_argument("--plot", type=Path, help="write a log-log plot here; needs matplotlib")
     options = parser.parse_args()
-    backend = choose_backend("cuda" if options.gpu_only else "auto")[0]
-    if not options.gpu_only:
-        choose_backend("native")  # says how to build it, before any long work
+    backend = choose_backend("auto")[0]
+    choose_backend("native")  # says how to build it, before any long work
     gpu = [backend.device.name] if backend.name == "cuda" else []
     record = common.Record(options.json, machine=", ".join([common.machine(), *gpu]))
     print(record.data["machine"], end="\n\n")
     with tempfile.TemporaryDirectory() as folder:
-        baselines = functools.cache(lambda: rivals.compiled(folder))
-        if gpu:
-            gpu_speed.measure(record, lambda: baselines()["qs4"])
-        if not options.gpu_only:
-            on_the_host(record, ["native", "numpy", *["cuda"] * len(gpu)], baselines(), folder, options)
+        on_the_host(record, ["native", "numpy", *["cuda"] * len(gpu)], rivals.compiled(folder), folder, options)
     return record.finish()
 
 

@@ -186,7 +186,9 @@ def main():
         checks |= puzzles(options.backend)
     print_table(["target", ""], [[name, verdict(met)] for name, met in checks.items()])
     common.save(options.json, {"instances": records, "checks": checks})
-    return not all(checks.values())
+    if not all(met for name, met in checks.items() if "right" in name):
+        return common.WRONG
+    return 0 if all(checks.values()) else common.TOO_SLOW
 
 
 if __name__ == "__main__":

@@ -98,7 +98,8 @@ def main():
     targets = {"cuda": [gpu_target], "native": [native_targets, numpy_target], "numpy": [numpy_target]}
     for target in [] if options.no_targets else targets[rows[0]["backend"]]:
         target(record)
-    return record.finish() or not all(row["right"] for row in rows)
+    code = record.finish()
+    return code if all(row["right"] for row in rows) else common.WRONG
 
 
 if __name__ == "__main__":

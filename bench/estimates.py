@@ -53,7 +53,7 @@ def exact(record, options):
         ["n", "estimate", "exact", "errors off"], [[r.n, r, KNOWN[r.n], f"{errors_off(r):.1f}"] for r in results]
     )
     worst = max(abs(errors_off(result)) for result in results)
-    record.target("errors from the exact count, at worst", worst, MOST_ERRORS, MOST_ERRORS)
+    record.target("errors from the exact count, at worst", worst, MOST_ERRORS, MOST_ERRORS, of_speed=False)
 
 
 def honesty(record, options):
@@ -66,7 +66,7 @@ def honesty(record, options):
         rows.append([name, error, share, verdict(COVERAGE[0] <= share <= COVERAGE[1])])
         record.note(coverage=rows)
     print_table(["200 seeds", "error asked", "share held by the 95% interval", f"within {COVERAGE}"], rows)
-    record.target("cases with dishonest errors", sum(row[-1] != verdict(True) for row in rows), 0, 0)
+    record.target("cases with dishonest errors", sum(row[-1] != verdict(True) for row in rows), 0, 0, of_speed=False)
 
 
 def speed(record, options):
@@ -79,7 +79,9 @@ def speed(record, options):
             f"n = {n}: error after a minute", min(error, 1), must, gpu_aim if result.backend == "cuda" else aim
         )
         if result.standard_error:
-            record.target(f"n = {n}: errors from the truth", abs(errors_off(result)), MOST_ERRORS, MOST_ERRORS)
+            record.target(
+                f"n = {n}: errors from the truth", abs(errors_off(result)), MOST_ERRORS, MOST_ERRORS, of_speed=False
+            )
 
 
 def main():

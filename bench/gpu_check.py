@@ -10,6 +10,7 @@ import datetime
 import hashlib
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -22,7 +23,9 @@ import common
 
 from gpuqueens.backends.cuda import source
 
-KERNEL_TESTS = [f"tests/backends/test_kernels_{name}.py" for name in ("descent", "others", "anneal", "colours")]
+KERNEL_TESTS = [
+    f"tests/backends/test_kernels_{name}.py" for name in ("descent", "bands", "huge", "others", "anneal", "colours")
+]
 TOTAL_SECONDS = 478
 _BROKEN = ("kernel_failed", "self_test_failed")  # any other problem means that there is no GPU to check
 
@@ -32,28 +35,29 @@ def kernel_hash():
 
 
 def steps(instances):
-    """(name, the most seconds it may take, command or why it is skipped). FILE is where a script writes JSON.
+    """(name, its share of the seconds, command or why it is skipped). FILE is where a script writes JSON.
 
     The most telling come first, and none times the host alone.
     """
-    python, tests = sys.executable, [sys.executable, "-m", "pytest", "-q", "-x", "--device", "gpu", *KERNEL_TESTS]
+    python, tests = sys.executable, [sys.executable, "-m", "pytest", "-q", "-rfE", "--device", "gpu", *KERNEL_TESTS]
     sanitizer = shutil.which("compute-sanitizer") or shutil.which("compute-sanitizer", path="/usr/local/cuda/bin")
-    yield "doctor", 30, [*common.COMMAND, "doctor", "--json"]
-    yield "speed", 95, [python, "bench/compare.py", "--gpu-only", "--json", "FILE"]
-    yield "tests", 70, tests
-    yield "sweep", 60, [python, "bench/sweep.py", "--json", "FILE"]
+    yield "doctor", 25, [*common.COMMAND, "doctor", "--json"]
+    yield "tests", 60, tests
+    yield "speed", 80, [python, "bench/gpu_speed.py", "--json", "FILE"]
+    yield "host", 70, [python, "bench/gpu_speed.py", "--on-host", "--json", "FILE"]
+    yield "sweep", 50, [python, "bench/sweep.py", "--json", "FILE"]
     sizes = [f"1e{power}" for power in range(3, 9)]
-    yield "timing", 20, [*common.COMMAND, "bench", "--backend", "cuda", "--json", *sizes]
+    yield "timing", 15, [*common.COMMAND, "bench", "--backend", "cuda", "--json", *sizes]
     some = "whole_searches or constrained_searches or sort_a_band or every_kind or counts_match or lists_match"
-    some += " or the_kernel_matches or gpu_joins"
+    some += " or the_kernel_matches or gpu_joins or every_band or taken_back or marks_of_bands"
     for tool in ("memcheck", "racecheck"):
         # CuPy raises every API error but those of its own probes for attributes that a driver lacks.
         checked = [sanitizer, "--tool", tool, "--report-api-errors", "no", "--error-exitcode", "9"]
         command = [*checked, *tests, "--no-pool", "-k", some]
-        yield tool, 45, command if sanitizer else "compute-sanitizer was not found"
-    yield "counts", 38, [python, "bench/counts.py", "--backend", "cuda", "--seconds", "0", "--json", "FILE"]
+        yield tool, 35, command if sanitizer else "compute-sanitizer was not found"
+    yield "counts", 30, [python, "bench/counts.py", "--backend", "cuda", "--seconds", "0", "--json", "FILE"]
     on_gpu = ["--backend", "cuda", "--json", "FILE"]
-    yield "estimates", 20, [python, "bench/estimates.py", "--only", "speed", "--seconds", "5", *on_gpu]
+    yield "estimates", 18, [python, "bench/estimates.py", "--only", "speed", "--seconds", "5", *on_gpu]
     # One warp anneals a board, so many smaller boards take far less time than a few of n = 1e5.
     yield "uniform", 30, [python, "bench/uniform.py", "--density", "320", "--density-n", "10000", *on_gpu]
     hard = [python, "bench/constrained.py", instances, "--backend", "cuda", "--hard-only", "--no-cp-sat"]
@@ -69,14 +73,16 @@ def run(command, seconds, partly):
         def results():
             return json.loads(file.read_text()) if file.exists() else None
 
-        command = [file if word == "FILE" else word for word in command]
+        given, command = command, [file if word == "FILE" else word for word in command]
         process = subprocess.Popen(command, cwd=common.ROOT, stdout=log, stderr=log, start_new_session=True)
         try:
             while process.poll() is None and time.monotonic() - began < seconds:
                 with contextlib.suppress(subprocess.TimeoutExpired):
                     process.wait(1)
                 partly(results())
-            outcome = {None: "timed out", 0: "passed"}.get(process.poll(), "failed")
+            outcome = {None: "timed out", 0: "passed", common.TOO_SLOW: "too slow"}.get(process.poll(), "failed")
+            if outcome == "too slow" and "FILE" not in given:  # only our benchmarks mean that by their exit code
+                outcome = "failed"
         finally:
             if process.poll() is None:
                 os.killpg(process.pid, signal.SIGKILL)
@@ -87,14 +93,20 @@ def run(command, seconds, partly):
         with contextlib.suppress(ValueError):
             data = data or (json.loads(line) if line.startswith("{") else None)
     record = {"outcome": outcome, "seconds": round(time.monotonic() - began, 1), "data": data}
+    if failing := re.findall(r"^(?:FAILED|ERROR) (\S+::.+?)(?: - .*)?$", output, re.MULTILINE):
+        record["failing_tests"] = failing
     return record if data and outcome == "passed" else record | {"last_line": output.strip().rpartition("\n")[2]}
 
 
 def check(planned, output):
-    """Runs the steps, of which the first is doctor, and returns the exit code."""
+    """Runs the steps, of which the first is doctor, and returns the exit code.
+
+    A step has its own seconds, and all that earlier steps have left unused.
+    """
+    deadline = time.monotonic()
     done = {name: {"outcome": "not run"} for name, *_ in planned}
     record = {"date": str(datetime.date.today()), "machine": common.machine(), "kernel_sha256": kernel_hash()}
-    record |= {"gpu": None, "passed": False, "steps": done}
+    record |= {"gpu": None, "passed": False, "right": False, "steps": done}
     for name, seconds, command in planned:
         print(f"== {name}", flush=True)
 
@@ -103,9 +115,11 @@ def check(planned, output):
                 done[name] = {"outcome": "running", "data": data}
                 common.save(output, record)
 
-        done[name] = (
-            {"outcome": "skipped", "why": command} if isinstance(command, str) else run(command, seconds, partly)
-        )
+        if isinstance(command, str):
+            done[name] = {"outcome": "skipped", "why": command}
+        else:
+            deadline += seconds
+            done[name] = run(command, deadline - time.monotonic(), partly)
         if name == "doctor" and (report := done[name]["data"]):
             if not report["gpus"] and report["problem"] not in _BROKEN:
                 print(f"no GPU to check, so no record is written: {report['cause']}")
@@ -113,11 +127,12 @@ def check(planned, output):
             record["gpu"] = report["gpus"][0]["name"] if report["gpus"] else None
             report["kernel_cache"] = report["remedy"] = report["native"]["remedy"] = None  # paths of this machine
         common.save(output, record)
-    record["passed"] = all(step["outcome"] in ("passed", "skipped") for step in done.values())
+    outcomes = {step["outcome"] for step in done.values()}
+    record["passed"], record["right"] = outcomes <= {"passed", "skipped"}, outcomes <= {"passed", "skipped", "too slow"}
     common.save(output, record)
     for name, step in done.items():
-        print(f"{name:12}{step['outcome']} {step.get('why', '')}")
-    return 0 if record["passed"] else 1
+        print(f"{name:12}{step['outcome']} {step.get('why', '')}", *step.get("failing_tests", ()), sep="\n    ")
+    return 0 if record["passed"] else common.TOO_SLOW if record["right"] else common.WRONG
 
 
 def main():

@@ -1,64 +1,107 @@
-"""The GPU's part of compare.py: huge boards, streams of small ones, and the card's own rates."""
+"""The GPU's targets: huge boards, streams of small ones, and the card's own rates."""
 
+import argparse
 import statistics
+import sys
+from pathlib import Path
 
-import numpy as np
+import common
 
 import gpuqueens
-from gpuqueens.backends.choice import host_backend
-from gpuqueens.core.arrays import MAX_N, no_tick
+from gpuqueens.backends.choice import choose_backend, host_backend
+from gpuqueens.check.fingerprint import spelt
+from gpuqueens.core.clock import Clock
 from gpuqueens.core.errors import OutOfMemoryError
 from gpuqueens.diagnostics.timing import seconds_of, stream_seconds
+from gpuqueens.method.bands import bands
+from gpuqueens.method.plans import SEARCH_VERSION
+from gpuqueens.runs.run import Run
+from gpuqueens.runs.sinks import Sink
+from gpuqueens.runs.site import ThisProcess
+from gpuqueens.search.job import Job
+
+PAST_32_BITS = 2**32 + 1001
+# What the native back end gives for seed 1, by search version and n: `gpuqueens solve N --seed 1 --format none`.
+FINGERPRINTS = {(3, 10**9): "FP9", (3, PAST_32_BITS): "FP32", (3, 10**10): "FP10"}
 
 
-def check_on_host(board):
-    """The device has verified it. This would also see a faulty verifier, or a faulty copy."""
-    backend, n = host_backend()[0], len(board)
-    assert int(board.sum(dtype=np.uint64)) == n * (n - 1) // 2, "the columns on the host are not each used once"
-    assert backend.name == "numpy" or backend.verifier.valid(board[None], no_tick)[0], "the host finds an attack"
+def require_known(n, fingerprint):
+    assert fingerprint == FINGERPRINTS[SEARCH_VERSION, n], f"the board of n = {n} is not the native back end's"
 
 
-def huge_board(n, on_device, repeats):
-    times = []
-    for seed in range(repeats):
-        results = []
-        options = {"seed": seed, "backend": "cuda", "device_array": on_device}
-        times.append(seconds_of(lambda: results.append(gpuqueens.solve(n, **options))))  # noqa: B023
-        assert results[0].status == "solved"
-    if not on_device:
-        check_on_host(results[0].board)
-    return statistics.median(times)
+def on_device(n):
+    results = []
+    options = {"seed": 1, "backend": "cuda", "device_array": True}
+    seconds = seconds_of(lambda: results.append(gpuqueens.solve(n, **options)))
+    require_known(n, results[0].fingerprint)
+    return seconds
 
 
-def measure(record, plain):
-    """`plain` gives the baseline, which is built only when the GPU's own work is done."""
-    stream_seconds(10_000, 2, "cuda")  # compiles, and warms up
-    on_device = None
-    for n, stays, repeats, work, bounds in (
-        (10**9, True, 3, "1e9, on the device", (0.3, 0.1)),
-        (2**31 + 1001, False, 1, "2^31 + 1001, on the host", (4, 1.5)),
-        (MAX_N, False, 2, "2^32 - 1, on the host", (4, 1.5)),
+def kept_nowhere(n):
+    """As `--format none`."""
+    clock = Clock()
+    run = Run(Job(gpuqueens.Problem(n), 1), Sink(1), ThisProcess(clock, choose_backend("cuda")[0]), clock)
+    seconds = seconds_of(run.deliver)
+    assert run.status == "solved"
+    if (SEARCH_VERSION, n) in FINGERPRINTS:
+        require_known(n, run.fingerprint)
+    return seconds
+
+
+def check_on_host(n):
+    """The device has verified the bands. The host's verifier, native or NumPy, also sees a faulty one or a faulty copy."""
+    marks, pieces = (
+        host_backend()[0].verifier.marks(n, 0, bands(n).height),
+        gpuqueens.solve_bands(n, seed=1, backend="cuda"),
+    )
+    for _, columns in pieces:
+        marks.add(columns)
+        assert marks.sound, f"the host finds an attack above row {marks.rows}"
+    assert (marks.rows, spelt(marks.fingerprint)) == (n, pieces.fingerprint), "the host has not got the device's board"
+    return pieces.fingerprint
+
+
+def measure(record):
+    stream_seconds(10**6, 2, "cuda")  # compiles, and warms up
+    timed = {}
+    for n, where, work, repeats, bounds in (
+        (10**9, "on the device", on_device, 3, (0.3, 0.1)),
+        (10**10, "kept nowhere", kept_nowhere, 1, (8, 2)),
+        (5 * 10**10, "kept nowhere", kept_nowhere, 1, (40, 10)),
     ):
         try:
-            seconds = huge_board(n, stays, repeats)
+            timed[n] = statistics.median(work(n) for _ in range(repeats))
         except OutOfMemoryError as error:
-            record.skip(f"CUDA, one board, n = {work}", error)
+            record.skip(f"CUDA, one board, n = {n:.0e}, {where}", error)
             continue
-        record.target(f"CUDA, one board, n = {work}: seconds", seconds, *bounds)
-        on_device = seconds if stays else on_device
+        record.target(f"CUDA, one board, n = {n:.0e}, {where}: seconds", timed[n], *bounds)
     rates = {}
-    for n in (1000, 100_000):
-        count = (1 << 30) // n
-        rates[n] = count / statistics.median(stream_seconds(n, count, "cuda", seed) for seed in range(3))
+    for n, queens in ((1000, 1 << 31), (10**5, 1 << 30), (10**6, 1 << 28), (10**7, 1 << 28)):
+        rates[n] = queens // n / statistics.median(stream_seconds(n, queens // n, "cuda", seed) for seed in range(3))
         record.note(cuda_boards_per_second=rates)
-    qs4 = plain()
-    for n, rate in rates.items():
-        count = (1 << 22) // n
-        ratio = rate / (count / statistics.median(qs4(n, count, seed) for seed in range(1, 4)))
-        record.target(f"CUDA, boards a second, n = {n}: over plain C++'s", ratio, 100, 500, more_is_better=True)
+    record.target("CUDA, n = 1000: boards a second on the host", rates[1000], 4e6, 1e7, more_is_better=True)
 
     import rates as card
 
     record.note(card=(measured := card.card_rates()))
-    if on_device:
-        record.note(distance=card.distances(measured, on_device, 1e9 / (rates[1000] * 1000)))
+    if 10**9 in timed:
+        record.note(distance=card.distances(measured, timed[10**9], 1e9 / (rates[1000] * 1000)))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--on-host", action="store_true", help="only check a board past 2^32 rows on the host")
+    parser.add_argument("--json", type=Path, help="write the record here, after each result")
+    options = parser.parse_args()
+    record = common.Record(options.json, machine=f"{common.machine()}, {choose_backend('cuda')[0].device.name}")
+    if options.on_host:
+        record.note(n=PAST_32_BITS, verifier=host_backend()[0].name)
+        record.note(fingerprint=check_on_host(PAST_32_BITS))
+        require_known(PAST_32_BITS, record.data["fingerprint"])
+    else:
+        measure(record)
+    return record.finish()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

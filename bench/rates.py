@@ -4,8 +4,9 @@ import common
 
 from gpuqueens.diagnostics.timing import seconds_of
 
-# Scattered accesses a queen, from model.py. All fall in the L2 cache but the write to the board.
-READS, ATOMICS, WRITES = 5.2, 5.5, 1.0
+# Scattered accesses a queen. Two reads a probe and the write to the band go to main memory. A claim's two atomics
+# follow its probe and the verifier's three are sorted, so those fall in the L2 cache.
+READS, ATOMICS, WRITES, MARKS = 3.0, 2.0, 1.0, 3.0
 
 
 def card_rates():
@@ -37,8 +38,8 @@ def card_rates():
 
 def distances(rates, search_ns, stream_ns):
     """Our nanoseconds a queen over what the card's rates alone would take."""
-    accesses = READS / rates["random_reads_in_cache"] + ATOMICS / rates["random_atomics_in_cache"]
+    accesses = (READS + WRITES) / rates["random_reads"] + (ATOMICS + MARKS) / rates["random_atomics_in_cache"]
     return {
-        "search_over_scattered_accesses": search_ns / 1e9 / (accesses + WRITES / rates["random_reads"]),
+        "search_over_scattered_accesses": search_ns / 1e9 / accesses,
         "stream_over_host_copy": stream_ns / 1e9 / (4 / rates["host_copy_bytes"]),
     }

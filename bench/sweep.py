@@ -24,23 +24,23 @@ from gpuqueens.exact.counting import count_solutions
 from gpuqueens.method import tree
 from gpuqueens.sampling.weights import Payments
 from gpuqueens.search import stream
+from gpuqueens.search.bands import BandSearch
 from gpuqueens.search.job import Job
 from gpuqueens.search.search import Search
 
+BACKTRACKED_N = 18
 # For each value: the work that it bears on, and what to try beside the default.
 CANDIDATES = {
-    "slots_per_thread": (["huge"], [1, 4, 8]),
     "team_threads": (["huge"], [64, 128]),
-    "mark_bytes": (["huge"], [4 << 20, 12 << 20, 48 << 20]),
-    "narrow": (["middling"], [1024, 16384, 65536]),
-    "rounds_per_report": (["middling", "huge"], [4, 8, 32]),
-    "blocks_per_multiprocessor": (["middling", "huge"], [2, 4, 8]),
-    "block_threads": (["small", "large"], [32, 128, 256, 1024]),
+    "mark_bytes": (["large"], [4 << 20, 12 << 20, 48 << 20]),
+    "boards_side_by_side": (["middling"], [1, 4, 16, 32]),
+    "blocks_per_multiprocessor": (["large"], [2, 4, 8]),
+    "block_threads": (["small"], [64, 128]),
     "shared_bytes": (["large"], [0, 48 << 10]),
     "batch_queens": (["small", "large"], [1 << 24, 1 << 25, 1 << 27]),
     "block_budget": (["classic"], [16, 256, 65536]),
     "anneal_offers": (["estimate"], [1 << 15, 1 << 17, 1 << 21]),
-    "prefixes": (["backtrack"], [1 << 17, 1 << 19, 1 << 23]),
+    "prefixes": (["backtrack"], [1 << 15, 1 << 19]),  # a tree is split by whole rows; these stop at different ones
     "bursts": (["backtrack"], [1 << 11, 1 << 13, 1 << 17]),
     "join_bytes": (["count"], [8 << 20, 32 << 20, 64 << 20]),
     "join_warps": (["count"], [8, 16]),
@@ -53,12 +53,20 @@ def boards(n, count, start="greedy"):
     """Streams go to the host, as their target asks, and single boards stay on the device."""
 
     def run(backend):
-        search, swaps = Search(Job(Problem(n), 1, start), backend, Clock(), on_host=count > 1), 0
-        for block in (stream.delivered if count > 1 else stream.searched)(search, [range(count)], count):
-            swaps = zlib.crc32(block.swaps, swaps)
-        return swaps
+        job, on_host, answer = Job(Problem(n), 1, start), count > 1, 0
+        if job.in_bands:
+            search = BandSearch(job, backend, Clock(), on_host, False, count)
+        else:
+            search = Search(job, backend, Clock(), on_host)
+        for block in stream.delivered(search, [range(count)], count, on_host, whole=False):
+            answer = zlib.crc32(block.fingerprints.tobytes(), answer)
+        return answer
 
     return run
+
+
+def backtracked(n):
+    return tree.roots(tree.fewest_trees(tree.usable_squares(Problem(n))))
 
 
 def workloads(tiny):
@@ -66,8 +74,7 @@ def workloads(tiny):
         return count_solutions(Problem(7 if tiny else 20), False, backend, no_tick)
 
     def backtracking(backend):
-        forest = tree.fewest_trees(tree.usable_squares(Problem(7 if tiny else 17)))
-        return backend.counter.count(tree.roots(forest), no_tick)
+        return backend.counter.count(backtracked(7 if tiny else BACKTRACKED_N), no_tick)
 
     def estimating(backend):
         work, count = (Payments(Problem(8), 1, 0, 4), 2) if tiny else (Payments(Problem(27), 1, 0, 1350), 1 << 18)
@@ -80,7 +87,7 @@ def workloads(tiny):
         return dict.fromkeys(("huge", "middling", "small", "large", "classic"), boards(70, 2)) | others
     return {
         "huge": boards(10**9, 1),
-        "middling": boards(10**7, 1),
+        "middling": boards(10**7, 32),
         "small": boards(1000, 1 << 18),
         "large": boards(10**5, 2640),
         "classic": boards(200, 4096, "random"),

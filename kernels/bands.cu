@@ -6,11 +6,13 @@
 #include "place.cuh"
 #include "repair.cuh"
 
-// The file is built once for each type of column; see gpuqueens/backends/cuda/source.py.
+// The file is built once for each width of column and of the number of a diagonal; see gpuqueens/backends/cuda/source.py.
 #ifndef COLUMN
 #define COLUMN u32
+#define INDEX u32
 #endif
 using Column = COLUMN;
+using Index = INDEX;
 
 // A zone has its part of `queues`, `word_columns` and `word_offsets` from the place of its first row on.
 struct SHARED_WITH_HOST BandWork {
@@ -26,12 +28,12 @@ struct SHARED_WITH_HOST BandWork {
   u32* suspects;
 };
 
-INLINE WordList<u64> list_of(const BandWork& work, const Zone& zone) { return {work.word_columns + zone.first, zone.run.left, work.word_offsets + zone.first}; }
+INLINE WordList<Index> list_of(const BandWork& work, const Zone<Index>& zone) { return {work.word_columns + zone.first, zone.run.left, work.word_offsets + zone.first}; }
 
 // Calls place(board, zone, queue) with the zone's rows in the queue, and keeps the state that it returns.
-template <class Place> INLINE void in_zone(const BandWork& work, const Band<Column>& band, u32 odd, const Place& place) {
+template <class Place> INLINE void in_zone(const BandWork& work, const Band<Column, Index>& band, u32 odd, const Place& place) {
   const u32 index = 2 * blockIdx.x + odd;
-  const Zone zone = band.zone(index);
+  const auto zone = band.zone(index);
   const Scatter order = band.shuffle();
   u32* queue = work.queues + zone.first;
   ROLLED for (u32 at = threadIdx.x; at < zone.rows; at += blockDim.x) queue[at] = order(zone.first + at);
@@ -41,29 +43,29 @@ template <class Place> INLINE void in_zone(const BandWork& work, const Band<Colu
 }
 
 KERNEL(1024, 1) place_zones(const BandWork work, Column* columns, u32 number, u64 offset, u64 key, u32 odd) {
-  SHARED(WarpCounts, counts);
-  in_zone(work, {work.bands, number, offset, key, columns}, odd, [&](const auto& board, const Zone& zone, u32* queue) {
-    return place(board, zone.run, queue, first_state(zone.rows, zone.words), 0, ~0u, counts);
+  SHARED(PlacingMemory, common);
+  in_zone(work, {work.bands, number, offset, key, columns}, odd, [&](const auto& board, const Zone<Index>& zone, u32* queue) {
+    return place(board, zone.run, queue, first_state(zone.rows, zone.words), 0, ~0u, common);
   });
 }
 
 KERNEL(1024, 1) place_last_zones(const BandWork work, Column* columns, u32 number, u64 offset, u64 key, u32 odd) {
-  SHARED(WarpCounts, counts);
-  const Band<Column> band{work.bands, number, offset, key, columns};
-  in_zone(work, band, odd, [&](const auto& board, const Zone& zone, u32* queue) {
-    const u32 live = list_live_words(zone.run, zone.words, list_of(work, zone), counts);
-    return place(board, list_of(work, zone), queue, first_state(zone.rows, live), band.spared(), ~0u, counts);
+  SHARED(PlacingMemory, common);
+  const Band<Column, Index> band{work.bands, number, offset, key, columns};
+  in_zone(work, band, odd, [&](const auto& board, const Zone<Index>& zone, u32* queue) {
+    const u32 live = list_live_words(WholeBlock{common.counts}, zone.run, zone.words, list_of(work, zone));
+    return place(board, list_of(work, zone), queue, first_state(zone.rows, live), band.spared(), ~0u, common);
   });
 }
 
 // One block gathers what the zones have left, places it, and repairs the band. The plan's limits keep that short.
 KERNEL(1024, 1) finish_band(const BandWork work, Column* columns, u32 number, u64 offset, u64 key) {
   SHARED(BlockMemory, common);
-  const Band<Column> band{work.bands, number, offset, key, columns};
-  const WordList<u64, u64> words{work.left_columns, 0, work.left_firsts};
+  const Band<Column, Index> band{work.bands, number, offset, key, columns};
+  const WordList<Index, u64> words{work.left_columns, 0, work.left_firsts};
   State state = first_state(0, 0);
   ROLLED for (u32 index = 0; index < work.bands.zones && state.phase == PLACING; ++index) {
-    const Zone zone = band.zone(index);
+    const auto zone = band.zone(index);
     const u32 waiting = work.states[index].waiting, live = work.states[index].live;
     if (waiting > band.spared()) state.phase = STUCK;
     ROLLED for (u32 at = threadIdx.x; at < waiting && state.phase == PLACING; at += blockDim.x) {
@@ -74,14 +76,14 @@ KERNEL(1024, 1) finish_band(const BandWork work, Column* columns, u32 number, u6
   }
   __syncthreads();
   const auto board = band.board(key, work.suspects);
-  if (state.phase == PLACING) state = hand_to_repair(board, work.left_rows, place(board, words, work.left_rows, state, 0, ~0u, common.counts));
+  if (state.phase == PLACING) state = hand_to_repair(board, work.left_rows, place(board, words, work.left_rows, state, 0, ~0u, common.placing));
   if (state.phase == PLACED) state = repair(board, words, state, ~0u, common);
   if (threadIdx.x == 0) work.states[work.bands.zones] = state;
 }
 
 // See Band::flip_queen.
 KERNEL(256, 4) flip_band(const BandWork work, Column* columns, u32 number, u64 offset) {
-  const Band<Column> band{work.bands, number, offset, 0, columns};
+  const Band<Column, Index> band{work.bands, number, offset, 0, columns};
   const Team team(gridDim.x);
   auto flip = [](u32* set, u64 at) { atomicXor(set + at / 32, mask_of(at)); };
   EACH(row, team, band.height()) band.flip_queen(u32(row), flip);

@@ -22,15 +22,15 @@ struct SHARED_WITH_HOST Bands {
   u64* crowded;  // see BitCounts
 };
 
-struct Zone {
+template <class Index> struct Zone {
   u32 first, rows, words;  // its rows are those from place `first` on in the band's shuffle
-  WordRun<u64> run;
+  WordRun<Index> run;
   u64 key;
 };
 
 // One attempt at one band. `offset` is the number of rows between the top of the frame and its own.
-template <class Column> struct Band {
-  using B = Board<u64, BitCounts, false, Column>;
+template <class Column, class Index = u64> struct Band {
+  using B = Board<Index, BitCounts, false, Column>;
 
   const Bands& bands;
   u32 number;
@@ -45,13 +45,13 @@ template <class Column> struct Band {
   INLINE Scatter shuffle() const { return Scatter(height(), draw(key, 0, JOIN)); }
 
   INLINE B board(u64 board_key, u32* suspects) const {
-    return {bands.plan, offset, bands.first_difference - offset, board_key, columns, bands.taken, suspects, {bands.taken, bands.crowded}};
+    return {bands.plan, Index(offset), Index(bands.first_difference - offset), board_key, columns, bands.taken, suspects, {bands.taken, bands.crowded}};
   }
 
-  INLINE Zone zone(u32 index) const {
+  INLINE Zone<Index> zone(u32 index) const {
     u64 word = bands.zone_words[index], wide_before = lesser(word, bands.wide_words);
     u32 words = u32(bands.zone_words[index + 1] - word), wide = u32(lesser<u64>(bands.wide_words - wide_before, words));
-    WordRun<u64> run{bands.free_columns + word, 31 * word + wide_before, 31, wide};
+    WordRun<Index> run{bands.free_columns + word, Index(31 * word + wide_before), 31, wide};
     return {shares()[index], shares()[index + 1] - shares()[index], words, run, draw(key, index, ZONE)};
   }
 
@@ -61,8 +61,8 @@ template <class Column> struct Band {
     u64 column = columns[row], wide = 32 * bands.wide_words;
     if (column >= bands.n) return;
     const B rows = board(key, nullptr);
-    flip(bands.taken, rows.sum(row, column));
-    flip(bands.taken, rows.difference(row, column));
+    flip(bands.taken, rows.sum(row, Index(column)));
+    flip(bands.taken, rows.difference(row, Index(column)));
     if (!last()) flip(bands.free_columns, column < wide ? column : column + (column - wide) / 31);
   }
 };

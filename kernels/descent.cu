@@ -83,7 +83,7 @@ template <class Index> INLINE void begin_counts(const Work<Index>&, BitCounts co
 template <class Index> INLINE bool search(const Batch& batch, const Work<Index>& work, State state, u32 round_budget, u32 step_budget, BlockMemory& common) {
   __syncthreads();
   if (state.phase == PLACING) {
-    state = place(work.board, work.words, work.queue, state, 0, round_budget, common.counts);
+    state = place(work.board, work.words, work.queue, state, 0, state.rounds + round_budget, common.placing);
     if (!still_placing<WordList<Index>>(batch.plan, state, 0)) state = hand_to_repair(work.board, work.queue, state);
   }
   if (state.phase == PLACED) begin_counts(work, work.board.counts);

@@ -3,68 +3,109 @@
 // A slot's row and word stay in registers from its probe to its end, and barriers part the phases. The result does not
 // depend on thread order: in no phase does a decision read what that phase writes, except in the claims, where any
 // order ends with the same winners. No other block may touch these diagonals meanwhile.
+//
+// A queue has fewer and fewer slots. Once they are 32 or fewer, the first warp plays on alone.
 #ifndef GPUQUEENS_PLACE_CUH
 #define GPUQUEENS_PLACE_CUH
 #include "common.cuh"
 #include "place.h"
 
-struct WarpCounts {
-  u32 of[32];
+struct PlacingMemory {  // shared
+  u32 counts[32];
+  State state;
 };
 
 struct Rank {
   u32 before, total;
 };
 
-// Counts the threads with the flag. A barrier must part two calls.
-INLINE Rank rank_in_block(bool flag, WarpCounts& counts) {
-  u32 ballot = __ballot_sync(ALL_LANES, flag), warp = threadIdx.x / 32;
-  if (blockDim.x == 32) return {lanes_before(ballot), count_bits(ballot)};
-  if (lane() == 0) counts.of[warp] = count_bits(ballot);
-  __syncthreads();
-  u32 count = lane() < blockDim.x / 32 ? counts.of[lane()] : 0;
-  u32 both = warp_sum(count << 16 | (lane() < warp ? count : 0));
-  return {(both & 0xFFFF) + lanes_before(ballot), both >> 16};
-}
+// The threads that play. Each call is a barrier among them. `rank` counts those with the flag, and tells each of
+// these how many come before it; a barrier must part two calls.
+struct WholeBlock {
+  static constexpr u32 FEWEST_SLOTS = 33;
+
+  u32* counts;
+
+  static INLINE u32 size() { return blockDim.x; }
+  static INLINE void sync() { __syncthreads(); }
+  static INLINE bool any(bool flag) { return __syncthreads_or(flag); }
+
+  INLINE Rank rank(bool flag) const {
+    const u32 ballot = __ballot_sync(ALL_LANES, flag), warp = threadIdx.x / 32;
+    if (lane() == 0) counts[warp] = count_bits(ballot);
+    Rank rank{0, u32(__syncthreads_count(flag))};
+    if (ballot) rank.before = lanes_before(ballot) + warp_sum(lane() < warp ? counts[lane()] : 0);
+    return rank;
+  }
+};
+
+struct FirstWarp {
+  static constexpr u32 FEWEST_SLOTS = 1;
+
+  static INLINE u32 size() { return 32; }
+  static INLINE void sync() { __syncwarp(); }
+  static INLINE bool any(bool flag) { return rank(flag).total; }
+
+  static INLINE Rank rank(bool flag) {
+    __syncwarp();
+    const u32 ballot = __ballot_sync(ALL_LANES, flag);
+    return {lanes_before(ballot), count_bits(ballot)};
+  }
+};
+
+// The two bits of a claim.
+struct Claim {
+  u32 *sums, *differences;
+  u32 sum_mask, difference_mask;
+
+  template <class B> static INLINE Claim of(const B& board, Queen<B> queen) {
+    const auto sum = board.sum(queen.row, queen.column), difference = board.difference(queen.row, queen.column);
+    return {board.taken + sum / 32, board.taken + difference / 32, mask_of(sum), mask_of(difference)};
+  }
+
+  INLINE bool set_and_clash() const { return (atomicOr(sums, sum_mask) & sum_mask) | (atomicOr(differences, difference_mask) & difference_mask); }
+  INLINE bool held() const { return (*sums & sum_mask) && (*differences & difference_mask); }
+  INLINE void clear() const { atomicAnd(sums, ~sum_mask), atomicAnd(differences, ~difference_mask); }
+};
 
 // Claims, yields and settles. Returns whether this thread's queen, if it has one, holds her diagonals.
-template <class B> INLINE bool take_diagonals(const B& board, bool claims, Queen<B> queen) {
-  auto sum = board.sum(queen.row, queen.column), difference = board.difference(queen.row, queen.column);
-  u32 *sums = board.taken + sum / 32, *differences = board.taken + difference / 32;
-  u32 sum_mask = mask_of(sum), difference_mask = mask_of(difference);
-  auto clear = [&] { atomicAnd(sums, ~sum_mask), atomicAnd(differences, ~difference_mask); };
-  bool clashed = claims && ((atomicOr(sums, sum_mask) & sum_mask) | (atomicOr(differences, difference_mask) & difference_mask));
-  if (!__syncthreads_or(clashed)) return claims;
-  if (clashed) clear();
-  __syncthreads();
-  bool holds = claims && (*sums & sum_mask) && (*differences & difference_mask);
-  __syncthreads();
-  if (claims && !holds && !clashed) clear();
+template <class Players, class B> INLINE bool take_diagonals(Players players, const B& board, bool claims, Queen<B> queen) {
+  Claim claim{};
+  bool clashed = false;
+  if (claims) claim = Claim::of(board, queen), clashed = claim.set_and_clash();
+  if (!players.any(clashed)) return claims;
+  if (clashed) claim.clear();
+  players.sync();
+  const bool holds = claims && claim.held();
+  players.sync();
+  if (claims && !holds && !clashed) claim.clear();
   return holds;
 }
 
 // Lists, in order, those of `count` words that have a free column, and returns their number. `from` may be the list.
-template <class Words, class List> INLINE u32 list_live_words(Words from, u32 count, List list, WarpCounts& counts) {
+template <class Players, class Words, class List> INLINE u32 list_live_words(Players players, Words from, u32 count, List list) {
   u32 live = 0;
-  ROLLED for (u32 word = threadIdx.x; word - threadIdx.x < count; word += blockDim.x) {
+  ROLLED for (u32 word = threadIdx.x; word - threadIdx.x < count; word += players.size()) {
     u32 columns = word < count ? from.columns[word] : 0;
     auto offset = columns ? from.offset(word) : 0;
-    __syncthreads();
-    Rank rank = rank_in_block(columns, counts);
+    players.sync();
+    Rank rank = players.rank(columns);
     if (columns) list.columns[live + rank.before] = columns, list.offsets[live + rank.before] = offset;
     live += rank.total;
   }
-  __syncthreads();
+  players.sync();
   return live;
 }
 
-// Plays up to `budget` rounds. Every thread has the same state, and all that the block wrote is visible at the end.
-template <class B, class Words> INLINE State place(const B& board, Words words, u32* queue, State state, u32 spared, u32 budget, WarpCounts& counts) {
+// Plays the rounds before number `end`, while they have enough slots for these players.
+template <class Players, class B, class Words>
+INLINE State play_rounds(Players players, const B& board, Words words, u32* queue, State state, u32 spared, u32 end) {
   const u32 wave = board.plan.wave_slots;
-  ROLLED for (; budget && still_placing<Words>(board.plan, state, spared); --budget) {
-    const Round<Words> round(board, state);
-    u32 *rows = queue + (state.waiting - round.slots), kept = 0;
-    bool filled = false;
+  ROLLED while (state.rounds < end && still_placing<Words>(board.plan, state, spared)) {
+    Round<Words> round(board.plan, state);
+    if (round.slots < Players::FEWEST_SLOTS) break;
+    if (threadIdx.x < round.slots) round.draw_from(board.key, state);
+    u32 *rows = queue + (state.waiting - round.slots), kept = 0, filled = 0;
     ROLLED for (u32 first = 0; first < round.slots; first += wave) {
       const u32 slot = first + threadIdx.x;
       const bool playing = threadIdx.x < wave && slot < round.slots;
@@ -79,25 +120,32 @@ template <class B, class Words> INLINE State place(const B& board, Words words, 
         queen.column += pick;
         columns ^= 1u << pick;
       }
-      __syncthreads();
-      const bool placed = take_diagonals(board, options != 0, queen);
+      players.sync();
+      const bool placed = take_diagonals(players, board, options != 0, queen);
       if (placed) {
         board.column[queen.row] = typename B::Column(queen.column);
         words.columns[word] = columns;
-        filled |= !columns;
+        if (Words::listed && !columns) filled = 1;
       }
-      const Rank rank = rank_in_block(playing && !placed, counts);
+      const Rank rank = players.rank(playing && !placed);
       if (playing && !placed) rows[kept + rank.before] = queen.row;
       kept += rank.total;
-      if (blockDim.x == 32) __syncwarp();  // for the bits that losers have cleared; a larger block has met in its ranks
     }
     u32 live = state.live;
-    if (__syncthreads_or(filled)) {
-      if constexpr (Words::listed) live = list_live_words(words, live, words, counts);
-    }
+    if constexpr (Words::listed) live = players.any(filled) ? list_live_words(players, words, live, words) : live;
+    else players.sync();
     state = after_round(state, round.slots - kept, live);
   }
   return state;
+}
+
+// Plays the rounds before number `end`. Every thread has the same state, and sees all that the block wrote.
+template <class B, class Words> INLINE State place(const B& board, Words words, u32* queue, State state, u32 spared, u32 end, PlacingMemory& common) {
+  state = play_rounds(WholeBlock{common.counts}, board, words, queue, state, spared, end);
+  if (threadIdx.x < 32) state = play_rounds(FirstWarp{}, board, words, queue, state, spared, end);
+  if (threadIdx.x == 0) common.state = state;
+  __syncthreads();
+  return common.state;
 }
 
 // Once placing is over, lists the rows left as suspects. It ends in a barrier.

@@ -39,7 +39,7 @@ template <class Index, class Offset = u32> struct WordList {
   Offset* offsets;  // from `left` to the first column of each word
 
   INLINE Offset offset(u32 word) const { return offsets[word]; }
-  INLINE Index first(u32 word) const { return left + offsets[word]; }
+  INLINE Index first(u32 word) const { return left + Index(offsets[word]); }
 };
 
 // Writes one entry of the list that a whole board begins with.
@@ -88,12 +88,16 @@ template <class Words> INLINE bool still_placing(const Descent& plan, const Stat
 template <class Words> struct Round {
   static constexpr u32 FRACTION = 6;  // bits of `stride` behind the point; a run has under 2^26 words
 
-  u32 live, slots, stride, start, salt, word_width;
+  u32 live, slots, word_width;
+  u32 stride = 0, start = 0, salt = 0;
 
-  template <class B> INLINE Round(const B& board, const State& state)
-      : live(state.live), slots(Words::listed ? live : lesser(state.waiting, live)), stride(Words::listed ? 0 : (live << FRACTION) / slots),
-        word_width(board.plan.word_width) {
-    u64 bits = draw(board.key, state.rounds, TURN);
+  INLINE Round(const Descent& plan, const State& state)
+      : live(state.live), slots(Words::listed ? live : lesser(state.waiting, live)), word_width(plan.word_width) {}
+
+  // Before `word` or `pick`.
+  INLINE void draw_from(u64 key, const State& state) {
+    const u64 bits = draw(key, state.rounds, TURN);
+    stride = Words::listed ? 0 : (live << FRACTION) / slots;
     start = below(bits, live);
     salt = u32(bits);
   }

@@ -9,7 +9,7 @@
 #include "repair.h"
 
 struct BlockMemory {  // what the threads of a block tell each other, while they place and while they repair
-  WarpCounts counts;
+  PlacingMemory placing;
   u64 ranks[32];
   Step step;
   u32 going;

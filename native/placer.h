@@ -44,7 +44,8 @@ template <bool FAR, bool VECTORS, class B, class Words> class Placer {
   // Plays rounds until no more than `spared` rows wait, or until that stops paying. Calls report(state) after each.
   template <class Report> State place(u32* queue, State state, u32 spared, const Report& report) {
     while (still_placing<Words>(board_.plan, state, spared)) {
-      const Round<Words> round(board_, state);
+      Round<Words> round(board_.plan, state);
+      round.draw_from(board_.key, state);
       u32 *rows = queue + (state.waiting - round.slots), *kept = rows;
       wave_.filled = false;
       for (u32 first = 0, wave = board_.plan.wave_slots; first < round.slots; first += wave) {

@@ -1,7 +1,6 @@
 import faulthandler
 import functools
 import os
-import shutil
 import sys
 
 import emulator
@@ -88,8 +87,8 @@ def cuda(gpu):
 
 
 @pytest.fixture
-def huge_cuda():
-    """An emulated 80 GB card, whose large arrays take memory only where they are touched."""
-    if not shutil.which("g++"):
-        pytest.skip("the emulator needs g++")
-    return CudaBackend(Device(emulator.load(memory=80 << 30), 0), Tuning(team_threads=32))
+def huge_cuda(gpu):
+    """The real device, or an emulated 80 GB card whose large arrays take memory only where they are touched."""
+    if gpu is not None and gpu.free_bytes() < 36 << 30:
+        pytest.skip("these arrays need 36 GB on the GPU")
+    return CudaBackend(gpu or Device(emulator.load(memory=80 << 30), 0), Tuning(team_threads=32))

@@ -14,6 +14,7 @@ from gpuqueens.core.clock import Clock
 from gpuqueens.core.problem import Problem, as_problem
 from gpuqueens.method import rng
 from gpuqueens.search import stream
+from gpuqueens.search.bands import BandSearch
 from gpuqueens.search.job import Job
 from gpuqueens.search.search import Search
 
@@ -41,9 +42,22 @@ def brute_force_conflicts(board):
     return sum(a == b or abs(a - b) == j - i for (i, a), (j, b) in itertools.combinations(queens, 2))
 
 
+def plain_fingerprint(boards, first=0, n=None, top=0):
+    """By its definition, in Python's integers."""
+    total, mask = 0, 2**64 - 1
+    for place, board in enumerate(boards, first):
+        for row, column in enumerate(np.asarray(board).tolist(), top):
+            z = (place * (n or len(board)) + row + 1) * 0x9E3779B97F4A7C15 + column & mask
+            z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 & mask
+            z = (z ^ z >> 27) * 0x94D049BB133111EB & mask
+            total += z ^ z >> 31
+    return total & mask
+
+
 def find(backend, problem, count=1, seed=1, **options):
     """The first `count` boards of a seed on this very back end, with their restarts and swaps."""
-    search = Search(Job(as_problem(problem), seed, **options), backend, Clock())
+    job = Job(as_problem(problem), seed, **options)
+    search = BandSearch(job, backend, Clock(), count=count) if job.in_bands else Search(job, backend, Clock())
     blocks = list(stream.delivered(search, [range(count)], count))
     parts = (np.concatenate([getattr(block, name) for block in blocks]) for name in ("boards", "restarts", "swaps"))
     return tuple(part.tolist() for part in parts)

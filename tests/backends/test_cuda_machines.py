@@ -6,17 +6,26 @@ import os
 import re
 import subprocess
 import sys
+import threading
 
 import emulator
 import numpy as np
 import pytest
-from helpers import ROOT, cli, keys_of
+from helpers import ROOT, cli, find, keys_of
 
 import gpuqueens
 from gpuqueens.backends.cuda import startup
+from gpuqueens.backends.cuda.device import Device
+from gpuqueens.backends.cuda.memory import DeviceMemory
 from gpuqueens.backends.native import branch
+from gpuqueens.backends.numpy.backend import NumpyBackend
 from gpuqueens.core.arrays import no_tick
+from gpuqueens.core.clock import Clock
+from gpuqueens.core.outcome import Stop
 from gpuqueens.method import annealing
+from gpuqueens.search import stream
+from gpuqueens.search.job import Job
+from gpuqueens.search.search import Search
 
 # Runs the command line as if only these CuPy wheels were installed, inside a container or not.
 LAUNCHER = """
@@ -86,22 +95,22 @@ def test_a_healthy_machine():
     report = json.loads(done.stdout)
     assert (done.returncode, report["ok"], report["nvrtc"], report["driver"]) == (0, True, "13.0", "CUDA 13.0")
     assert [set(gpu["checks"].values()) for gpu in report["gpus"]] == [{"ok"}] * 2
-    assert 2**30 / 6.5 < report["gpus"][1]["largest_n"] < 2**30 / 4
+    assert 2**30 / 1.5 < report["gpus"][1]["largest_n"] < 2**30
     assert on_machine("doctor").stdout.endswith("CUDA works.\n")
 
 
 LARGE_BOARDS_CORRUPTED = [
     "state.swaps += 1;",
-    "state.swaps += 1; if (plan.n > 50000 && !state.conflicts) board.column[0] ^= 1;",
+    "state.swaps += 1; if (plan.n > 30000 && !state.conflicts) board.column[0] ^= 1;",
 ]
 
 
 @pytest.mark.parametrize(
     ("edit", "check"),
     [
-        (["state.rounds, TURN", "state.rounds, TIE"], "one block"),
+        (["state.rounds, TURN", "state.rounds, TIE"], "shared memory"),
         (LARGE_BOARDS_CORRUPTED, "large board"),
-        (["lines.column / 32, a) & a", "lines.column / 32, a) & 0"], "verifier"),
+        (["mark_line(marks, lines.column) | ", ""], "verifier"),
     ],
 )
 def test_doctor_notices_faulty_kernels(edit, check):
@@ -175,22 +184,62 @@ def test_a_board_can_stay_on_the_device(cuda, monkeypatch):
     assert result.board.get().tolist() == gpuqueens.solve(50, seed=1, backend="numpy").board.tolist()
 
 
+def test_a_large_board_can_stay_on_the_device_and_a_stream_uses_two_queues(cuda, monkeypatch):
+    backend, streams = cuda(batch_queens=4000), []
+    monkeypatch.setattr(startup, "open_backend", lambda index: backend)
+    result, expected = (
+        gpuqueens.solve(530_000, seed=1, device_array=True),
+        gpuqueens.solve(530_000, seed=1, backend="numpy"),
+    )
+    assert (np.array_equal(result.board.get(), expected.board), result.fingerprint) == (True, expected.fingerprint)
+    own_stream = backend.device.own_stream
+    monkeypatch.setattr(backend.device, "own_stream", lambda: streams.append(threading.get_ident()) or own_stream())
+    boards, expected = (gpuqueens.solve_many(100, 300, seed=1, backend=name) for name in ("cuda", "numpy"))
+    assert np.array_equal(np.concatenate(list(boards)), np.concatenate(list(expected)))
+    assert (len(streams), len(set(streams)), boards.fingerprint) == (8, 2, expected.fingerprint)
+
+
+def test_a_stream_on_two_queues_ends_at_the_first_board_that_it_cannot_find(cuda):
+    restarts = find(NumpyBackend(), 10, 200, seed=3)[1]
+    search, found = Search(Job(gpuqueens.Problem(10), 3, batch=4, max_restarts=8), cuda(), Clock()), []
+    with pytest.raises(Stop, match="limit of 8 restarts"):
+        found.extend(number for block in stream.delivered(search, [range(200)], 200) for number in block.numbers)
+    assert found == list(range(next(index for index, used in enumerate(restarts) if used > 8)))
+
+
+@pytest.mark.parametrize(("threads", "cores", "lanes"), [(None, 3, 3), (2, 16, 2), (None, 64, 8)])
+def test_the_copy_threads_keep_to_the_cores_that_may_be_used(monkeypatch, threads, cores, lanes):
+    monkeypatch.setattr("gpuqueens.backends.cuda.memory.usable_cores", lambda: cores)
+    device = Device(emulator.load(), 0, chunk_bytes=64)
+    copied = DeviceMemory(device, threads).to_host(device.upload(np.arange(999)), no_tick)
+    assert (copied.tolist(), len(device._lanes)) == (list(range(999)), lanes)
+
+
+def test_auto_leaves_the_gpu_out_of_work_that_it_does_slower():
+    uniform = ["solve", 1000, "--uniform", "--sweeps", 300, "--format", "none", "--threads", 2]
+    assert "backend=native (a GPU gives a uniform board one warp" in on_machine(*uniform).stderr
+    for more in (["--count", 3], ["--backend", "cuda"]):
+        assert "backend=cuda" in on_machine(*uniform, *more, "--time-limit", 0.01).stderr
+    assert "backend=native (the complete engine" in on_machine("solve", 9, "--engine", "complete").stderr
+
+
 def test_the_emulator_offers_nothing_that_cupy_lacks():
     real, fake = pytest.importorskip("cupy"), emulator.load()
     for name, offered in vars(fake.cuda).items():
         for member in vars(offered) if isinstance(offered, fake.SimpleNamespace) else ():
             assert hasattr(getattr(real.cuda, name), member)
         assert hasattr(real.cuda, name)
-    for kind in ("ndarray", "RawModule", "RawKernel"):
-        for name, _ in inspect.getmembers(getattr(fake, kind), inspect.isfunction):
-            assert hasattr(getattr(real, kind), name)
+    pairs = [(getattr(fake, kind), getattr(real, kind)) for kind in ("ndarray", "RawModule", "RawKernel")]
+    for ours, theirs in (*pairs, (fake.Stream, real.cuda.Stream), (fake.Pointer, real.cuda.MemoryPointer)):
+        for name, _ in inspect.getmembers(ours, inspect.isfunction):
+            assert hasattr(theirs, name)
     assert {"stream", "out"} < set(re.findall(r"\w+", real.ndarray.get.__doc__.splitlines()[0]))
 
 
 def test_the_launcher_refuses_wrong_arguments(cuda):
     device = cuda().device
     words = device.zeros((4, 4))
-    good = {"boards": words, "n": 4, "blocks": 1, "words": 1, "marks": words, "faults": words}
+    good = {"boards": words, "n": 4, "blocks": 1, "words": 1, "marks": words, "first": 0}
     device.bind("verify", "mark_lines", 1, 32, **good)
     for wrong in (
         {"marks": device.zeros(4, np.uint8)},

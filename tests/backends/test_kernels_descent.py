@@ -8,7 +8,7 @@ import pytest
 from helpers import brute_force_conflicts, find, keys_of, planted
 
 from gpuqueens.backends.cuda import layout
-from gpuqueens.backends.cuda.descent import fits_block
+from gpuqueens.backends.cuda.descent import fits_shared
 from gpuqueens.backends.numpy.backend import NumpyBackend
 from gpuqueens.backends.numpy.repair import Repair
 from gpuqueens.method import plans
@@ -16,13 +16,7 @@ from gpuqueens.method.free_space import FreeSpace
 from gpuqueens.method.plans import PLACED, PLACING, REPAIRING, SOLVED, STUCK
 from gpuqueens.search.engines import DESCENT_RESTARTS
 
-# The whole board in one block; wide rounds only; wide rounds and then one block; one block on global memory.
-SCHEDULES = {
-    "block": {},
-    "wide": {"shared_bytes": 256, "narrow": 0},
-    "handover": {"shared_bytes": 256, "narrow": 4},
-    "narrow": {"shared_bytes": 256},
-}
+SCHEDULES = {"shared": {}, "global": {"shared_bytes": 0}}
 
 
 @pytest.fixture(params=["bytes", "bits"])
@@ -53,10 +47,12 @@ def numpy_history(plan, keys):
             if (report.phase >= SOLVED).all():
                 return history, report.phase.tolist()
         elif stage.rounds:
-            taken = by_board(n, stage.sums.counts(), stage.differences.counts())
-            for slot in stage.boards:
-                slots = np.stack([stage.firsts, stage.columns, stage.rows % (2 * n)])[:, stage.rows // (2 * n) == slot]
-                history[slot, "round", stage.rounds] = stage.waiting[slot], slots.tolist(), taken[slot].tolist()
+            taken = stage.taken.counts(0, 32 * (len(stage.taken.words) - 2)).reshape(2, -1)[:, : 2 * n * len(keys)]
+            taken, words = by_board(n, *taken), stage.words
+            for slot in stage.playing:
+                own = slice(words.starts[slot], words.starts[slot] + words.live[slot])
+                lists = words.columns[own], words.firsts[own], stage.queues.leftovers(np.array([slot])), taken[slot]
+                history[slot, "round", stage.rounds] = [each.tolist() for each in lists]
 
 
 def cuda_history(backend, plan, keys):
@@ -67,13 +63,16 @@ def cuda_history(backend, plan, keys):
         works, boards = (backend.device.download(batch[name]) for name in ("work", "boards"))
         for slot, (state, work) in enumerate(zip(states, works, strict=True)):
             taken = np.unpackbits(work, count=4 * plan.n, bitorder="little")
-            if state["phase"] == PLACING and state["idle"] < min(plan.idle_rounds, state["live"]):
-                slots = work[batch["at_slots"] :].view(np.uint32)[: 6 * plan.words].reshape(2, 3, -1)
-                slots = slots[state["rounds"] % 2, :, : state["live"]]
-                history[slot, "round", state["rounds"]] = state["waiting"], slots.tolist(), taken.tolist()
+            if state["phase"] == PLACING:
+                words = work[batch["at_words"] :].view(np.uint32)[: 2 * plan.words].reshape(2, -1)[:, : state["live"]]
+                queue = work[batch["at_counts"] :].view(np.uint32)
+                if batch["queues"] is not None:
+                    queue = backend.device.download(batch["queues"][slot])
+                lists = *words, queue[: state["waiting"]], taken
+                history[slot, "round", state["rounds"]] = [each.tolist() for each in lists]
             elif state["phase"] > PLACED and state["conflicts"] != plans.UNKNOWN:
                 counts = work[batch["at_counts"] :]
-                if restarts.in_block and state["phase"] != REPAIRING:  # a finished block keeps only its board
+                if restarts.in_shared and state["phase"] != REPAIRING:  # a finished block keeps only its board
                     counts = recount(plan, boards[slot])
                 elif layout.module_of(plan) == "large":
                     crowded = counts.view(np.int64)
@@ -97,7 +96,7 @@ def recount(plan, board):
 def compare(make_backend, plan, count, **tuning):
     keys = keys_of(count)
     expected, outcomes = numpy_history(plan, keys)
-    backend = make_backend(block_budget=1, rounds_per_report=1, **tuning)
+    backend = make_backend(block_budget=1, **tuning)
     history, ends = cuda_history(backend, plan, keys)
     # Where CI is set, pytest would take minutes to print the difference of two whole histories.
     differing = [at for at in expected | history if history.get(at) != expected.get(at)]
@@ -112,13 +111,13 @@ def test_every_step_matches_numpy(cuda, schedule, start, threads, order):
     plan = plans.descent(101 if start == "random" else 301, start)
     history, _ = compare(cuda, plan, 3, order=order, block_threads=threads, **SCHEDULES[schedule])
     assert len(history) > 60
-    assert cuda(**SCHEDULES[schedule]).searcher.start(plan, keys_of(1)).in_block == (schedule == "block")
+    assert cuda(**SCHEDULES[schedule]).searcher.start(plan, keys_of(1)).in_shared == (schedule == "shared")
 
 
 @pytest.mark.parametrize("schedule", SCHEDULES)
-def test_many_warps_a_board(cuda, histograms, schedule):
-    plan = dataclasses.replace(plans.descent(3500), partners=40, idle_steps=12)
-    _, outcomes = compare(cuda, plan, 3, block_threads=64, team_threads=32, slots_per_thread=1, **SCHEDULES[schedule])
+def test_many_waves_of_several_warps(cuda, histograms, schedule):
+    plan = dataclasses.replace(plans.descent(3500), partners=40, idle_steps=24, wave_slots=50)
+    _, outcomes = compare(cuda, plan, 3, **SCHEDULES[schedule])
     assert set(outcomes) == {SOLVED, STUCK}
 
 
@@ -129,7 +128,7 @@ def test_constraints(cuda, schedule, start):
     compare(cuda, dataclasses.replace(plan, step_budget=40), 2, **SCHEDULES[schedule])
 
 
-@pytest.mark.parametrize("schedule", ["block", "wide"])
+@pytest.mark.parametrize("schedule", SCHEDULES)
 def test_placement_that_leaves_too_many_rows(cuda, schedule):
     plan = plans.descent(120, "greedy", FreeSpace(planted(120, 2, blocked=0.99)))
     history, outcomes = compare(cuda, dataclasses.replace(plan, most_left=32), 2, **SCHEDULES[schedule])
@@ -143,23 +142,12 @@ def test_step_budget_ends_a_restart(cuda):
     assert max(number for *_, number in history) == 3
 
 
-@pytest.mark.parametrize("n", [70_000, pytest.param(2_300_000, marks=pytest.mark.slow)])
-def test_a_round_of_many_groups_of_warps(cuda, n):
-    """The larger has more groups than the block that sums them has threads."""
-    plan, keys = plans.descent(n), keys_of(1)
-    backend = cuda(shared_bytes=0, narrow=0, rounds_per_report=2, slots_per_thread=1, block_threads=64)
-    ours, theirs = backend.searcher.start(plan, keys), NumpyBackend().searcher.start(plan, keys).stage
-    ours.advance(), theirs.step(), theirs.step()
-    slots = backend.device.download(ours.batch["work"])[0, ours.batch["at_slots"] :].view(np.uint32)
-    assert np.array_equal(slots[: 3 * plan.words], np.r_[theirs.firsts, theirs.columns, theirs.rows])
-
-
 @pytest.mark.parametrize("n", [1, 4, 5, 6, 31, 32, 33, 64, 1025])
 def test_whole_searches_match_numpy(cuda, n):
     expected = find(NumpyBackend(), n, 5)
     assert all(brute_force_conflicts(board) == 0 for board in expected[0])
     assert find(cuda(), n, 5) == expected
-    assert find(cuda(shared_bytes=0, narrow=1, order=2), n, 5) == expected
+    assert find(cuda(shared_bytes=0, order=2), n, 5) == expected
 
 
 def test_constrained_winners_are_collected_from_spare_restarts(cuda):
@@ -170,12 +158,12 @@ def test_constrained_winners_are_collected_from_spare_restarts(cuda):
 
 
 @pytest.mark.slow
-def test_the_largest_block_and_the_default_tuning(cuda):
+def test_the_largest_in_shared_memory_and_the_default_tuning(cuda):
     backend = cuda(team_threads=256)
     sizes = range(1000, 10**6, 1000)
-    edge = bisect.bisect(sizes, False, key=lambda n: not fits_block(backend.device, backend.tuning, plans.descent(n)))
-    for n, in_block in ((sizes[edge - 1], True), (sizes[edge], False)):
-        assert backend.searcher.start(plans.descent(n), keys_of(1)).in_block == in_block
+    edge = bisect.bisect(sizes, False, key=lambda n: not fits_shared(backend.device, backend.tuning, plans.descent(n)))
+    for n, in_shared in ((sizes[edge - 1], True), (sizes[edge], False)):
+        assert backend.searcher.start(plans.descent(n), keys_of(1)).in_shared == in_shared
         assert find(backend, n) == find(NumpyBackend(), n)
 
 

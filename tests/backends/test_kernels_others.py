@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 import pytest
-from helpers import faulty_boards, find, planted, small_boards
+from helpers import faulty_boards, find, plain_fingerprint, planted, small_boards
 
 from gpuqueens import Problem
 from gpuqueens.backends.numpy.backend import NumpyBackend
@@ -39,7 +39,7 @@ def test_every_weighted_step_matches_numpy(cuda, n, blocked, steps, shared_bytes
     assert theirs.steps > 10
 
 
-@pytest.mark.parametrize("tuning", [{}, {"shared_bytes": 0, "narrow": 0}])
+@pytest.mark.parametrize("tuning", [{}, {"shared_bytes": 0}])
 def test_constrained_searches_match_numpy(cuda, tuning):
     problem = planted(20, 1, presets=0.1, blocked=0.5)
     expected = find(NumpyBackend(), problem, 3, batch=4, engine="search")
@@ -74,15 +74,24 @@ MARKS["sorted"] = {"shared_bytes": 0, "mark_bytes": 1, "team_threads": 32}
 def test_the_device_verifier_finds_every_kind_of_fault(cuda, marks):
     small = small_boards()
     for boards, expected in (faulty_boards(70), *[small] * (marks != "sorted")):
-        assert cuda(**MARKS[marks]).verifier.valid_host_boards(boards).tolist() == expected
+        assert cuda(**MARKS[marks]).verifier.valid(boards).tolist() == expected
+
+
+@pytest.mark.parametrize("marks", MARKS)
+def test_the_device_gives_each_board_its_fingerprint(cuda, marks):
+    boards = faulty_boards(70)[0][11:16]
+    found = cuda(batch_queens=150, **MARKS[marks]).verifier.check(boards, 2**59).fingerprints
+    assert found.tolist() == [plain_fingerprint([board], 2**59 + at) for at, board in enumerate(boards)]
 
 
 def test_several_blocks_sort_a_band(cuda):
     boards, expected = faulty_boards(20_000)
-    backend = cuda(shared_bytes=0, mark_bytes=1000, team_threads=32)
-    assert backend.verifier.valid_host_boards(boards[11:14]).tolist() == expected[11:14]
+    backend = cuda(team_threads=32)
+    for board, valid in zip(boards[11:14], expected[11:14], strict=True):
+        (marks := backend.verifier.marks(len(board), 0, 5000)).add(board)
+        assert marks.sound == valid
 
 
 def test_the_device_verifier_does_not_wrap_wide_integers(cuda):
     boards = np.array([[1, 3, 0, 2], [1 + 2**32, 3, 0, 2], [1, 3, -(2**32), 2]])
-    assert cuda().verifier.valid_host_boards(boards).tolist() == [True, False, False]
+    assert cuda().verifier.valid(boards).tolist() == [True, False, False]

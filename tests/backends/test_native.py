@@ -6,7 +6,8 @@ import threading
 
 import numpy as np
 import pytest
-from helpers import faulty_boards, find, keys_of, planted, small_boards
+from band_checks import PLANS, band_history, check_adoption, check_marks, check_taking_back, numpy_history
+from helpers import faulty_boards, find, keys_of, plain_fingerprint, planted, small_boards
 
 from gpuqueens import Problem
 from gpuqueens.backends.native.backend import NativeBackend
@@ -16,13 +17,14 @@ from gpuqueens.backends.numpy.backend import NumpyBackend
 from gpuqueens.core.arrays import no_tick
 from gpuqueens.exact.counting import count_solutions, list_solutions
 from gpuqueens.method import plans
+from gpuqueens.method.bands import Bands
 from gpuqueens.method.free_space import FreeSpace
 from gpuqueens.method.plans import SOLVED, STUCK, UNKNOWN
 
 pytestmark = pytest.mark.usefixtures("native_code")
 
-AS_IF_HUGE = {"small_board": 0, "segment_slots": 1, "unsorted_board": 0, "sorted_rows": 64}
-TUNINGS = [Tuning(1), Tuning(3), *(Tuning(threads, **AS_IF_HUGE) for threads in (1, 2, 5))]
+AS_IF_HUGE = {"cached_board": 0, "whole_board": 0, "unsorted_board": 0}
+TUNINGS = [Tuning(1), Tuning(3), *(Tuning(threads, **AS_IF_HUGE) for threads in (1, 2))]
 
 
 @pytest.fixture(params=[True, False], ids=["best", "portable"])
@@ -55,9 +57,26 @@ def test_plain_restarts_match_numpy(instructions, n):
     assert SOLVED in compare(plans.descent(n), 20 if n < 1000 else 3)
 
 
-def test_threads_share_a_large_board(instructions):
-    """Large enough that most claims lie in their segment's zone, and some outside."""
-    assert compare(plans.descent(40_001), 1) == [SOLVED]
+@pytest.mark.parametrize("slots", [5, 50, 1024])
+def test_a_round_of_many_waves(instructions, slots):
+    assert compare(dataclasses.replace(plans.descent(40_001 if slots > 50 else 3000), wave_slots=slots), 1) == [SOLVED]
+
+
+@pytest.mark.parametrize("name", PLANS)
+def test_every_band_matches_numpy(instructions, name):
+    assert band_history(NativeBackend(Tuning(1)), PLANS[name]) == numpy_history(name)
+
+
+def test_threads_share_the_zones_of_a_band():
+    plan = Bands.of(400_001, 16, 2)
+    expected = band_history(NumpyBackend(), plan)
+    for threads in (2, 5):
+        assert band_history(NativeBackend(Tuning(threads)), plan) == expected
+
+
+def test_bands_are_taken_back_and_adopted(instructions):
+    check_taking_back(NativeBackend(Tuning(2)))
+    check_adoption(NativeBackend(Tuning(2)))
 
 
 @pytest.mark.parametrize("n", [1, 5, 8, 40, 150])
@@ -74,7 +93,7 @@ def test_constrained_restarts_match_numpy(instructions, n, shares, start):
     compare(plans.descent(n, start, FreeSpace(planted(n, 1, **shares))), 4)
 
 
-def test_threads_share_a_large_completion():
+def test_a_large_completion():
     assert compare(plans.descent(30_000, "greedy", FreeSpace(planted(30_000, 1, presets=0.3))), 1) == [SOLVED]
 
 
@@ -107,7 +126,7 @@ def test_counts_and_lists_match_numpy(instructions):
         assert count_solutions(problem, False, backend, no_tick) == len(expected)
 
 
-MARKS = {"in order": {}, "sorted": AS_IF_HUGE}
+MARKS = {"whole": {}, "in order": {"whole_board": 0}, "sorted": AS_IF_HUGE}
 
 
 @pytest.mark.parametrize("threads", [1, 4])
@@ -118,15 +137,35 @@ def test_the_verifier_finds_every_kind_of_fault(instructions, marks, threads):
         assert backend.verifier.valid(boards, no_tick).tolist() == expected
 
 
+@pytest.mark.parametrize("marks", ["in order", "sorted"])
+@pytest.mark.parametrize("height", [32, 700])
+def test_the_marks_of_bands_find_and_list_every_fault(instructions, marks, height):
+    check_marks(NativeBackend(Tuning(1, **MARKS[marks])).verifier, 5000, height)
+
+
+@pytest.mark.parametrize("marks", MARKS)
+def test_threads_share_the_marks_of_a_band(marks):
+    """The bands are high enough for several threads, and for several blocks of the sort."""
+    verifier = NativeBackend(Tuning(3, **MARKS[marks])).verifier
+    board = np.array(find(NativeBackend(Tuning(2)), 500_000)[0][0], np.uint32)
+    expected = plain_fingerprint([board], 5)
+    assert verifier.check(board[None], 5).fingerprints.tolist() == [expected]
+    for sound in (True, False):
+        (checked := verifier.marks(len(board), 5, 120_000)).add(board)
+        assert (checked.sound, checked.fingerprint == expected) == (sound, sound)
+        board[-1] = board[0]
+
+
 @pytest.mark.parametrize("marks", MARKS)
 def test_the_verifier_takes_any_integers_however_they_lie(marks):
     backend = NativeBackend(Tuning(2, **MARKS[marks]))
-    boards, expected = small_boards()
+    (boards, expected), stride = small_boards(), 1 if marks == "whole" else 3
+    assert any(expected[::stride])
     unaligned = np.frombuffer(b"\0" + boards.tobytes(), np.uint32, offset=1).reshape(boards.shape)
     views = [np.asfortranarray(boards), boards.repeat(2, axis=1)[:, ::2], boards[:, ::-1], unaligned]
     types = map("".join, itertools.product("<>", "iu", "1248"))
     for view in (*views, *(boards.astype(kind) for kind in types), boards.astype(np.longlong)):
-        assert backend.verifier.valid(view, no_tick).tolist() == expected
+        assert backend.verifier.valid(view[::stride], no_tick).tolist() == expected[::stride]
     wide = np.array([[1, 3, 0, 2], [1 + 2**32, 3, 0, 2], [1, 3, -(2**32), 2]])
     assert backend.verifier.valid(wide, no_tick).tolist() == [True, False, False]
     solution = np.array(find(backend, 256)[0])
@@ -176,6 +215,9 @@ def test_a_tick_stops_the_rounds_of_a_large_board():
         if fraction > 0:
             raise TimeoutError
 
+    searcher = NativeBackend(Tuning(3)).searcher
     with pytest.raises(TimeoutError):
-        NativeBackend(Tuning(3)).searcher.start(plans.descent(5 * 10**7), keys_of(1), tick)
+        searcher.start(plans.descent(5 * 10**7), keys_of(1), tick)
     assert fractions[-1] < 0.9
+    with pytest.raises(TimeoutError):
+        searcher.band_placer(Bands.of(5 * 10**8, 8)).place(0, 1, tick)

@@ -13,7 +13,7 @@ from helpers import ROOT
 from gpuqueens.backends.cuda.source import MODULES, source
 
 DESCENT, OTHERS = "tests/backends/test_kernels_descent.py", "tests/backends/test_kernels_others.py"
-ANNEAL = "tests/backends/test_kernels_anneal.py"
+ANNEAL, BANDS = "tests/backends/test_kernels_anneal.py", "tests/backends/test_kernels_bands.py"
 COLOURS, COMPLETE = "tests/backends/test_kernels_colours.py", "tests/exact/test_complete.py"
 HUGE, NATIVE = "tests/backends/test_kernels_huge.py", "tests/backends/test_native.py"
 
@@ -31,16 +31,16 @@ def run_tests(mode, *selection, edit=None):
 
 
 @pytest.mark.parametrize("mode", ["address", "thread"])
-@pytest.mark.parametrize("tests", [DESCENT, OTHERS, NATIVE, ANNEAL, COLOURS, COMPLETE])
+@pytest.mark.parametrize("tests", [DESCENT, BANDS, OTHERS, NATIVE, ANNEAL, COLOURS, COMPLETE])
 def test_the_code_is_clean(mode, tests):
     code, output = run_tests(mode, tests, "-m", "not slow", "--hang-seconds", "900")
     assert code == 0, output[-6000:]
     assert " passed" in output
 
 
-BLOCK = f"{DESCENT}::test_every_step_matches_numpy[greedy-128-2-block]"
-WIDE = f"{DESCENT}::test_many_warps_a_board[bits-wide]"
-WARPS = f"{DESCENT}::test_many_warps_a_board[bits-block]"
+BLOCK = f"{DESCENT}::test_every_step_matches_numpy[greedy-128-2-shared]"
+WARPS = f"{DESCENT}::test_many_waves_of_several_warps[bits-shared]"
+ZONES = f"{BANDS}::test_every_band_matches_numpy"
 VERIFIER = f"{OTHERS}::test_the_device_verifier_finds_every_kind_of_fault"
 ANNEALED = f"{ANNEAL}::test_the_kernel_matches_numpy"
 JOIN = f"{COLOURS}::test_gpu_joins_each_split"
@@ -74,27 +74,33 @@ FAULTS = {
     ),
     "missing barrier": (
         "thread",
-        BLOCK,
-        ("play.probe();\n    __syncthreads();", "play.probe();"),
+        WARPS,
+        ("players.sync();\n      const bool placed", "const bool placed"),
         "data race",
     ),
-    "missing barrier between atomics": (  # no data race, so only the shuffled order of threads can show it
+    "settling before all have yielded": (
         "plain",
         WARPS,
-        ("play.claim();\n    __syncthreads();", "play.claim();"),
+        ("if (clashed) claim.clear();\n  players.sync();", "if (clashed) claim.clear();"),
         "AssertionError|Segmentation fault",
     ),
     "plain write for an atomic": (
         "thread",
         WARPS,
-        ("atomicAnd(board.taken + sum / 32, ~mask_of(sum));", "board.taken[sum / 32] &= ~mask_of(sum);"),
+        ("atomicAnd(sums, ~sum_mask),", "*sums &= ~sum_mask,"),
         "data race",
     ),
-    "race between blocks": (  # harmless in value, so that only the sanitizer can see it
+    "neighbouring zones at once": (
         "thread",
-        WIDE,
-        ("if (team.rank == 0) batch.states", "if (threadIdx.x == 0) batch.states"),
+        ZONES,
+        ("index = 2 * blockIdx.x + odd;", "index = blockIdx.x + odd * gridDim.x;"),
         "data race",
+    ),
+    "crowded diagonals not taken back": (
+        "plain",
+        f"{BANDS}::test_a_stuck_band_is_taken_back",
+        ("EACH(entry, team, work.bands.crowded[0])", "EACH(entry, team, 0)"),
+        "AssertionError",
     ),
     "missing warp barrier": (
         "thread",
@@ -115,12 +121,6 @@ FAULTS = {
         "heap-buffer-overflow",
     ),
     "undefined shift": ("address", BLOCK, ("1u << u32(at) % 32", "1u << u32(at)"), "shift exponent"),
-    "state of the wrong round": (
-        "plain",
-        WIDE,
-        ("in_round(batch, batch.frozen", "in_round(batch, batch.states"),
-        "AssertionError|Segmentation fault",
-    ),
     "uninitialised shared memory": (
         "plain",
         f"{VERIFIER}[shared]",
@@ -130,32 +130,32 @@ FAULTS = {
     "divergent barrier": (
         "plain",
         BLOCK,
-        ("play.probe();\n    __sync", "play.probe();\n    if (lane()) __sync"),
+        ("players.sync();\n      const bool placed", "if (lane()) players.sync();\n      const bool placed"),
         "KernelFault",
     ),
     "wrong argument type": ("plain", BLOCK, ("u32 resume, u32 round", "u64 resume, u32 round"), "KernelFault"),
     "verifier ignores columns": (
         "plain",
         VERIFIER,
-        ("lines.column / 32, a) & a", "lines.column / 32, a) & 0"),
+        ("mark_line(marks, lines.column) | ", ""),
         "AssertionError",
     ),
     "verifier allows column n": (
         "plain",
         VERIFIER,
-        ("if (column >= n) return 1", "if (column > n) return 1"),
+        ("column >= n ? 1", "column > n ? 1"),
         "AssertionError",
     ),
     "verifier drops a full bucket": (
         "plain",
-        VERIFIER,
-        ("else if (offset < band.height)", "else if (false)"),
+        f"{BANDS}::test_the_marks_of_bands_find_and_list_every_fault",
+        ("else mark_queen(marks, turn, row, own[k]);", ""),
         "AssertionError",
     ),
     "32-bit loop index": (
         "plain",
         f"{HUGE}::test_loops_over_rows_end_after_the_last",
-        ("EACH(row, team, plan.n)", "for (u32 row = team.rank; row < plan.n; row += team.size)"),
+        ("EACH(row, team, n) into", "for (u32 row = team.rank; row < n; row += team.size) into"),
         r"Timeout \(",
     ),
     "swap while others read": ("thread", ANNEALED, ("__syncwarp();  // all have read", ""), "data race"),
@@ -175,7 +175,12 @@ FAULTS = {
         ("sums + 4 * u64(plan.n)", "sums + 4 * u64(plan.n) + 4"),
         "heap-buffer",
     ),
-    "32-bit diagonal": ("plain", HUGE, ("return Index(row) + c;", "return row + c;"), "AssertionError"),
+    "32-bit diagonal": (
+        "plain",
+        f"{HUGE}::test_the_marks_of_the_last_rows",
+        ("wrapped(turn + row + column,", "wrapped(turn + row + u32(column),"),
+        "AssertionError",
+    ),
 }
 NATIVE_FAULTS = {
     "one table for all threads": (
@@ -190,16 +195,19 @@ NATIVE_FAULTS = {
         ("Buffer<u32> memory(plan.words);", "static Buffer<u32> memory(plan.words);"),
         "data race",
     ),
-    "claims outside a zone": (
+    "neighbouring zones at once": (
         "thread",
-        f"{NATIVE}::test_threads_share_a_large_board",
-        ("zoned = parts() > 1,", "zoned = false,"),
+        f"{NATIVE}::test_threads_share_the_zones_of_a_band",
+        (
+            "2 * task < zones ? 2 * task : 2 * task - zones + 1;",
+            "task;\n    if (zone % 2) done[zone - 1] = done[(zone + 1) % zones] = true;",
+        ),
         "data race",
     ),
     "overrun of the marks": (
         "address",
         f"{NATIVE}::test_the_verifier_finds_every_kind_of_fault",
-        ("return 5 * n / 64 + 1;", "return 5 * n / 64 - (n > 64);"),
+        (": 5 * n / 64 + 1;", ": 5 * n / 64 - 1;"),
         "heap-buffer-overflow",
     ),
 }

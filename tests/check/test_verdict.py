@@ -80,9 +80,9 @@ def test_many_large_boards_are_all_counted():
     assert check(Reading("", 33_000, 12, 0, boards)).conflicts == 12 * 33_000 * 32_999 // 2
 
 
-def test_the_validity_function_decides():
+def test_a_board_may_fail_for_a_constraint_alone():
     reading = Reading("", 4, 2, 0, np.array([[1, 3, 0, 2], [2, 0, 3, 1]]))
-    report = check(reading, lambda boards, tick: boards[:, 0] == 1)
+    report = check(reading, problem=gpuqueens.Problem(4, queens=[(0, 1)]))
     assert (report.bad.tolist(), report.conflicts) == ([1], 0)
 
 

@@ -49,7 +49,7 @@ def test_ways_to_type_a_million(text):
 @pytest.mark.parametrize(
     "arguments",
     [
-        *([n] for n in ("0", "-5", "2.5", "abc", "4294967296", "1e999", "1,00", "1e-3", "")),
+        *([n] for n in ("0", "-5", "2.5", "abc", "1099511627777", "1e999", "1,00", "1e-3", "")),
         [],
         ["8", "--count", "0"],
         ["8", "--seed", "x"],
@@ -141,7 +141,7 @@ def test_a_bar_on_a_terminal():
         while b"%" not in drawn:
             drawn += os.read(ours, 1000)
         process.kill()
-    assert re.search("search .*━", drawn.decode(errors="ignore"))
+    assert re.search("board .*━", drawn.decode(errors="ignore"))
     assert drawn.rfind(b"\x1b[?25h") > drawn.rfind(b"\x1b[?25l")  # the cursor shows
 
 

@@ -5,7 +5,7 @@ import json
 
 import numpy as np
 import pytest
-from helpers import cli, shared
+from helpers import cli, plain_fingerprint, shared
 from PIL import Image
 
 from gpuqueens.cli import run
@@ -95,6 +95,7 @@ def test_json(on):
         "boards": 2,
         "invalid_boards": [2],
         "faults": [{"board": 2, "queens": 4, "empty_rows": [], **counts, "attacks": attacks, "breaches": 0}],
+        "fingerprint": f"{plain_fingerprint([[1, 3, 0, 2], [1, 3, 0, 3]]):016x}",
         "notes": [],
     }
 

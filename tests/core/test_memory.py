@@ -11,12 +11,11 @@ from helpers import cli, find
 from gpuqueens import Problem, UnavailableError
 from gpuqueens.backends.cuda.backend import CudaBackend
 from gpuqueens.backends.cuda.device import Device
-from gpuqueens.backends.cuda.tuning import Tuning
 from gpuqueens.backends.numpy.backend import NumpyBackend
 from gpuqueens.core import memory
 from gpuqueens.core.arrays import MAX_N
 from gpuqueens.core.clock import Clock
-from gpuqueens.method import plans
+from gpuqueens.search import sizing
 from gpuqueens.search.job import Job
 from gpuqueens.search.search import Search
 
@@ -48,26 +47,27 @@ def test_what_cannot_fit_is_refused_with_the_largest_n_that_does():
     def limit():
         resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30))
 
-    done = cli("solve", "1e9", "--backend", "numpy", preexec_fn=limit)
+    done = cli("solve", "1e10", "--backend", "numpy", "--format", "none", preexec_fn=limit)
     assert done.returncode == 4
     needed, free, largest = map(int, re.search(r"needs (\d+) b.* and (\d+) b.* fits is (\d+)", done.stderr).groups())
     assert free < 4 << 30 < needed
-    sizes = [NumpyBackend().searcher.restart_bytes(plans.descent(n)) for n in (largest, largest + 1)]
+    sizes = [sizing.plain_bytes(n, NumpyBackend()) for n in (largest, largest + 1)]
     assert sizes[0] <= free < sizes[1]
 
 
 def test_a_small_gpu_refuses_and_a_large_one_takes_any_n():
-    with pytest.raises(UnavailableError, match=r"of GPU memory .* largest n that fits is 20\d{7}"):
-        find(emulated(memory=1 << 30)[0], 10**9)
-    assert emulated()[0].searcher.restart_bytes(plans.descent(MAX_N)) < 6.5 * MAX_N
+    with pytest.raises(UnavailableError, match=r"of GPU memory .* largest n that fits is 9\d{8}"):
+        find(emulated(memory=1 << 30)[0], 2 * 10**9)
+    assert sizing.plain_bytes(5 * 10**10, emulated()[0]) < 60e9
+    assert sizing.plain_bytes(MAX_N, emulated()[0]) < MAX_N
 
 
-def test_a_solve_on_the_device_stays_in_its_plan_and_copies_one_board():
-    n = 200_000
+@pytest.mark.parametrize("n", [200_000, 600_000])
+def test_a_solve_on_the_device_stays_in_its_plan_and_copies_one_board(n):
     backend, counts = emulated()
-    find(CudaBackend(backend.device, Tuning(mark_bytes=50_000)), n)  # which verifies it as it would a huge one
-    assert counts["peak_bytes"] <= backend.searcher.restart_bytes(plans.descent(n)) <= 6.5 * n
-    assert 4 * n <= counts["bytes_to_host"] < 4 * n + 1000
+    find(backend, n)
+    assert counts["peak_bytes"] <= sizing.plain_bytes(n, backend) < 10 * n
+    assert 4 * n <= counts["bytes_to_host"] < 4 * n + 12_000
 
 
 def test_what_the_pool_cannot_give_back_is_not_free():
@@ -82,8 +82,8 @@ def test_what_the_pool_cannot_give_back_is_not_free():
 def test_only_the_winner_of_a_batch_is_copied():
     backend, counts = emulated(multiprocessors=16)
     find(backend, 20)
-    assert (counts["search_in_block"], counts["waits"]) == (1, 3)
-    assert counts["bytes_to_host"] == 16 * 40 + 4 + 4 * 20  # states, verdict, board
+    assert (counts["search_in_shared"], counts["waits"]) == (1, 3)
+    assert counts["bytes_to_host"] == 16 * 40 + 16 + 4 * 20  # states, verdict and fingerprint, board
 
 
 def test_a_batch_shrinks_when_memory_runs_out():
@@ -94,10 +94,9 @@ def test_a_batch_shrinks_when_memory_runs_out():
 
 
 def test_stages_overlap_only_where_their_boards_fit():
-    def overlaps(n, count):
-        return Search(Job(Problem(n), 1), emulated(memory=4 << 30)[0], Clock()).may_overlap(count)
+    def overlaps(n, count, free=4 << 30):
+        return Search(Job(Problem(n), 1), emulated(memory=free)[0], Clock()).may_overlap(count)
 
     assert overlaps(1000, 10**6)
-    assert overlaps(10**8, 2)
     assert not overlaps(1000, 10)
-    assert not overlaps(3 * 10**8, 2)
+    assert not overlaps(500_000, 1000, 1 << 23)

@@ -6,6 +6,7 @@ import os
 import subprocess
 from pathlib import Path
 
+from emulator import ptx
 from gpuqueens.backends.cuda.abi import Abi
 
 HERE = Path(__file__).resolve().parent
@@ -51,12 +52,11 @@ def _epilogue(source):
         yield f"EXPORT({kernel})"
 
 
-def build(source):
-    """The path of a shared library of these kernels."""
+def build(source, from_ptx=False):
+    """The path of a shared library of these kernels, or of what NVRTC compiles them to."""
     flags = f"-std=c++17 -shared -fPIC -fno-strict-aliasing -fno-gnu-unique -Wl,-Bsymbolic {FLAGS[mode()]}"
-    text = "\n".join(
-        [(HERE / "runtime.h").read_text().replace("#pragma once", ""), "#line 1", source, *_epilogue(source)]
-    )
+    code = [ptx.translated(source)] if from_ptx else [source, *_epilogue(source)]
+    text = "\n".join([(HERE / "runtime.h").read_text().replace("#pragma once", ""), "#line 1", *code])
     library = CACHE / f"{hashlib.sha256((flags + text).encode()).hexdigest()[:24]}.so"
     CACHE.mkdir(parents=True, exist_ok=True)
     with open(library.with_suffix(".lock"), "w") as lock:

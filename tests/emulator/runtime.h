@@ -64,7 +64,7 @@ struct Dim {
 
 static Fiber pool[POOL], host, *running, *threads[1024], *ready[1024];
 static Block* block;
-static bool votes[2];  // of the last two barriers
+static int votes[2];  // of the last two barriers
 static int ready_count, at_barrier, barriers, next_fiber, block_index, block_size, grid_size;
 static uint64_t randomness;
 static char error[200], launch_began, launch_ended;
@@ -140,17 +140,17 @@ UNWATCHED void wake(int first, int count) {
   }
 }
 
-// Returns whether any thread has voted.
-UNWATCHED bool barrier(int line, bool vote = false) {
+// Returns the number of threads that have voted.
+UNWATCHED int barrier(int line, bool vote = false) {
   Fiber& self = *running;
-  bool& any = votes[barriers % 2];
-  any = vote || (at_barrier && any);
+  int& count = votes[barriers % 2];
+  count = vote + (at_barrier ? count : 0);
   self.wait = AT_BARRIER, self.line = line;
   IF_TSAN(char* tag = block->tags + barriers % 2; __tsan_release(tag);)
   if (++at_barrier == block_size) at_barrier = 0, ++barriers, wake(0, block_size);
   transfer(self, host);
   IF_TSAN(__tsan_acquire(tag);)
-  return any;
+  return count;
 }
 
 // Every lane offers a value. Returns that of lane `from`, or with from < 0 a ballot of them all.
@@ -260,7 +260,8 @@ template <class T> T shuffle(unsigned mask, T value, int from, int line) { retur
 #define blockDim emulator::block_dim()
 #define gridDim emulator::grid_dim()
 #define __syncthreads() emulator::barrier(__LINE__)
-#define __syncthreads_or(vote) emulator::barrier(__LINE__, vote)
+#define __syncthreads_count(vote) emulator::barrier(__LINE__, vote)
+#define __syncthreads_or(vote) int(emulator::barrier(__LINE__, vote) > 0)
 #define __syncwarp() emulator::exchange(~0u, 0, 0, __LINE__, true)
 #define __ballot_sync(mask, vote) unsigned(emulator::exchange(mask, bool(vote), -1, __LINE__))
 #define __shfl_sync(mask, value, lane) emulator::shuffle(mask, value, lane, __LINE__)

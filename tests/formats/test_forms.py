@@ -14,8 +14,10 @@ from helpers import brute_force_conflicts, shared
 import gpuqueens
 from gpuqueens import InputError, Problem
 from gpuqueens.formats.model import Reading
-from gpuqueens.formats.reading import read_answers, read_either, read_file, read_stream
+from gpuqueens.formats.reading import read_answers, read_any, read_file, read_stream
 from gpuqueens.formats.report import check
+
+read_either = functools.partial(read_any, problems=True)
 
 
 def read(text, reader=read_stream, **options):

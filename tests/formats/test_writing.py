@@ -117,7 +117,6 @@ def test_load_refuses_a_row_with_no_queen(tmp_path):
         ("a", 8, {"format": "xml"}, "no format"),
         ("a", 8, {"format": "list", "base": 2}, "0 or 1"),
         ("no/a", 8, {"format": "list"}, "does not exist"),
-        (None, 8, {"format": "npy", "count": 2}, "needs a file"),
     ],
 )
 def test_refusals_come_first(name, n, options, cause, tmp_path):

@@ -8,7 +8,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from helpers import COMMAND, ROOT, cli, wait_for
+from helpers import COMMAND, ROOT, cli, plain_fingerprint, wait_for
 
 import gpuqueens
 from gpuqueens.cli import run
@@ -108,10 +108,10 @@ def test_another_job_is_refused(tmp_path, capsys):
         assert "another job" in capsys.readouterr().err
     assert contents(tmp_path) == before
     manifest = json.loads(before["manifest.json"])
-    (tmp_path / "manifest.json").write_text(json.dumps(manifest | {"search_version": 3}))
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest | {"search_version": 4}))
     assert solve(tmp_path, 8, *job) == 2
     assert audit(tmp_path)[0] == 0
-    for text in (json.dumps(manifest | {"format_version": 3}), "{", "[]", json.dumps(manifest | {"count": 0})):
+    for text in (json.dumps(manifest | {"format_version": 4}), "{", "[]", json.dumps(manifest | {"count": 0})):
         (tmp_path / "manifest.json").write_text(text)
         assert solve(tmp_path, 8, *job) == run(["verify", str(tmp_path)]) == 2
     (tmp_path / "manifest.json").unlink()
@@ -159,7 +159,7 @@ def test_an_unfinished_folder_of_search_1_keeps_its_boards(tmp_path, capsys):
         assert "was begun with search version 1" in capsys.readouterr().err
     today = np.concatenate(list(gpuqueens.solve_many(10, 256, seed=3))).tolist()
     assert boards_in(folder) == old + today[10:] != today
-    assert json.loads((folder / "search-2.json").read_text()) == {"search_version": 2, "earlier_boards": [[0, 10]]}
+    assert json.loads((folder / "search-3.json").read_text()) == {"search_version": 3, "earlier_boards": [[0, 10]]}
     assert ((folder / "manifest.json").read_bytes(), audit(folder)[0]) == (manifest, 0)
 
 
@@ -172,7 +172,30 @@ def test_an_unfinished_distinct_folder_of_search_1_gets_no_repeats(tmp_path, los
     assert solve(folder, 8, "--count", 80, "--distinct") == 0
     assert boards_in(folder)[2 * lost : 3] == old
     assert (len(set(map(tuple, boards_in(folder)))), audit(folder)[0]) == (80, 0)
-    assert json.loads((folder / "search-2.json").read_text())["earlier_boards"] == [[2 * lost, 3]]
+    assert json.loads((folder / "search-3.json").read_text())["earlier_boards"] == [[2 * lost, 3]]
+
+
+def test_an_unfinished_folder_of_format_2_keeps_its_boards(tmp_path):
+    folder = stored("search-2-stopped", tmp_path)
+    old = boards_in(folder)
+    assert solve(folder, 10, "--count", 259, "--engine", "search") == 0
+    today = np.concatenate(list(gpuqueens.solve_many(10, 259, seed=3, engine="search"))).tolist()
+    assert (boards_in(folder), audit(folder)[0]) == (old + today[7:], 0)
+    assert json.loads((folder / "search-3.json").read_text())["earlier_boards"] == [[0, 7]]
+
+
+@pytest.mark.parametrize("distinct", [False, True])
+def test_a_damaged_part_is_made_again_and_the_fingerprint_is_of_the_whole_folder(tmp_path, distinct):
+    whole = gpuqueens.solve_many(9, 200, seed=1, distinct=distinct, output=tmp_path)
+    before = contents(tmp_path)
+    for part in parts(tmp_path)[2::20]:
+        part.write_bytes(part.read_bytes()[:-1] + b"\1")
+    again = gpuqueens.solve_many(9, 200, distinct=distinct, output=tmp_path)
+    assert (contents(tmp_path), again.fingerprint, audit(tmp_path)[1]["fingerprint"]) == (
+        before,
+        *[whole.fingerprint] * 2,
+    )
+    assert int(whole.fingerprint, 16) == plain_fingerprint(boards_in(tmp_path))
 
 
 def test_a_damaged_short_part_is_made_again(tmp_path):
@@ -180,7 +203,7 @@ def test_a_damaged_short_part_is_made_again(tmp_path):
     parts(folder)[-1].write_bytes(parts(folder)[-1].read_bytes()[:-1] + b"\1")
     assert solve(folder, 10, "--count", 256) == 0
     assert (audit(folder)[0], len(parts(folder))) == (0, 64)
-    assert json.loads((folder / "search-2.json").read_text())["earlier_boards"] == [[0, 8]]
+    assert json.loads((folder / "search-3.json").read_text())["earlier_boards"] == [[0, 8]]
 
 
 def test_a_distinct_job_fills_a_hole_with_the_same_boards(tmp_path):

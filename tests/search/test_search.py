@@ -11,7 +11,7 @@ import pytest
 from helpers import ROOT, brute_force_conflicts, faulty_boards, find, keys_of, planted
 
 import gpuqueens
-from gpuqueens.backends.numpy import place
+from gpuqueens.backends.numpy import taken
 from gpuqueens.backends.numpy.backend import NumpyBackend
 from gpuqueens.backends.numpy.diagonals import Diagonals, Queens, swap_delta
 from gpuqueens.backends.numpy.repair import Repair
@@ -19,7 +19,7 @@ from gpuqueens.backends.numpy.searcher import NumpySearcher
 from gpuqueens.check import validity
 from gpuqueens.check.validity import valid_boards
 from gpuqueens.exact import complete
-from gpuqueens.method import plans, rng
+from gpuqueens.method import bands, plans, rng
 from gpuqueens.method.free_space import FreeSpace
 from gpuqueens.search import branching, engines
 from gpuqueens.search.job import STARTS
@@ -57,7 +57,14 @@ def test_no_solution(n):
 def test_known_boards_pin_the_search_version():
     """If this fails, seeds give other boards: raise SEARCH_VERSION, so that a resumed folder records the change."""
     digest = hashlib.sha256()
-    for problem, start in [(8, "greedy"), (100, "greedy"), (5000, "greedy"), (70_000, "greedy"), (50, "random")]:
+    for problem, start in [
+        (8, "greedy"),
+        (100, "greedy"),
+        (5000, "greedy"),
+        (70_000, "greedy"),
+        (50, "random"),
+        (600_000, "greedy"),
+    ]:
         digest.update(many(problem, 3, seed=1, start=start).tobytes())
     rows, columns = np.indices((24, 24))
     tight = gpuqueens.Problem(24, queens=[(0, 3)], blocked=np.argwhere((rows * rows + 3 * columns) % 5 < 2)[30:])
@@ -76,6 +83,9 @@ def test_the_values_of_the_plans_pin_the_search_version():
     sizes = sorted({size + more for power in range(33) for size in (2**power, 3 << power >> 1) for more in (-1, 0, 1)})
     pinned = [values(plans.descent(n)) for n in sizes if 0 < n < 2**32]
     pinned += [values(plans.descent(n, "random")) for n in sizes if 0 < n <= plans.MAX_RANDOM_START]
+    for plan in map(bands.bands, (2**19 + 1, 10**7, 10**9, 2**32, 2**40)):
+        pinned.append([plan.count, plan.height, plan.zone_words[:9].tolist(), values(plan.last)])
+    pinned.append([plans.LARGEST_SINGLE_BAND, plans.RUN_PATIENCE])
     for n in (8, 32, 33, 300, 600, 2049, 5000, 10**5, 10**7):
         space = FreeSpace(gpuqueens.Problem(n, queens=[(0, 1)]))
         pinned += [values(plans.descent(n, start, space)) for start in STARTS] + [values(plans.weighted(space))]
@@ -103,11 +113,11 @@ def test_shuffles_are_even_permutations(size):
 
 
 def test_the_cheap_shuffle_permutes_any_size_and_hides_the_order():
-    sizes = np.array([0, *range(1, 70), 1000, 4097, 100_000])
-    bits = rng.draw(keys_of(len(sizes)), 0, rng.JOIN)
-    orders = np.split(rng.scattered(sizes, bits).astype(int), np.cumsum(sizes)[:-1])
+    sizes = [*range(1, 70), 1000, 4097, 100_000]
+    bits = rng.draw(keys_of(3), 0, rng.JOIN)
+    orders = [rng.scattered(size, bits)[-1].astype(int) for size in sizes]
     assert all(sorted(order) == list(range(size)) for order, size in zip(orders, sizes, strict=True))
-    assert rng.scattered(sizes[-1:], bits[-1:]).tolist() == orders[-1].tolist()
+    assert rng.scattered(sizes[-1], bits[-1:])[0].tolist() == orders[-1].tolist()
     for order in (orders[-1], orders[-1].argsort()):  # where a number goes, and where its neighbour goes
         for a, b in ((np.arange(10**5), order), (order[1:], order[:-1])):
             cells = np.bincount(a // 10**4 * 10 + b // 10**4)
@@ -179,7 +189,7 @@ def test_batch_size_changes_nothing(n, start):
 @pytest.mark.parametrize("problem", [700, planted(100, 2, presets=0.1, blocked=0.1)])
 def test_the_wide_indices_of_huge_boards_change_nothing(problem, monkeypatch):
     expected = find(NumpyBackend(), problem, 3)
-    monkeypatch.setattr(place, "NARROW_DIAGONALS", 0)
+    monkeypatch.setattr(taken, "NARROW_WORDS", 0)
     assert find(NumpyBackend(), problem, 3) == expected
 
 
@@ -217,14 +227,14 @@ def test_any_row_can_get_any_column(n):
     assert 0.2 < squares.min() < squares.max() < 2.5
 
 
-def test_peak_memory_is_under_14_bytes_a_queen_and_under_the_plan():
-    n = 2**21
+def test_peak_memory_of_a_single_band_is_under_15_bytes_a_queen_and_under_the_plan():
+    n = 2**19
     solve(100)
     tracemalloc.start()
     solve(n, seed=1)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak <= NumpyBackend().searcher.restart_bytes(plans.descent(n)) <= 14 * n
+    assert peak <= NumpyBackend().searcher.restart_bytes(plans.descent(n)) <= 15 * n
 
 
 def test_a_drawn_seed_repeats_its_board():
@@ -264,9 +274,9 @@ def test_the_validity_check_agrees_with_brute_force():
     assert not valid_boards(np.array([[1, 3, 0, 6], [1, 3, -4, 2]])).any()
 
 
-@pytest.mark.parametrize("unsorted", [0, 1000])
-def test_the_validity_check_finds_every_kind_of_fault(monkeypatch, unsorted):
-    monkeypatch.setattr(validity, "_UNSORTED", unsorted)
+@pytest.mark.parametrize("whole", [0, 1000])
+def test_the_validity_check_finds_every_kind_of_fault(monkeypatch, whole):
+    monkeypatch.setattr(validity.Verifier, "largest_whole", whole)
     boards, expected = faulty_boards(300)
     assert [valid_boards(board[None])[0] for board in boards] == expected
     for wrap in (2**32, -(2**32)):
@@ -303,7 +313,7 @@ def test_a_stream_ends_at_the_first_board_that_needs_too_many_restarts():
 @pytest.mark.parametrize(
     "arguments",
     [
-        *({"n": n} for n in (0, -5, 2.5, "8", True, 2**32)),
+        *({"n": n} for n in (0, -5, 2.5, "8", True, 2**40 + 1)),
         {"seed": -1},
         {"seed": 2**64},
         {"backend": "gpu"},

@@ -15,6 +15,7 @@ Members = dict[str, str]
 """Names and C types, in order."""
 
 _SCALARS = {"u8": np.uint8, "u32": np.uint32, "u64": np.uint64}
+_NULL = np.uint64(0)
 
 
 class Abi:
@@ -39,8 +40,8 @@ class Abi:
     def _converter(self, name: str, c_type: str) -> Callable[[Any], Any]:
         """Checks a value, and gives what CuPy is to be passed. A struct comes as a dict, and a null pointer as None."""
         if c_type in _SCALARS:
-            scalar, index = _SCALARS[c_type], operator.index
-            return lambda value: scalar(index(value))  # raises if it is out of range
+            zero, index = _SCALARS[c_type](0), operator.index
+            return lambda value: zero + index(value)  # quicker than the type's constructor; raises if out of range
         if c_type in self.structs:
             # CuPy passes an array of one element by value, and takes far less time over plain bytes than over fields.
             return lambda value: self._struct(name, c_type, value).view(f"V{self.dtype(c_type).itemsize}")
@@ -61,7 +62,7 @@ class Abi:
 
 def _pointer(name: str, c_type: str, element: np.dtype[Any], value: Any) -> np.uint64:
     if value is None:
-        return np.uint64(0)
+        return _NULL
     if isinstance(value, np.ndarray) or not hasattr(value, "data"):
         raise TypeError(f"{name} must be an array on the device")
     if not value.flags.c_contiguous:
@@ -73,7 +74,8 @@ def _pointer(name: str, c_type: str, element: np.dtype[Any], value: Any) -> np.u
         matches = value.dtype == element
     if not matches:
         raise TypeError(f"{name} must be {c_type}, not {value.dtype} of shape {value.shape}")
-    return np.uint64(value.data.ptr)
+    address: np.uint64 = _NULL + value.data.ptr
+    return address
 
 
 def _members(declarations: list[str]) -> Members:

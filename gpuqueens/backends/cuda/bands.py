@@ -5,10 +5,9 @@ import numpy as np
 from gpuqueens.backends.bands import BandPlacer
 from gpuqueens.backends.cuda.device import Device, DeviceArray
 from gpuqueens.backends.cuda.memory import DeviceMemory
-from gpuqueens.backends.cuda.source import for_columns
 from gpuqueens.backends.cuda.tuning import Tuning, whole_warps
 from gpuqueens.backends.structs import bands_struct
-from gpuqueens.core.arrays import Tick
+from gpuqueens.core.arrays import MAX_NARROW_N, Tick
 from gpuqueens.method.bands import Bands
 from gpuqueens.method.plans import SOLVED
 
@@ -17,10 +16,15 @@ def band_bytes(plan: Bands) -> int:
     return 12 * plan.height + plan.zones * (16 * plan.last.most_left + 4 * plan.count + 64) + 8192
 
 
+def _module_of(plan: Bands) -> str:
+    """The build whose columns and diagonals have no more bits than they need."""
+    return "wide bands" if plan.n > MAX_NARROW_N else "long bands" if 64 * plan.set_words > 2**32 else "bands"
+
+
 class CudaBands(BandPlacer):
     def __init__(self, device: Device, tuning: Tuning, plan: Bands) -> None:
         super().__init__(plan, DeviceMemory(device))
-        module, left = for_columns("bands", plan.n), plan.zones * plan.last.most_left
+        module, left = _module_of(plan), plan.zones * plan.last.most_left
         self._device, self._state_type = device, device.load(module).dtype("State")
         kept = {name: getattr(self, name) for name in ("taken", "free_columns", "crowded")}
         self.work = {

@@ -4,9 +4,6 @@ import functools
 import re
 from pathlib import Path
 
-import numpy as np
-
-from gpuqueens.core.arrays import column_type
 from gpuqueens.core.errors import UnavailableError
 
 OPTIONS = ("--std=c++17",)
@@ -17,18 +14,14 @@ MODULES = {
     "small": ("descent.cu", "#define CONSTRAINED false\n#define COUNTS ByteCounts\n"),
     "constrained": ("descent.cu", "#define CONSTRAINED true\n#define COUNTS ByteCounts\n"),
     "bands": ("bands.cu", ""),
-    "wide bands": ("bands.cu", "#define COLUMN u64\n"),
+    "long bands": ("bands.cu", "#define COLUMN u32\n#define INDEX u64\n"),
+    "wide bands": ("bands.cu", "#define COLUMN u64\n#define INDEX u64\n"),
     "weighted": ("weighted.cu", ""),
     "anneal": ("anneal.cu", ""),
     "verify": ("verify.cu", ""),
     "wide verify": ("verify.cu", "#define COLUMN u64\n"),
     "count": ("count.cu", ""),
 }
-
-
-def for_columns(module: str, n: int) -> str:
-    """The build of a module whose columns have the type that n calls for."""
-    return module if column_type(n) is np.uint32 else f"wide {module}"
 
 
 def folder() -> Path:

@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from gpuqueens.backends.cuda.device import Device, DeviceArray
-from gpuqueens.backends.cuda.source import for_columns
 from gpuqueens.backends.cuda.tuning import Tuning
 from gpuqueens.check.marks import MOST_BUCKETS, Marks, fitted
 from gpuqueens.check.validity import Checked, Verifier
-from gpuqueens.core.arrays import Array, Tick, pieces
+from gpuqueens.core.arrays import MAX_NARROW_N, Array, Tick, pieces
 
 _SORTED_ROWS = 8  # as in the kernels
 _LEAST_ROOM = 1 << 22  # words; sorting a board with fewer marks costs more launches than it saves
@@ -65,7 +64,8 @@ class _CudaMarks(Marks):
     def __init__(self, device: Device, tuning: Tuning, n: int, place: int, height: int | None) -> None:
         self._device = device
         super().__init__(n, place, height)
-        module, threads, count = for_columns("verify", n), tuning.team_threads, ((n - 1) >> self.shift) + 1
+        module = "verify" if n <= MAX_NARROW_N else "wide verify"
+        threads, count = tuning.team_threads, ((n - 1) >> self.shift) + 1
         share = -(-(self.height << self.shift) // n)  # of a band's queens in one bucket, if they are spread evenly
         self._sizes, blocks = device.empty(MOST_BUCKETS), -(-share // (2 * threads))
         queens = device.empty((count, 2 * share), np.uint64)

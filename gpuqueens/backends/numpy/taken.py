@@ -4,6 +4,7 @@ import numpy as np
 
 from gpuqueens.core.arrays import Array
 
+NARROW_WORDS = 2**27  # below this many, 32-bit indices halve the memory traffic
 _ONE, _FIVE, _LOW, _WORD = (np.uint32(value) for value in (1, 5, 31, 32))
 
 
@@ -12,7 +13,7 @@ class Taken:
 
     def __init__(self, words: Array, first_difference: int) -> None:
         self.words, self._first_difference = words, first_difference
-        self.index = np.uint32 if len(words) < 2**27 else np.int64  # 32 bits halve the memory traffic
+        self.index = np.uint32 if len(words) < NARROW_WORDS else np.int64
 
     def lines(self, rows: Array, columns: Array) -> Array:
         """The two diagonals of each square, as the two lines of an array."""

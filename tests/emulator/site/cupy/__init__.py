@@ -32,11 +32,13 @@ MACHINE = {
     "claims_free": None,  # what memGetInfo says, if not the truth
     "fail_after": None,  # [launches, CUDA status]: from then on, every wait for the GPU fails
     "order": 1,  # seeds the order of threads and blocks
+    "ptx": False,  # runs NVRTC's code, and counts its instructions and accesses to global memory
     "edit": None,  # [old, new]: plants a fault in the source
 } | json.loads(os.environ.get("EMULATED_MACHINE", "{}"))
 COUNTS = collections.Counter()  # launches, waits, bytes_to_host, bytes_in_use, peak_bytes
 
 _thread = threading.local()
+_PTX_COUNTERS = ("instructions", "global_loads", "global_stores", "global_atomics")
 _LAZY = 1 << 28  # larger arrays are mapped, and take memory only where they are touched
 _libc = ctypes.CDLL(None)
 _libc.malloc.restype, _libc.malloc.argtypes = ctypes.c_void_p, [ctypes.c_size_t]
@@ -162,8 +164,9 @@ def _release(address, size):
 
 
 class RawKernel:
-    def __init__(self, library, name):
-        self._launch, signature = getattr(library, f"launch_{name}"), getattr(library, f"signature_{name}")
+    def __init__(self, library, compiled, name):
+        self._launch, signature = getattr(compiled or library, f"launch_{name}"), getattr(library, f"signature_{name}")
+        self._counters = {kind: ctypes.c_uint64.in_dll(compiled, kind) for kind in _PTX_COUNTERS * bool(compiled)}
         self._launch.restype = signature.restype = ctypes.c_char_p
         self._launch.argtypes = [
             ctypes.c_int,
@@ -189,6 +192,9 @@ class RawKernel:
         seed = random.Random(f"{MACHINE['order']} {COUNTS['launches']}").getrandbits(64)
         if fault := self._launch(grid[0], block[0], shared_mem, pointers, seed):
             raise KernelFault(f"{self.name}: {fault.decode()}")
+        for kind, counter in self._counters.items():
+            COUNTS[self.name, kind] += counter.value
+            counter.value = 0
 
 
 class RawModule:
@@ -197,9 +203,10 @@ class RawModule:
 
     def compile(self):
         self._library = ctypes.PyDLL(build.build(self._code))  # holds the GIL: one launch at a time
+        self._compiled = ctypes.PyDLL(build.build(self._code, from_ptx=True)) if MACHINE["ptx"] else None
 
     def get_function(self, name):
-        return RawKernel(self._library, name)
+        return RawKernel(self._library, self._compiled, name)
 
 
 def _set_device(index):
