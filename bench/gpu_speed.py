@@ -49,7 +49,7 @@ def kept_nowhere(n):
 
 
 def check_on_host(n):
-    """The device has verified the bands. The host's verifier, native or NumPy, also sees a faulty one or a faulty copy."""
+    """The host's verifier, native or NumPy, would see a fault in the device's verifier or in the copy."""
     marks, pieces = (
         host_backend()[0].verifier.marks(n, 0, bands(n).height),
         gpuqueens.solve_bands(n, seed=1, backend="cuda"),

@@ -29,7 +29,7 @@ template <class Offset> struct Unplaced {
 template <bool VECTORS, class Column> bool place_zone(const Band<Column>& band, u32 index, Unplaced<u32>& work, Unplaced<u64>& left, Team& team) {
   const Zone zone = band.zone(index);
   const auto board = band.board(zone.key, nullptr);
-  work.rows.resize(zone.rows + LANES);
+  work.rows.resize(zone.rows + QUEUE_PADDING);
   fill_queue(band.shuffle(), zone.first, zone.rows, work.rows.data(), team, [](u32 row) { return row; });
   auto place = [&](auto words, u32 live) {
     Placer<true, VECTORS, decltype(board), decltype(words)> placer(board, words, band.height(), team);

@@ -21,7 +21,7 @@ template <class Counts> struct Workspace {
 
   explicit Workspace(const Descent& plan)
       : taken(plan.taken_words), columns(plan.words + 2 * LANES), offsets(plan.words + 2 * LANES), suspects(plan.suspect_capacity),
-        queue((BYTES ? 8 * u64(plan.taken_words) : plan.free) + LANES), crowded(BYTES ? 0 : 2 * u64(plan.suspect_capacity) + 8) {}
+        queue((BYTES ? 8 * u64(plan.taken_words) : plan.free) + QUEUE_PADDING), crowded(BYTES ? 0 : 2 * u64(plan.suspect_capacity) + 8) {}
 
   Counts counts() const {
     if constexpr (BYTES) return {reinterpret_cast<u8*>(queue.get())};

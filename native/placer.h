@@ -7,10 +7,13 @@
 #define GPUQUEENS_PLACER_H
 
 #include <array>
+#include <cstring>
 #include <algorithm>
 
 #include "probes.h"
 #include "team.h"
+
+constexpr u32 QUEUE_PADDING = 4 * LANES;  // entries after a queue that may be written too
 
 // Writes row(x) for `count` elements x of a shuffle, from place `first` on. The loops over lanes take vectors.
 template <class Row> void fill_queue(const Scatter order, u32 first, u32 count, u32* queue, Team& team, const Row& row) {
@@ -70,8 +73,8 @@ template <bool FAR, bool VECTORS, class B, class Words> class Placer {
     const u32 count = Probes::template probe<FAR>(board_, window_, words_, round, rows, first, end, wave_);
     u32 lost = end - first - count;
     if (const u32 clashes = take(count)) lost += settle(round, count, clashes, first, lost);
-    if (!VECTORS || lost > LANES || end < round.slots) return std::copy_n(wave_.losers.data(), lost, kept);
-    std::copy_n(wave_.losers.data(), LANES, kept);  // a fixed size needs no call; the queue ends here
+    if (!VECTORS || end < round.slots || lost > QUEUE_PADDING) return std::copy_n(wave_.losers.data(), lost, kept);
+    std::memcpy(kept, wave_.losers.data(), sizeof(u32) * QUEUE_PADDING);  // a fixed size needs no call; the queue ends here
     return kept + lost;
   }
 

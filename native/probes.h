@@ -86,7 +86,7 @@ class InVectors {
   template <bool FAR, class B, class Words>
   AVX2 static u32 probe(const B&, const Window<u32> window, const Words words, const Round<Words> round, const u32* rows, u32 first, u32 end, Wave<u32>& wave) {
     using namespace avx2;
-    constexpr u32 AHEAD = FAR ? 4 : 0, RING = FAR ? 8 : 1;  // groups between a prefetch and its use
+    constexpr u32 AHEAD = FAR ? 8 : 2, RING = 2 * AHEAD;  // groups between finding the diagonals and reading them
     std::array<Group<Words>, RING> groups;
     const u32 count = (end - first + LANES - 1) / LANES;
     u32 claims = 0, filled = 0;
@@ -95,7 +95,7 @@ class InVectors {
         groups[step % RING].locate(window, words, round, rows, first + LANES * step, end);
         if (FAR) groups[step % RING].squares.fetch(window);
       }
-      if (FAR && step < AHEAD) continue;
+      if (step < AHEAD) continue;
       const Group<Words>& group = groups[(step - AHEAD) % RING];
       const u32 slot = first + LANES * (step - AHEAD);
       const Lanes columns = group.columns(words), options = columns & group.real & ~(group.squares.sums_from(window) | group.squares.differences_from(window));

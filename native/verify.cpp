@@ -34,9 +34,9 @@ template <class Mark> bool each_queen(const Boards& boards, u64 board, u64& fing
     const u32 count = lesser(PIECE, n - top);
     const u8* from = boards.data + i64(board) * boards.board_stride + i64(top) * boards.row_stride;
     if (boards.convert) boards.convert(from, boards.row_stride, count, buffer.data());
-    else std::memcpy(buffer.data(), from, sizeof(u32) * count);  // a mapped file may change under us
+    const u32* columns = boards.convert ? buffer.data() : reinterpret_cast<const u32*>(from);
     u32 largest = 0;
-    for (u32 at = 0; at < count; ++at) largest = greater(largest, buffer[at]);
+    for (u32 at = 0; at < count; ++at) largest = greater(largest, buffer[at] = columns[at]);  // a mapped file may change under us
     if (largest >= n) return false;
 #pragma GCC unroll 4
     for (u64 at = 0; at < count; ++at) mark(lines_of<u64>(n, top + at, buffer[at]));

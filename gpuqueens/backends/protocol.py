@@ -85,6 +85,10 @@ class Searcher(Protocol):
     def overlaps(self) -> bool:
         """Whether searching, copying and writing gain from threads of their own."""
 
+    @property
+    def overlaps_verifier(self) -> bool:
+        """Whether a band should be verified while the next is searched. One of the two mostly waits for memory."""
+
     def prepare(self, plan: Plan) -> None:
         """Compiles what the plan needs."""
 

@@ -31,7 +31,7 @@ def fingerprints(columns: Array, place: int) -> Array:
 
 
 def total(terms: Array | int, earlier: int = 0) -> int:
-    return (earlier + int(np.asarray(terms, np.uint64).sum())) % 2**64
+    return (earlier + (terms if isinstance(terms, int) else int(np.add.reduce(terms)))) % 2**64
 
 
 def spelt(fingerprint: int) -> str:

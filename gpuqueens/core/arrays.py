@@ -32,7 +32,7 @@ def pieces(size: int, piece: int = 1 << 15) -> Iterator[slice]:
 
 def ranks(counts: Array, firsts: Array | int = 0) -> Array:
     """first, first + 1, ... within each group, for groups of these sizes laid end to end."""
-    index: Array = np.repeat(firsts - np.cumsum(counts) + counts, counts)
+    index: Array = (firsts - counts.cumsum() + counts).repeat(counts)
     index += np.arange(len(index))
     return index
 

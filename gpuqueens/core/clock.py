@@ -1,9 +1,8 @@
 """The limits of a run, and the clock that holds it to them."""
 
-import contextlib
 import functools
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from gpuqueens.core.arrays import Tick
@@ -73,14 +72,22 @@ class Clock:
         if self._observer is not None:
             self._observer(phase, fraction, detail)
 
-    @contextlib.contextmanager
-    def phase(self, name: str, limited: bool = True) -> Iterator[Tick]:
+    def phase(self, name: str, limited: bool = True) -> "_Phase":
         """Times a phase, less any compiling within it. Limits do not stop one that only delivers verified boards."""
-        began, compiling = time.perf_counter(), self._seconds["compile"]
-        try:
-            yield functools.partial(self.tick, name, limited=limited)
-        finally:
-            if name in self._seconds:
-                self._seconds[name] += (
-                    time.perf_counter() - began - (self._seconds["compile"] - compiling) * (name == "search")
-                )
+        return _Phase(self._seconds, name, functools.partial(self.tick, name, limited=limited))
+
+
+class _Phase:
+    """A context manager that gives the phase's tick. Every band enters several, so it is not made from a generator."""
+
+    def __init__(self, seconds: dict[str, float], name: str, tick: Tick) -> None:
+        self._seconds, self._name, self._tick = seconds, name, tick
+
+    def __enter__(self) -> Tick:
+        self._began, self._compiling = time.perf_counter(), self._seconds["compile"]
+        return self._tick
+
+    def __exit__(self, *exception: object) -> None:
+        if self._name in self._seconds:
+            compiling = self._seconds["compile"] - self._compiling if self._name == "search" else 0
+            self._seconds[self._name] += time.perf_counter() - self._began - compiling

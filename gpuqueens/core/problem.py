@@ -76,7 +76,9 @@ def constraints(problem: Problem) -> dict[str, Array]:
 
 
 def is_plain(problem: Problem) -> bool:
-    return not any(len(values) for values in constraints(problem).values())
+    return not (
+        problem.queens.size or problem.blocked.size or problem.excluded_sums.size or problem.excluded_differences.size
+    )
 
 
 def with_queens(problem: Problem, queens: Array) -> Problem:

@@ -97,7 +97,8 @@ def _attacking_pair(queens: Array, tick: Tick) -> str | None:
     rows, columns = queens.T
     for lines in (rows, columns, rows + columns, rows - columns):
         tick(0.0)
-        if (np.diff(np.sort(lines)) == 0).any():
+        # Lines that differ in their low halves differ, and those sort in half the time.
+        if all((np.diff(np.sort(lines.astype(kind))) == 0).any() for kind in (np.int32, np.int64)):
             order = np.argsort(lines, kind="stable")
             first = int((np.diff(lines[order]) == 0).argmax())
             return f"{_named(queens[order[first]])} and {_named(queens[order[first + 1]])}"

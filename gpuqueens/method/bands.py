@@ -36,8 +36,8 @@ def band_count(n: int) -> int:
     """More bands take less memory and give more zones. Fewer give each zone more rows, and so fuller rounds."""
     if n <= plans.LARGEST_SINGLE_BAND:
         return 1
-    wanted = min(max(16, math.isqrt(n) // 128), 128 if n < 2**32 else 256)
-    return 1 << max(wanted, n >> 30).bit_length() - 1
+    wanted = min(max(16, math.isqrt(n) // 128), 64 if n < 2**29 else 128 if n < 2**32 else 256)
+    return 1 << max(wanted, n >> 29).bit_length() - 1
 
 
 @dataclass(frozen=True, eq=False)

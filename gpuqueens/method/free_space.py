@@ -176,10 +176,10 @@ def whole_boards(space: FreeSpace | None, columns: Array) -> Array:
 def _others(used: Array, n: int, tick: Tick) -> Array:
     taken, others, done = np.zeros(n, bool), np.empty(n, np.uint32), 0
     taken[used] = True
-    for part in pieces(n, 1 << 18):
+    for part in pieces(n, 1 << 15):
         tick(0.0)
         free = np.flatnonzero(~taken[part])
-        others[done : done + len(free)] = free + part.start
+        np.add(free, part.start, out=others[done : done + len(free)], casting="unsafe")
         done += len(free)
     return others[:done]
 

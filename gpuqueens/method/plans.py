@@ -111,7 +111,8 @@ def _descent(n: int, start: str, space: FreeSpace | None) -> Descent:
     # On a board of one word, the rows would be placed strictly in order, which favours a few solutions.
     idle_rounds = 8 if word_count(n) > 1 and free >= _FEWEST_STAGES else 0
     if space is None:  # under a hundred rows are left at any n, and one partner in a hundred helps
-        return Descent(n, None, n, idle_rounds, most_left=min(n, 256), partners=min(n, 32), idle_steps=min(n, 256))
+        partners = min(n, 32) if n < 2**15 else 256  # fewer steps of more partners, once those cost next to nothing
+        return Descent(n, None, n, idle_rounds, most_left=min(n, 256), partners=partners, idle_steps=min(n, 256))
     # Where the weighted search can follow, it is the better use of time. Else take on what the steps allow.
     most_left = min(free, 512 if free <= MAX_WEIGHTED_ROWS else 1 << 15)
     # Where nearly every square is blocked, swaps keep gaining a little and never finish.

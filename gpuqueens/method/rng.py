@@ -88,31 +88,41 @@ def scatter_shift(size: int) -> int:
 def scattered(size: int, bits: Array, tick: Tick = no_tick) -> Array:
     """A cheap permutation of range(size) for each draw, a line each. `Scatter` in the kernels."""
     shift = scatter_shift(size)
-    grid = U32(shift), U32(((size - 1) >> shift) + 1)
+    width, height = 1 << shift, ((size - 1) >> shift) + 1
+    grid, places = (U32(shift), U32(height)), np.arange(width, dtype=U32)
     salts = np.stack([bits, bits >> U64(32)]).astype(U32)
-    orders = np.empty((len(bits), size), U32)
-    for lines in pieces(len(bits), max(1, (1 << 15) // size)):
-        for part in pieces(size):
+    orders = np.empty((len(bits), height * width), U32)
+    for draws in pieces(len(bits), max(1, (1 << 15) // size)):
+        for part in pieces(height, max(1, (1 << 15) // width)):
             if part.start:
                 tick(0.0)
-            places = np.arange(part.start, min(part.stop, size), dtype=U32)
-            x = _scatter_step(places, *grid, *salts[:, lines, None]).ravel()
-            outside = np.flatnonzero(x >= size)
-            while len(outside):
-                x[outside] = moved = _scatter_step(x[outside], *grid, *salts[:, lines.start + outside // len(places)])
-                outside = outside[moved >= size]
-            orders[lines, part] = x.reshape(-1, len(places))
+            lines = np.arange(part.start, min(part.stop, height), dtype=U32)[:, None]
+            if width < 128 < len(bits):  # NumPy is quick only along a long last axis
+                moved = _scatter_step(lines[..., None], places[:, None], *grid, *salts[:, draws]).transpose(2, 0, 1)
+            else:
+                moved = _scatter_step(lines, places, *grid, *salts[:, draws, None, None])
+            orders[draws, part.start * width : part.stop * width] = moved.reshape(len(moved), -1)
+    orders = orders[:, :size]
+    owners, outside = np.divmod(np.flatnonzero(orders >= size if size < height * width else False), size)
+    while len(outside):
+        x = orders[owners, outside]
+        orders[owners, outside] = moved = _scatter_step(x >> grid[0], x & U32(width - 1), *grid, *salts[:, owners])
+        owners, outside = owners[moved >= size], outside[moved >= size]
     return orders
 
 
-def _scatter_step(x: Array, shift: np.uint32, lines: np.uint32, first_salt: Array, last_salt: Array) -> Array:
-    mask = (U32(1) << shift) - U32(1)
-    place = x & mask
-    line: Array = (x >> shift) + hash_below(place, first_salt, lines)
+def _scatter_step(
+    line: Array, place: Array, shift: np.uint32, lines: np.uint32, first_salt: Array, last_salt: Array
+) -> Array:
+    """Moves the numbers at these places of these lines of the grid; broadcasts."""
+    line = line + hash_below(place, first_salt, lines)
     np.minimum(line, line - lines, out=line)  # modulo lines
-    place = place ^ mix32(line, first_salt + last_salt) >> U32(16) & mask
-    line += hash_below(place, last_salt, lines)
+    moved = mix32(line, first_salt + last_salt)
+    moved >>= U32(16)
+    moved &= (U32(1) << shift) - U32(1)
+    moved ^= place
+    line += hash_below(moved, last_salt, lines)
     np.minimum(line, line - lines, out=line)
     line <<= shift
-    line |= place
+    line |= moved
     return line

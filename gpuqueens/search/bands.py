@@ -23,7 +23,7 @@ from gpuqueens.search.stream import ahead
 StoredBands = Callable[[int], Iterable[Boards]]
 """Gives the first bands of a board, by its number, as an earlier run left them. It never gives the last."""
 
-_OVERLAPPED_ROWS = 1 << 18  # a lower band is made in less time than it takes to hand it to another thread
+_OVERLAPPED_ROWS = 1 << 19  # a lower band is made in less time than it takes to hand it to another thread
 _LARGEST_SIDE_BY_SIDE = 1 << 24  # a larger board has enough zones to keep a back end busy alone
 _SIDE_BY_SIDE_BYTES = 16  # for each queen of such a board, while it is made and while it waits for its turn
 _MOST_RESTARTS = 64  # of one band; a sound back end hardly ever needs one
@@ -96,7 +96,7 @@ class BandSearch:
                 raise InputError(f"the stored bands of board {number} are not this job's; delete them and run again")
         backend.memory.wait()  # before another thread's queue uses the placer
         placed = self._placed(placer, number, adopted)
-        if not backend.memory.on_host:  # the verifier takes the multiprocessors that the zones leave idle
+        if backend.searcher.overlaps_verifier and (plan.height >= _OVERLAPPED_ROWS or not backend.memory.on_host):
             placed = ahead(placed, clock, backend.memory.own_queue)
         with contextlib.closing(placed):
             for band, columns, restarts, swaps in placed:

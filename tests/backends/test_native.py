@@ -159,13 +159,14 @@ def test_threads_share_the_marks_of_a_band(marks):
 @pytest.mark.parametrize("marks", MARKS)
 def test_the_verifier_takes_any_integers_however_they_lie(marks):
     backend = NativeBackend(Tuning(2, **MARKS[marks]))
-    (boards, expected), stride = small_boards(), 1 if marks == "whole" else 3
-    assert any(expected[::stride])
+    boards, expected = small_boards()
+    boards, expected = boards[190:300], expected[190:300]
+    assert sum(expected) == 2
     unaligned = np.frombuffer(b"\0" + boards.tobytes(), np.uint32, offset=1).reshape(boards.shape)
     views = [np.asfortranarray(boards), boards.repeat(2, axis=1)[:, ::2], boards[:, ::-1], unaligned]
     types = map("".join, itertools.product("<>", "iu", "1248"))
     for view in (*views, *(boards.astype(kind) for kind in types), boards.astype(np.longlong)):
-        assert backend.verifier.valid(view[::stride], no_tick).tolist() == expected[::stride]
+        assert backend.verifier.valid(view, no_tick).tolist() == expected
     wide = np.array([[1, 3, 0, 2], [1 + 2**32, 3, 0, 2], [1, 3, -(2**32), 2]])
     assert backend.verifier.valid(wide, no_tick).tolist() == [True, False, False]
     solution = np.array(find(backend, 256)[0])

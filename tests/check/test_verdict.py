@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from helpers import brute_force_conflicts
 
-from gpuqueens import verify
+from gpuqueens import Problem, verify
 from gpuqueens.check import conflicts
 from gpuqueens.core.errors import InputError, UnavailableError
 from gpuqueens.formats.model import Reading, from_squares
@@ -82,7 +82,7 @@ def test_many_large_boards_are_all_counted():
 
 def test_a_board_may_fail_for_a_constraint_alone():
     reading = Reading("", 4, 2, 0, np.array([[1, 3, 0, 2], [2, 0, 3, 1]]))
-    report = check(reading, problem=gpuqueens.Problem(4, queens=[(0, 1)]))
+    report = check(reading, problem=Problem(4, queens=[(0, 1)]))
     assert (report.bad.tolist(), report.conflicts) == ([1], 0)
 
 

@@ -20,7 +20,11 @@ _PRELUDE = """
 using u64 = uint64_t;
 using u128 = unsigned __int128;
 extern "C" { u64 instructions, global_loads, global_stores, global_atomics; }
-static u64 reversed(uint32_t x) { u64 y = 0; for (int at = 0; at < 32; ++at) y |= u64(x >> at & 1) << (31 - at); return y; }
+static u64 reversed(uint32_t x) {
+  u64 y = 0;
+  for (int at = 0; at < 32; ++at) y |= u64(x >> at & 1) << (31 - at);
+  return y;
+}
 """
 _COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _OPERATORS = {"add": "+", "sub": "-", "and": "&", "or": "|", "xor": "^", "div": "/", "rem": "%", "mul.lo": "*"}
@@ -119,6 +123,7 @@ def _access(words, kind, operands):
     counter = {"ld": "global_loads", "st": "global_stores", "atom": "global_atomics"}[words[0]]
     head = f"{counter} += {int(words[1] == 'global')}; auto* at = ({kind}*)({_value(address)});"
     if words[0] == "atom":
-        return f"{head} {kind} old = *at; *at = old {_OPERATORS[words[2]]} {_value(operands[2])}; {_value(registers)} = old"
+        change = f"*at {_OPERATORS[words[2]]}= {_value(operands[2])}"
+        return f"{head} {kind} old = *at; {change}; {_value(registers)} = old"
     each = enumerate(_value(registers).strip("{}").split(","))
     return head + ";".join(f"at[{at}] = {name}" if words[0] == "st" else f"{name} = at[{at}]" for at, name in each)

@@ -110,7 +110,7 @@ def searched(plan, backend=None, **options):
 
 
 def test_a_stuck_band_is_placed_again_alone():
-    plan = Bands.of(6001, 8, 1, wave_slots=20, most_left=64, idle_steps=6)
+    plan = Bands.of(6001, 8, 1, wave_slots=20, most_left=64, idle_steps=3)
     *earlier, last = searched(plan)
     assert [band.boards[0].tolist() for band in earlier] == [each[0] for each in numpy_history(list(PLANS)[1])[:-1]]
     assert valid_boards(np.hstack([band.boards for band in (*earlier, last)])).all()

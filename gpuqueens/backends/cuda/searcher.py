@@ -15,7 +15,7 @@ from gpuqueens.method.plans import Plan, Weighted
 
 class CudaSearcher:
     queens_per_second = 1e9
-    overlaps = True
+    overlaps = overlaps_verifier = True
 
     def __init__(self, device: Device, tuning: Tuning) -> None:
         self.device, self.tuning = device, tuning

@@ -8,6 +8,7 @@ from gpuqueens.backends.native.tuning import Tuning
 from gpuqueens.backends.protocol import Restarts, RestartStates
 from gpuqueens.backends.structs import plan_struct
 from gpuqueens.core.arrays import Array, Tick, no_tick
+from gpuqueens.core.cores import usable_cores
 from gpuqueens.method.plans import Plan, Weighted
 
 if TYPE_CHECKING:
@@ -27,6 +28,11 @@ class NativeSearcher:
     @property
     def overlaps(self) -> bool:
         return self.tuning.threads > 1
+
+    @property
+    def overlaps_verifier(self) -> bool:
+        """Each has all the threads, so together they would exceed a limit that leaves some cores unused."""
+        return self.tuning.threads >= max(2, usable_cores())
 
     def prepare(self, plan: Plan) -> None:
         """There is nothing to compile."""

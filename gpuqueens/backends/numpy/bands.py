@@ -13,6 +13,7 @@ from gpuqueens.method import rng
 from gpuqueens.method.bands import Bands
 from gpuqueens.method.plans import REPAIRING, SOLVED
 
+_ZONES_AT_ONCE = 16  # the diagonals of more would not stay in the cache
 _FIRST = np.zeros(1, np.int64)  # the number of the only queue
 
 
@@ -27,7 +28,9 @@ class NumpyBands(BandPlacer):
         shares, origin = plan.shares[band].astype(np.int64), np.array([plan.offset(band)])
         waiting, spared = np.diff(shares), plan.last.most_left if last else 0
         words = self._listed_words(tick) if last else self._runs_of_words()
-        for zones in (slice(0, None, 2), slice(1, None, 2)):  # views, through which the placement counts down
+        step = 2 * _ZONES_AT_ONCE
+        groups = [slice(first + odd, first + step, 2) for odd in (0, 1) for first in range(0, plan.zones, step)]
+        for zones in groups:  # views, through which the placement counts down
             zone_keys = rng.draw(keys, np.arange(plan.zones)[zones], rng.ZONE)
             queues = Queues(order, shares[:-1][zones], waiting[zones], zone_keys, origin, spared)
             own = Words(words.columns, words.firsts, words.starts[zones], words.live[zones])

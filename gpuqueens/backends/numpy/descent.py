@@ -64,16 +64,19 @@ class DescentRestarts:
         """A queue for each key; see `Stage` in `kernels/place.h`."""
         free, stages = self._plan.free, self._plan.stages
         bits = rng.draw(self._keys[:, None], np.arange(stages), rng.JOIN)
-        rows = np.empty((len(self._keys), free), np.uint32)
         shift = rng.scatter_shift(free // stages)
-        size = free // stages >> shift << shift
-        for stage in range(stages):
-            first, end = stage * size, (stage + 1) * size if stage + 1 < stages else free
-            places = rng.scattered(end - first, bits[:, stage], self._tick)
-            places += np.uint32(first)
+        size, rows = free // stages >> shift << shift, np.empty((len(self._keys), free), np.uint32)
+        firsts = np.arange(stages, dtype=np.uint32) * np.uint32(size)
+        rows[:, : firsts[-1]] = rng.scattered(size, bits[:, :-1].ravel(), self._tick).reshape(len(rows), -1)
+        rows[:, firsts[-1] :] = rng.scattered(free - int(firsts[-1]), bits[:, -1], self._tick)
+        for part in pieces(free, _PIECE):
+            self._tick(0.0)
+            places = rows[:, part]
+            places += firsts.take(np.arange(part.start, min(part.stop, free)) // size, mode="clip")
             odd = places & np.uint32(1)
             places >>= np.uint32(1)
-            rows[:, first:end] = places + odd * (np.uint32(free - 1) - places - places)
+            odd *= np.uint32(free - 1) - places - places
+            places += odd
         return rows
 
     def _seated(self, placed: Placement) -> Repair:

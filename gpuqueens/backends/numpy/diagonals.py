@@ -20,9 +20,8 @@ class Queens(NamedTuple):
 
 def diagonals_of(n: int, size: int, row: Array, column: Array) -> tuple[Array, Array]:
     """Places in two arrays of `size`. Both rise with the column, so the boards lie backwards in the second."""
-    difference = column - row  # may wrap, and then wraps back
-    difference += size - n - 1
-    return row + column, difference
+    first = size - n - 1  # it is added to the smaller array
+    return row + column, first - row + column if row.size < column.size else first + column - row
 
 
 class Diagonals:
@@ -34,7 +33,9 @@ class Diagonals:
     def load(self, row: Array, column: Array) -> Array:
         """Queens on the two diagonals through each square."""
         sums, differences = diagonals_of(self.n, self._size, row, column)
-        return np.add(self.sums.take(sums), self.differences.take(differences), dtype=np.int16)
+        return np.add(
+            self.sums.take(sums, mode="wrap"), self.differences.take(differences, mode="wrap"), dtype=np.int16
+        )
 
     def add(self, queens: Queens) -> None:
         for counts, index in zip((self.sums, self.differences), diagonals_of(self.n, self._size, *queens), strict=True):

@@ -9,13 +9,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gpuqueens.backends.numpy import few_slots
 from gpuqueens.backends.numpy.taken import Taken
 from gpuqueens.core.arrays import Array, Tick, pieces, ranks
 from gpuqueens.method import rng
 from gpuqueens.method.plans import RUN_PATIENCE, Descent
 
 _SLOTS = 1 << 15  # at a time, so that temporaries stay in cache
-_FRACTION = 6
+_FEW_SLOTS = 100  # in a round, with four for each queue: up to here, plain Python is quicker
 _ONE, _LOW = np.uint32(1), np.uint32(31)
 
 
@@ -38,6 +39,13 @@ class Words:
     def drop_full(self, queues: Array) -> None:
         """Closes up the lists of these queues."""
         assert not callable(self.firsts)
+        if len(queues) == 1:  # the same in fewer calls
+            start, end = self.starts[queues[0]], self.starts[queues[0]] + self.live[queues[0]]
+            kept = self.columns[start:end].nonzero()[0]
+            for values in (self.columns, self.firsts):
+                values[start : start + len(kept)] = values[start:end].take(kept)
+            self.live[queues] = len(kept)
+            return
         starts, live = self.starts[queues], self.live[queues]
         places = ranks(live, starts)
         kept = np.flatnonzero(self.columns.take(places))
@@ -89,15 +97,50 @@ class Placement:
 
     def play_round(self) -> int:
         """One round of every queue that still places. Returns the number of slots."""
-        queues, words, playing = self.queues, self.words, self.playing
-        waiting, live = queues.waiting[playing], words.live[playing]
-        slots = np.minimum(waiting, live)
-        most = int(slots.max())
-        bits = rng.draw(queues.keys[playing], self.rounds, rng.TURN)
+        queues, playing = self.queues, self.playing
+        waiting, live = queues.waiting[playing], self.words.live[playing]
+        slots, bits = np.minimum(waiting, live), rng.draw(queues.keys[playing], self.rounds, rng.TURN)
+        total, space = int(slots.sum()), self._plan.space
+        few = total + 4 * len(playing) <= min(_FEW_SLOTS, self._plan.wave_slots) and not (space and len(space.blocked))
+        placed = (self._play_few if few else self._play_many)(waiting, live, slots, bits)
+        queues.waiting[playing] = waiting - placed
+        self.rounds += 1
+        self._idle[playing] = (self._idle[playing] + 1) * (placed == 0)
+        self.playing = self._still_placing(playing)
+        return total
+
+    def _play_few(self, waiting: Array, live: Array, slots: Array, bits: Array) -> Array:
+        """As `_play_many`, a queue at a time."""
+        queues, words, counts, filled = self.queues, self.words, [], []
+        values = self.playing, queues.starts[self.playing] + waiting, live, slots, bits, words.starts[self.playing]
+        for queue, end, own_live, size, own_bits, base in zip(*(each.tolist() for each in values), strict=True):
+            origin, rows = int(queues.origins[queue % len(queues.origins)]), queues.rows[end - size : end].tolist()
+            met = [base + word for word in few_slots.words_met(own_bits, size, own_live)]
+            firsts, pick = (
+                words.first_columns(np.array(met)).tolist(),
+                few_slots.picker(own_bits, self._plan.word_width),
+            )
+            columns = few_slots.play_wave(self.taken, origin, rows, met, firsts, words.columns, pick)
+            output = self._output[origin // 2 if len(queues.origins) > 1 else 0 :].data
+            lost = [row for row, column in zip(rows, columns, strict=True) if column is None]
+            for row, column in zip(rows, columns, strict=True):
+                if column is not None:
+                    output[row] = column
+            queues.rows[end - size :][: len(lost)] = lost
+            counts.append(size - len(lost))
+            if words.listed and counts[-1] and not words.columns[base : base + own_live].all():
+                filled.append(queue)
+        if filled:
+            words.drop_full(np.array(filled))
+        return np.array(counts)
+
+    def _play_many(self, waiting: Array, live: Array, slots: Array, bits: Array) -> Array:
+        """Returns the number of rows that each playing queue has placed."""
+        queues, words, playing, most = self.queues, self.words, self.playing, int(slots.max())
         fronts = queues.starts[playing] + waiting - slots
         # A line for each value that a slot needs of its queue. Only a run has a stride, and only a batch its origins.
         values = [fronts, rng.below(bits, live), live, words.starts[playing], bits.astype(np.uint32)]
-        values.append(queues.origins[playing] if len(queues.origins) > 1 else (live << _FRACTION) // slots)
+        values.append(queues.origins[playing] if len(queues.origins) > 1 else (live << few_slots.FRACTION) // slots)
         table, losers, filled = np.array(values, self.taken.index), [], np.zeros(len(playing), bool)
         for part, firsts, counts in self._pieces(slots, most):
             lost, full = self._play_waves(table[:, part], firsts, counts)
@@ -106,17 +149,13 @@ class Placement:
         # The rows that were not placed move to the front of their queue's slots, in their order.
         lost = losers[0] if len(losers) == 1 else np.concatenate(losers)
         if len(playing) > 1 and most > self._plan.wave_slots:
-            lost.sort()
+            lost.sort(kind="stable")  # it makes use of the runs that are in order
         counts = _counts(lost, fronts + slots)
         queues.rows[ranks(counts, fronts)] = queues.rows.take(lost)
-        placed = slots - counts
-        queues.waiting[playing] = waiting - placed
         if filled.any():
             words.drop_full(playing[filled])
-        self.rounds += 1
-        self._idle[playing] = (self._idle[playing] + 1) * (placed == 0)
-        self.playing = self._still_placing(playing)
-        return int(slots.sum())
+        placed: Array = slots - counts
+        return placed
 
     def _still_placing(self, queues: Array) -> Array:
         patience = np.minimum(self._plan.idle_rounds, self.words.live[queues]) if self.words.listed else RUN_PATIENCE
@@ -139,17 +178,21 @@ class Placement:
         """Returns the places, in the queues, of the rows that were not placed, and the queues with a word now full."""
         plan, words, queues, index = self._plan, self.words, self.queues, self.taken.index
         waves, sizes = len(counts), counts.ravel()
-        ends = np.cumsum(sizes)
+        ends = sizes.cumsum()
         if counts.shape[1] == 1:
             slots = np.arange(first_slots[0], first_slots[0] + ends[-1], dtype=index)
         else:
-            shifts = np.repeat(first_slots, counts.shape[1]) - ends + sizes
-            table = np.repeat(np.vstack([np.tile(table, waves), shifts], dtype=index, casting="unsafe"), sizes, axis=1)
+            shifts = first_slots.repeat(counts.shape[1]) - ends + sizes
+            table = np.concatenate([np.concatenate([table] * waves, axis=1), shifts[None].astype(index)])
+            if ends[-1] > 64 * len(sizes):
+                table = table.repeat(sizes, axis=1)
+            else:  # np.repeat is slow where each count is small
+                table = table.take(np.repeat(np.arange(len(sizes)), sizes), axis=1, mode="wrap")
             slots = table[-1] + np.arange(ends[-1], dtype=index)
         fronts, starts, live, bases, salts, stride_or_origins = table[:6]
         waiting = (fronts + slots).astype(np.intp)
         rows = queues.rows.take(waiting, mode="wrap")
-        places = starts + (slots if words.listed else slots * stride_or_origins >> _FRACTION)
+        places = starts + (slots if words.listed else slots * stride_or_origins >> few_slots.FRACTION)
         places -= live * (places >= live)
         places += bases
         at = places.astype(np.intp)
@@ -173,7 +216,7 @@ class Placement:
             placed.astype(self._output.dtype) - 1
         )
         full = np.searchsorted(ends, np.flatnonzero(columns == 0), "right") % counts.shape[1] if words.listed else []
-        return waiting.take(np.flatnonzero(~placed)), np.asarray(full, np.intp)
+        return waiting.take((~placed).nonzero()[0]), np.asarray(full, np.intp)
 
     def _play_wave(self, lines: Array, usable: Array, picks: Array, placed: Array) -> None:
         """Turns the columns from which to pick into those picked, and says in `placed` which rows have won."""
@@ -198,6 +241,6 @@ def _pick(options: Array, start: Array) -> Array:
 
 def _counts(places: Array, ends: Array) -> Array:
     """How many of these sorted places each queue has."""
-    counts = np.searchsorted(places, ends)
+    counts = places.searchsorted(ends)
     counts[1:] -= counts[:-1].copy()
     return counts

@@ -65,7 +65,7 @@ class Repair:
     def _queens(self, boards: Array, rows: Array) -> Queens:
         first = boards * self._plan.n
         at = first + rows
-        return Queens(at + first, self._columns.take(at).astype(np.int64))
+        return Queens(at + first, self._columns.take(at, mode="wrap").astype(np.int64))
 
     def _attacked_rows(self, boards: Array) -> Array:
         """A line for each board, and a column for each free row."""
@@ -90,15 +90,25 @@ class Repair:
         plan = self._plan
         delta, partners = np.empty((2, len(rows)), np.int64)
         for part in pieces(len(rows), max(1, _CHUNK // plan.partners)):
-            index = origins[part, None] + np.arange(plan.partners)
-            if plan.partners == plan.free:
-                wrapped = index.view(np.uint64)
-                np.minimum(wrapped, wrapped - np.uint64(plan.free), out=wrapped)  # modulo free
-            others, owners = self._real(index), boards[part, None]
-            deltas = swap_delta(self.diagonals, self._queens(owners, rows[part, None]), self._queens(owners, others))
-            best = np.arange(len(deltas)), deltas.argmin(axis=1)
-            delta[part], partners[part] = deltas[best], others[best]
+            # NumPy is quick only along a long last axis, so that is for whichever are more.
+            offsets, axis = np.arange(plan.partners), int(len(rows[part]) < plan.partners)
+            offsets, own = (offsets, (part, None)) if axis else (offsets[:, None], (part,))
+            queens = (
+                self._queens(boards[own], rows[own]),
+                self._queens(boards[own], self._partners(origins[own], offsets)),
+            )
+            best = (swap_delta(self.diagonals, *queens).astype(np.int32) << 16 | offsets.astype(np.int32)).min(
+                axis=axis
+            )
+            delta[part], partners[part] = best >> 16, self._partners(origins[part], best & 0xFFFF)
         return delta, partners
+
+    def _partners(self, origins: Array, offsets: Array) -> Array:
+        index = origins + offsets
+        if self._plan.partners == self._plan.free:
+            wrapped = index.view(np.uint64)
+            np.minimum(wrapped, wrapped - np.uint64(self._plan.free), out=wrapped)  # modulo free
+        return self._real(index)
 
     def _swap(self, boards: Array, rows: Array, partners: Array, delta: Array) -> None:
         plan, pairs = self._plan, np.stack([rows, partners])

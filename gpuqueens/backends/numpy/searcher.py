@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 class NumpySearcher:
     queens_per_second = 4e6
-    overlaps = False
+    overlaps = overlaps_verifier = False
 
     def __init__(self, work: int) -> None:
         self.work = work  # probes or scored swaps between two reports

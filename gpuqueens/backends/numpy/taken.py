@@ -12,7 +12,7 @@ class Taken:
     """The square in row r and column c lies on the diagonals `r + c` and `first_difference - r + c`."""
 
     def __init__(self, words: Array, first_difference: int) -> None:
-        self.words, self._first_difference = words, first_difference
+        self.words, self.first_difference = words, first_difference
         self.index = np.uint32 if len(words) < NARROW_WORDS else np.int64
 
     def lines(self, rows: Array, columns: Array) -> Array:
@@ -20,7 +20,7 @@ class Taken:
         lines = np.empty((2, *np.broadcast(rows, columns).shape), self.index)
         np.add(rows, columns, out=lines[0], casting="unsafe")
         np.subtract(columns, rows, out=lines[1], casting="unsafe")  # may wrap, and then wraps back
-        lines[1] += self.index(self._first_difference)
+        lines[1] += self.index(self.first_difference)
         return lines
 
     def bits_from(self, index: Array) -> Array:
