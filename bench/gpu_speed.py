@@ -22,7 +22,7 @@ from gpuqueens.search.job import Job
 
 PAST_32_BITS = 2**32 + 1001
 # What the native back end gives for seed 1, by search version and n: `gpuqueens solve N --seed 1 --format none`.
-FINGERPRINTS = {(3, 10**9): "FP9", (3, PAST_32_BITS): "FP32", (3, 10**10): "FP10"}
+FINGERPRINTS = {(3, 10**9): "c1cc1ed0056d289a", (3, PAST_32_BITS): "5b4278f1d29731ac", (3, 10**10): "057896d25606d7f4"}
 
 
 def require_known(n, fingerprint):

@@ -52,10 +52,11 @@ template <class B> void begin_counts(const B&, BitCounts counts, Team&) { counts
 
 // The permutation of `shuffled`, a stage at a time.
 void shuffle_evenly(u64 key, u32 size, u32* rows) {
-  std::iota(rows, rows + size, 0);
+  const u32 whole = (size + LANES - 1) / LANES * LANES;  // so that the loop takes only vectors
+  std::iota(rows, rows + whole, 0);
   for (u32 stage = 0; stage < SHUFFLE_STAGES; ++stage) {
     const u64 bits = draw(key, stage, SHUFFLE);
-    for (u32 index = 0; index < size; ++index) rows[index] = swapped_or_not(size, bits, rows[index]);
+    for (u32 index = 0; index < whole; ++index) rows[index] = swapped_or_not(size, bits, rows[index]);
   }
 }
 

@@ -85,7 +85,7 @@ template <class Column> void bind_bands(py::module_& module) {
   using Attempt = std::tuple<u32, u64, u64>;  // the number, offset and key of a Band
   auto band_of = [](Array<Column>& columns, const Bands& bands, const Attempt& attempt) {
     const Band<Column> band{bands, std::get<0>(attempt), std::get<1>(attempt), std::get<2>(attempt), const_cast<Column*>(columns.data())};
-    if (band.number >= bands.count || band.height() != columns.size()) throw py::value_error("these are not the columns of that band");
+    if (!bands.shares || band.number >= bands.count || band.height() != columns.size()) throw py::value_error("these are not the columns of that band");
     return band;
   };
   define("search_band", [=](Array<Column> columns, const py::dict& members, const Attempt& attempt, const py::dict& tuning, py::handle tick) {

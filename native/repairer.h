@@ -43,7 +43,7 @@ template <class B> u64 best_of_usual_partners(const B& board, Step step) {
 #pragma GCC unroll 1
   for (int at = 0; at < int(USUAL_PARTNERS); ++at) {
     const u32 down = top + at - row, across = columns[at] - column;
-    const int shared = int(down == across) | int(down == -across);
+    const int shared = int(u32(down == across) | u32(down == -across));
     best = lesser(best, partner_rank(deltas[at] + entered_sums[at] + entered_differences[-at] + own + 2 * shared, at));
   }
   return swap_rank(row, best);

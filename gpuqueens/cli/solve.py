@@ -29,6 +29,7 @@ Options = SimpleNamespace
 _EXAMPLES = common.examples(
     "solve 8 --show",
     "solve 1e8 --seed 42 -o board.npy",
+    "solve 1e10 --seed 42 -o board/",
     "solve 1000 --count 1e6 --workers all -o boards/",
     "solve 8 --queen 4,2 --block 1,1 -o board.png",
 )
@@ -89,12 +90,12 @@ def command(**given: Any) -> int:
         sink, run = open_sink(options, job, json, stack, functools.partial(progress, "resume")), None
 
         def observe(phase: str, fraction: float | None, detail: str) -> None:
-            if run is None or phase == "resume" or not (sink.count > 1 or job.in_bands):
-                progress(phase, fraction, detail)
-            elif sink.count > 1:
+            if run is not None and sink.count > 1 and phase != "resume":
                 progress("boards", run.fraction, f"{run.found} of {sink.count} {detail}")
-            elif run.fraction:  # a board that goes on from stored bands does not start at 0
-                progress("board", run.fraction)
+            elif not job.in_bands or phase in ("resume", "wait"):
+                progress(phase, fraction, detail)
+            elif phase == "search":  # its fraction is of the whole board, and the other phases follow a band behind
+                progress("board", fraction)
 
         clock = Clock(limits, observe, invocation().began)
         run = Run(job, sink, site_options.open(clock, stack, slower_on_gpu(job, sink.count, options.threads)), clock)

@@ -65,10 +65,10 @@ class Clock:
             raise Stop("gave_up", f"no new board in {limits.stall_seconds:g} s; set a time limit to search longer")
 
     def tick(self, phase: str, fraction: float | None, detail: str = "", *, limited: bool = True) -> None:
-        if self._stopped and limited:
-            raise Stop("gave_up", "the run was cancelled")
         if limited:
             self.check()
+            if self._stopped:
+                raise Stop("gave_up", "the run was cancelled")
         if self._observer is not None:
             self._observer(phase, fraction, detail)
 

@@ -97,7 +97,8 @@ class BandSearch:
         backend.memory.wait()  # before another thread's queue uses the placer
         placed = self._placed(placer, number, adopted)
         if backend.searcher.overlaps_verifier and (plan.height >= _OVERLAPPED_ROWS or not backend.memory.on_host):
-            placed = ahead(placed, clock, backend.memory.own_queue)
+            # Boards side by side share the clock, and one that fails must not cancel those before it.
+            placed = ahead(placed, clock.stop if self._queues == 1 else lambda: None, backend.memory.own_queue)
         with contextlib.closing(placed):
             for band, columns, restarts, swaps in placed:
                 with clock.phase("verify") as tick:

@@ -52,7 +52,7 @@ class Search:
                     yield self._verified(wanted, limited=False)
                 raise stop.after(max(0, wanted.failures - 1), wanted.fewest_conflicts) from None
             except MemoryError:
-                self._sizer.halve(self.job.problem.n)
+                self._sizer.halve(self.job.problem.n, len(wanted.numbers) if len(wanted.numbers) > 1 else None)
             else:
                 yield self._verified(wanted, limited=True)
                 return

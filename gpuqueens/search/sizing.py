@@ -85,7 +85,7 @@ class BatchSizer:
 
     def halve(self, n: int, failed: int | None = None) -> None:
         """After memory has run out for a batch of `failed` restarts, or else for the largest so far."""
-        self._ceiling = self._largest = (failed or self._largest) // 2
+        self._ceiling = self._largest = min(self._ceiling, (failed or self._largest) // 2)
         if self._ceiling == 0:
             raise OutOfMemoryError.during(n, self._backend.name)
 

@@ -110,12 +110,12 @@ def delivered(source: Source, ranges: Iterable[range], count: int, on_host: bool
     blocks, memory = searched(source, ranges, count), source.backend.memory
     overlapping = source.may_overlap(count)
     if overlapping:
-        blocks = ahead(blocks, source.clock)
+        blocks = ahead(blocks, source.clock.stop)
     if whole and source.in_bands:
         blocks = _joined(blocks, source, on_host)
     elif on_host:
         blocks = _copied(blocks, source)
-    return ahead(blocks, source.clock) if overlapping and on_host and not memory.on_host else blocks
+    return ahead(blocks, source.clock.stop) if overlapping and on_host and not memory.on_host else blocks
 
 
 def _copied(blocks: Blocks, source: Source) -> Blocks:
@@ -152,10 +152,10 @@ def _joined(bands: Blocks, source: Source, on_host: bool) -> Blocks:
 
 def ahead(
     items: Generator[Item, None, None],
-    clock: Clock,
+    stop: Callable[[], object],
     within: Callable[[], contextlib.AbstractContextManager[object]] = contextlib.nullcontext,
 ) -> Generator[Item, None, None]:
-    """Makes each next item in a thread while the caller uses this one. Leaving early stops the clock."""
+    """Makes each next item in a thread while the caller uses this one. Leaving early calls `stop`."""
     from concurrent.futures import ThreadPoolExecutor
 
     def following() -> Item | None:
@@ -171,4 +171,4 @@ def ahead(
                 del item
         finally:
             if not coming.done():
-                clock.stop()
+                stop()

@@ -116,7 +116,7 @@ def test_every_step_matches_numpy(cuda, schedule, start, threads, order):
 
 @pytest.mark.parametrize("schedule", SCHEDULES)
 def test_many_waves_of_several_warps(cuda, histograms, schedule):
-    plan = dataclasses.replace(plans.descent(3500), partners=40, idle_steps=12, wave_slots=50)
+    plan = dataclasses.replace(plans.descent(3500), partners=40, idle_steps=7, wave_slots=50)
     _, outcomes = compare(cuda, plan, 3, **SCHEDULES[schedule])
     assert set(outcomes) == {SOLVED, STUCK}
 

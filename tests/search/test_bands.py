@@ -1,5 +1,6 @@
 """Boards of several bands: their plan, their stream, and their fingerprint."""
 
+import time
 import tracemalloc
 
 import numpy as np
@@ -11,12 +12,13 @@ import gpuqueens
 from gpuqueens.backends.choice import choose_backend
 from gpuqueens.backends.numpy.backend import NumpyBackend
 from gpuqueens.backends.numpy.bands import NumpyBands
+from gpuqueens.backends.numpy.searcher import NumpySearcher
 from gpuqueens.check import marks
 from gpuqueens.check.validity import Verifier, valid_boards
 from gpuqueens.core.arrays import MAX_N
 from gpuqueens.core.clock import Clock
 from gpuqueens.core.outcome import Stop
-from gpuqueens.method.bands import Bands, band_count, bands
+from gpuqueens.method.bands import Bands, band_count, band_keys, bands
 from gpuqueens.method.plans import LARGEST_SINGLE_BAND
 from gpuqueens.search import sizing, stream
 from gpuqueens.search.bands import BandSearch
@@ -110,7 +112,7 @@ def searched(plan, backend=None, **options):
 
 
 def test_a_stuck_band_is_placed_again_alone():
-    plan = Bands.of(6001, 8, 1, wave_slots=20, most_left=64, idle_steps=3)
+    plan = Bands.of(6001, 8, 1, wave_slots=20, most_left=64, step_budget=7)
     *earlier, last = searched(plan)
     assert [band.boards[0].tolist() for band in earlier] == [each[0] for each in numpy_history(list(PLANS)[1])[:-1]]
     assert valid_boards(np.hstack([band.boards for band in (*earlier, last)])).all()
@@ -131,6 +133,30 @@ def test_a_band_that_attacks_an_earlier_one_never_leaves(monkeypatch):
     with pytest.raises(gpuqueens.UnavailableError, match="failed verification"):
         delivered.extend(searched(Bands.of(6001, 8)))
     assert len(delivered) == 2
+
+
+def test_a_board_that_fails_beside_others_does_not_cancel_those_before_it():
+    class Faulty(NumpySearcher):
+        overlaps_verifier = True
+
+        def band_placer(self, plan):
+            placer = super().band_placer(plan)
+            place = placer.place
+
+            def slowly(band, key, tick):
+                time.sleep(0.01)
+                columns, swaps = place(band, key, tick)
+                return columns * (key != band_keys(1, 2, 0, plan.count)[0]), swaps
+
+            placer.place = slowly
+            return placer
+
+    backend, finished = NumpyBackend(), []
+    backend.searcher, backend.side_by_side, backend.memory.on_host = Faulty(backend.work), lambda: (3, backend), False
+    search = BandSearch(Job(gpuqueens.Problem(6001), 1), backend, Clock(), count=3, plan=Bands.of(6001, 8))
+    with pytest.raises(gpuqueens.UnavailableError, match="board 2 of seed 1 failed verification"):
+        finished.extend(band.finished for band in stream.searched(search, [range(3)], 3))
+    assert (search.queues(3), sum(finished)) == (3, 2)
 
 
 @pytest.mark.parametrize(("name", "threads", "n"), [("native", 1, 2**26), ("native", 64, 2**24), ("numpy", 1, 2**23)])

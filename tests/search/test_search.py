@@ -70,7 +70,7 @@ def test_known_boards_pin_the_search_version():
     tight = gpuqueens.Problem(24, queens=[(0, 3)], blocked=np.argwhere((rows * rows + 3 * columns) % 5 < 2)[30:])
     for engine in ("auto", "search", "complete"):
         digest.update(many(tight, 3, seed=1, engine=engine).tobytes())
-    assert (plans.SEARCH_VERSION, digest.hexdigest()[:16]) == (2, "aa0346afb6352208")
+    assert (plans.SEARCH_VERSION, digest.hexdigest()[:16]) == (3, "1b82209acac90b66")
 
 
 def test_the_values_of_the_plans_pin_the_search_version():
@@ -94,7 +94,7 @@ def test_the_values_of_the_plans_pin_the_search_version():
     pinned.append(
         [branching.GLANCE_ROUNDS, complete._POOL_BYTES, complete._FIRST_STEPS, complete._SHORT_ROUNDS, complete._STEPS]
     )
-    assert (plans.SEARCH_VERSION, hashlib.sha256(repr(pinned).encode()).hexdigest()[:16]) == (2, "ec879ca3f21bd060")
+    assert (plans.SEARCH_VERSION, hashlib.sha256(repr(pinned).encode()).hexdigest()[:16]) == (3, "beb3202a7de5f6da")
 
 
 def test_the_hash_is_splitmix64():

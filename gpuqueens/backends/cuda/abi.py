@@ -40,8 +40,10 @@ class Abi:
     def _converter(self, name: str, c_type: str) -> Callable[[Any], Any]:
         """Checks a value, and gives what CuPy is to be passed. A struct comes as a dict, and a null pointer as None."""
         if c_type in _SCALARS:
-            zero, index = _SCALARS[c_type](0), operator.index
-            return lambda value: zero + index(value)  # quicker than the type's constructor; raises if out of range
+            zero: Any = _SCALARS[c_type](0)
+            return lambda value: (
+                zero + operator.index(value)
+            )  # quicker than the type's constructor; raises if out of range
         if c_type in self.structs:
             # CuPy passes an array of one element by value, and takes far less time over plain bytes than over fields.
             return lambda value: self._struct(name, c_type, value).view(f"V{self.dtype(c_type).itemsize}")

@@ -66,13 +66,13 @@ class DescentRestarts:
         bits = rng.draw(self._keys[:, None], np.arange(stages), rng.JOIN)
         shift = rng.scatter_shift(free // stages)
         size, rows = free // stages >> shift << shift, np.empty((len(self._keys), free), np.uint32)
-        firsts = np.arange(stages, dtype=np.uint32) * np.uint32(size)
-        rows[:, : firsts[-1]] = rng.scattered(size, bits[:, :-1].ravel(), self._tick).reshape(len(rows), -1)
-        rows[:, firsts[-1] :] = rng.scattered(free - int(firsts[-1]), bits[:, -1], self._tick)
-        for part in pieces(free, _PIECE):
+        groups = [*(range(stages - 1)[part] for part in pieces(stages - 1, max(1, (1 << 15) // size))), [stages - 1]]
+        for group in groups:
             self._tick(0.0)
-            places = rows[:, part]
-            places += firsts.take(np.arange(part.start, min(part.stop, free)) // size, mode="clip")
+            first, each = group[0] * size, size if group[0] < stages - 1 else free - (stages - 1) * size
+            places = rows[:, first : first + len(group) * each]
+            places[:] = rng.scattered(each, bits[:, group].ravel(), self._tick).reshape(places.shape)
+            places += np.arange(first, first + places.shape[1], each, dtype=np.uint32).repeat(each)
             odd = places & np.uint32(1)
             places >>= np.uint32(1)
             odd *= np.uint32(free - 1) - places - places
