@@ -16,7 +16,7 @@ from gpuqueens.core.clock import Clock
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.outcome import Status
 from gpuqueens.core.problem import Problem
-from gpuqueens.runs.jobs import limits_for, make_job, require_offered, slower_on_gpu
+from gpuqueens.runs.jobs import limits_for, make_job, require_offered, require_room, slower_on_gpu
 from gpuqueens.runs.result import Result
 from gpuqueens.runs.run import Run
 from gpuqueens.runs.sinks import Sink
@@ -223,6 +223,7 @@ def solve_many(
     if output is None:
         run = Run(job, Sink(count), site, clock)
         return BoardStream(run, (block.boards for block in run.blocks()))
+    require_room(job, site)
     folder = open_folder(output, job, count, Shard.of(shard), threads, no_tick)
     if folder.note:
         warnings.warn(folder.note, stacklevel=2)

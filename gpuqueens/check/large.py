@@ -29,6 +29,7 @@ class Examined(NamedTuple):
     verdict: Verdict
     fingerprint: int
     note: str | None = None  # what the verdict lacks
+    exact: bool = True  # without, there are more attacking pairs than the verdict counts
 
 
 def examine(board: LargeBoard, place: int, verifier: Verifier, tick: Tick, each: EachBand | None = None) -> Examined:
@@ -43,7 +44,7 @@ def examine(board: LargeBoard, place: int, verifier: Verifier, tick: Tick, each:
         note += "" if all_listed else ", and there are more pairs than were counted"
         note += "; for the rest, save the board and verify the file"
         by_kind = _counted(lines, n)
-        return Examined(Verdict(False, n, sum(by_kind.values()), by_kind), fingerprint, note)
+        return Examined(Verdict(False, n, sum(by_kind.values()), by_kind), fingerprint, note, all_listed)
     if not all_listed:
         what = f"counting the attacks on this invalid board of n = {n}"
         memory.require_bytes(3 * n // 4, what, "use a machine with more memory")

@@ -50,6 +50,8 @@ def open_sink(options: SimpleNamespace, job: Job, json: JsonObject, stack: conte
         folder = open_folder(output, job, count, Shard.of(options.shard), options.threads, tick)
         if folder.note:
             note(folder.note)
+        if not options.quiet and (stored := folder.unfinished_bands()):
+            note(f"{stored}, and the run goes on from them")
         return folder
     if output is None:
         if options.format == "none" or options.show:
@@ -64,7 +66,13 @@ def open_sink(options: SimpleNamespace, job: Job, json: JsonObject, stack: conte
         if count > 1:
             raise InputError(f"{output} can show one board; save them first, then use `gpuqueens show`")
         return _PictureSink(stack.enter_context(AtomicFile(output)), job.problem)
-    return FileSink(count, open_writer(output, n, options.format, options.base, options.count, stack))
+    writer = open_writer(output, n, options.format, options.base, options.count, stack)
+    if job.distinct and count > 1 and writer.promises_count:
+        raise InputError(
+            "a .npy in a pipe begins with its number of boards, and --distinct may find fewer; "
+            "write to a file, or use another format"
+        )
+    return FileSink(count, writer)
 
 
 def open_writer(

@@ -20,7 +20,7 @@ from gpuqueens.core.arguments import whole
 from gpuqueens.core.clock import Clock
 from gpuqueens.core.errors import Error, InputError
 from gpuqueens.formats.writing import FORMATS
-from gpuqueens.runs.jobs import limits_for, make_job, require_offered, slower_on_gpu
+from gpuqueens.runs.jobs import limits_for, make_job, require_offered, require_room, slower_on_gpu
 from gpuqueens.runs.run import Run
 from gpuqueens.search.job import ENGINES, MAX_BOARDS, STARTS, Block, Job
 
@@ -87,18 +87,23 @@ def command(**given: Any) -> int:
             JsonObject(job.problem.n, options.base, options.count),
             stack.enter_context(Progress(options.quiet)),
         )
-        sink, run = open_sink(options, job, json, stack, functools.partial(progress, "resume")), None
+        run: Run | None = None
 
         def observe(phase: str, fraction: float | None, detail: str) -> None:
-            if run is not None and sink.count > 1 and phase != "resume":
-                progress("boards", run.fraction, f"{run.found} of {sink.count} {detail}")
+            if run is not None and run.sink.count > 1 and phase != "resume":
+                progress("boards", run.fraction, f"{run.found} of {run.sink.count} {detail}")
             elif not job.in_bands or phase in ("resume", "wait"):
                 progress(phase, fraction, detail)
             elif phase == "search":  # its fraction is of the whole board, and the other phases follow a band behind
                 progress("board", fraction)
 
         clock = Clock(limits, observe, invocation().began)
-        run = Run(job, sink, site_options.open(clock, stack, slower_on_gpu(job, sink.count, options.threads)), clock)
+        site = None
+        if job.in_bands and folder_of(options.output):
+            require_room(job, site := site_options.open(clock, stack))
+        sink = open_sink(options, job, json, stack, functools.partial(progress, "resume"))
+        site = site or site_options.open(clock, stack, slower_on_gpu(job, sink.count, options.threads))
+        run = Run(job, sink, site, clock)
         shown = _Shown(job) if options.show else None
         try:
             with progress:

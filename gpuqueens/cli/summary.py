@@ -30,7 +30,8 @@ def summary(run: Run, many: bool) -> str:
     if result.status == "solved":
         return f"solved: {' '.join(facts)}"
     closest = f"; the fewest conflicts reached was {result.fewest_conflicts}" * bool(result.fewest_conflicts)
-    return f"{VERDICTS[result.status]}: {result.reason}{closest}: {' '.join(facts)}"
+    kept = f"; {stored}, and the same command goes on from them" if (stored := run.sink.unfinished_bands()) else ""
+    return f"{VERDICTS[result.status]}: {result.reason}{closest}{kept}: {' '.join(facts)}"
 
 
 def fields(run: Run, base: int, problem_file: str | None) -> dict[str, object]:

@@ -100,12 +100,12 @@ def _count(number: int, noun: str) -> str:
 
 def describe(report: FileVerdict, problem: Problem) -> Iterator[str]:
     """The verdict on the first line, and then the reasons, in the file's own numbering."""
-    reading = report.reading
+    reading, bound = report.reading, "" if report.exact else "at least "
     if report.valid:
         yield f"valid: no conflicts ({reading})"
     elif reading.count == 1:
         broken, named = _broken(reading, report.faults[0], problem)
-        yield f"invalid: {_summary(report.faults[0], broken)} ({reading})"
+        yield f"invalid: {bound}{_summary(report.faults[0], broken)} ({reading})"
         yield from (f"  {line}" for line in (*_reasons(reading, report.faults[0]), *named))
     else:
         yield f"invalid: {len(report.bad)} of {reading.count} boards ({reading})"
@@ -113,7 +113,7 @@ def describe(report: FileVerdict, problem: Problem) -> Iterator[str]:
         for number, fault in zip(numbers, report.faults, strict=False):
             broken, named = _broken(reading, fault, problem)
             first = [*(_attack(reading, attack) for attack in fault.verdict.attacks), *named][:1]
-            yield "; ".join([f"  board {number}: {_summary(fault, broken)}", *first])
+            yield "; ".join([f"  board {number}: {bound}{_summary(fault, broken)}", *first])
         if rest := numbers[len(report.faults) :]:
             more = f" and {len(report.bad) - _NAMED} more, which --json lists" * (len(report.bad) > _NAMED)
             yield f"  also board{'s' * (len(rest) > 1)} {', '.join(map(str, rest))}{more}"
@@ -174,6 +174,7 @@ def to_json(report: FileVerdict, problem: Problem) -> dict[str, Any]:
         "valid": report.valid,
         "n": reading.n,
         "conflicts": report.conflicts,
+        "exact": report.exact,
         "by_kind": report.by_kind,
         "attacks": attacks(report.faults[0]) if report.faults else [],
         "read_as": reading.form,

@@ -87,7 +87,7 @@ class NpyStream:
                 yield LargeBoard(n, lambda first=first: self._bands(first), self._seekable)  # type: ignore[misc]
         with named(self._name):
             if self._seekable and self._stream.seek(0, io.SEEK_END) < self._origin + self._size:
-                raise InputError("the .npy file is incomplete, or its header is damaged")
+                raise self._incomplete()
             self._skip_to(self.count * n)
             if self._stream.read(1):
                 raise InputError("more bytes follow the .npy's array; save one array a file")
@@ -126,6 +126,9 @@ class NpyStream:
             since = f" since there is a {n * self.base}" * (not self._base_given and values[index] in (0, n))
             raise InputError(f"{self._where(first + index)}: {cause}{since}")
 
+    def _incomplete(self) -> InputError:
+        return InputError(f"the .npy is incomplete: it ends before the {self._size:,} bytes that its header announces")
+
     def _where(self, index: int) -> str:
         return f"index {list(divmod(index, self.n)) if self.many else [index]}"
 
@@ -143,7 +146,7 @@ class NpyStream:
         room[:done], self._unread = self._unread[:done], self._unread[done:]
         while done < len(room):
             if not (count := self._stream.readinto(room[done:])):  # type: ignore[attr-defined]
-                raise InputError("the .npy file is incomplete, or its header is damaged")
+                raise self._incomplete()
             done += count
         self._next += size
         return values

@@ -41,6 +41,7 @@ class FileVerdict:
     faults: tuple[Fault, ...]  # the first few bad boards
     notes: tuple[str, ...]
     fingerprint: int | None  # None if some row has no queen, or several
+    exact: bool = True  # without, the counts of attacking pairs are lower bounds
 
     @property
     def valid(self) -> bool:
@@ -96,9 +97,10 @@ def check_large(
     each: EachBand | None = None,
 ) -> FileVerdict:
     """The same for a reading of one board, which does not hold it."""
-    verdict, terms, note = examine(board, place, verifier, tick, each)
+    verdict, terms, note, exact = examine(board, place, verifier, tick, each)
     bad, notes = np.flatnonzero([not verdict.valid]), (*reading.notes, *filter(None, [note]))
-    return FileVerdict(reading, bad, dict(verdict.by_kind), (Fault(0, verdict, board.n),) * len(bad), notes, terms)
+    faults = (Fault(0, verdict, board.n),) * len(bad)
+    return FileVerdict(reading, bad, dict(verdict.by_kind), faults, notes, terms, exact)
 
 
 def check_stream(stream: NpyStream, verifier: Verifier, tick: Tick) -> FileVerdict:
@@ -106,7 +108,7 @@ def check_stream(stream: NpyStream, verifier: Verifier, tick: Tick) -> FileVerdi
 
     def check_all(pieces: Iterator[Array | LargeBoard]) -> FileVerdict:
         bad, totals, faults, notes = [], Counter(dict.fromkeys(KINDS, 0)), list[Fault](), dict[str, None]()
-        done = terms = 0
+        done, terms, exact = 0, 0, True
         for piece in pieces:
             count = 1 if isinstance(piece, LargeBoard) else len(piece)
 
@@ -122,8 +124,10 @@ def check_stream(stream: NpyStream, verifier: Verifier, tick: Tick) -> FileVerdi
             totals.update(found.by_kind)
             faults += [replace(fault, index=done + fault.index) for fault in found.faults[: _EXPLAINED - len(faults)]]
             notes |= dict.fromkeys(found.notes)
+            exact &= found.exact
             done, terms = done + count, fingerprint.total(found.fingerprint or 0, terms)
-        return FileVerdict(stream.reading(), np.concatenate(bad), dict(totals), tuple(faults), tuple(notes), terms)
+        all_bad = np.concatenate(bad)
+        return FileVerdict(stream.reading(), all_bad, dict(totals), tuple(faults), tuple(notes), terms, exact)
 
     return stream.consume(check_all)
 

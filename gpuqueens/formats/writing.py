@@ -65,6 +65,7 @@ class BoardWriter:
         self._file = None if path is None else AtomicFile(path)
         self._atomic = self._file is not None and self._file.temporary is not None
         self.replaces_file = self._atomic and os.path.isfile(str(path))
+        self.promises_count = format == "npy" and not self._atomic  # its header cannot be put right afterwards
         try:
             self._check_destination(format)
         except BaseException:

@@ -10,7 +10,9 @@ from gpuqueens.core.cores import usable_cores
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.problem import Problem, as_problem
 from gpuqueens.method.plans import MAX_RANDOM_START
+from gpuqueens.runs.site import Site, ThisProcess
 from gpuqueens.search.job import ENGINES, STARTS, Job
+from gpuqueens.search.sizing import largest_plain_n, require_memory
 
 STALL_SECONDS = 60.0
 _LARGE_UNIFORM = 1000  # a smaller board takes a moment anywhere
@@ -26,10 +28,14 @@ def limits_for(job: Job, time_limit: float | None) -> Limits:
 def require_offered(n: object, backend: str, device: int | None, threads: int | None) -> None:
     """Refuses an n past the limit, and says what this machine could do."""
     if isinstance(n, int | float) and MAX_N < n < math.inf:
-        from gpuqueens.search.sizing import largest_plain_n
-
         largest = largest_plain_n(choose_backend(backend, device, threads)[0])
         raise InputError(f"n must be at most {MAX_N}, which is 2^40, not {n}; the largest n that fits is {largest}")
+
+
+def require_room(job: Job, site: Site) -> None:
+    """Refuses a board whose bands cannot fit, before a folder is given to its job. Workers check for themselves."""
+    if job.in_bands and isinstance(site, ThisProcess):
+        require_memory(job, site.backend, on_host=True, whole=False)
 
 
 def slower_on_gpu(job: Job, count: int, threads: int | None) -> str | None:

@@ -37,6 +37,10 @@ class Sink:
     def write(self, block: Block, tick: Tick) -> None:
         self.written += block.finished
 
+    def unfinished_bands(self) -> str | None:
+        """In words, the bands that it keeps of a board that is not whole."""
+        return None
+
     def commit(self) -> None:
         """Makes what has been written valid and lasting."""
 

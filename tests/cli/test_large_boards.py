@@ -93,6 +93,24 @@ def test_a_run_that_ends_short_leaves_no_whole_board(command, tmp_path):
         assert format == "npy" or b"]" not in out
 
 
+def test_a_count_that_may_fall_short_is_not_promised_to_a_pipe(command):
+    code, out, err = command("solve", 8, "--count", 93, "--distinct", "--format", "npy", "-o", "-")
+    assert (code, out, "--distinct may find fewer" in err) == (2, b"", True)
+
+
+def test_a_board_past_memory_leaves_its_folder_free(command, tmp_path):
+    code, _, err = command("solve", "1e12", "--backend", "native", "-o", f"{tmp_path}/a/")
+    assert (code, "largest n that fits" in err) == (4, True)
+    with pytest.raises(gpuqueens.UnavailableError):
+        gpuqueens.solve_many(10**12, 1, backend="native", output=tmp_path / "a")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_stopped_run_says_what_its_folder_keeps(command, tmp_path):
+    code, _, err = command("solve", "3e8", "--backend", "native", "--time-limit", 1, "-o", f"{tmp_path}/")
+    assert (code, f"; {len(parts(tmp_path))} of the " in err) == (3, bool(parts(tmp_path)))
+
+
 def test_numbers_past_32_bits_are_written_in_full():
     n, columns = 2**33, np.array([[2**33 - 1, 7]], np.uint64)
     pieces = {name: ENCODERS[name](n, 1, None).piece(columns, 0, n - 2) for name in ("list", "csv", "npy")}
@@ -128,7 +146,8 @@ def test_a_streamed_verdict_is_that_on_the_whole_board(command, tmp_path, monkey
     assert [attack["queens"] for attack in report["attacks"]] == [[[*a], [*b]] for a, b, _ in expected.attacks]
     code, report, err = command("verify", "-", "--json", piped=npy(board))
     assert (code, report["attacks"], "cannot be read twice" in err) == (1, [], True)
-    assert (report["by_kind"] == expected.by_kind) == (listed > 2) != ("more pairs than were counted" in err)
+    assert (report["by_kind"] == expected.by_kind) == (listed > 2) == report["exact"]
+    assert command("verify", "-", piped=npy(board))[1].startswith(b"invalid: at least") == (listed == 2)
 
 
 def test_bad_boards_among_many_keep_their_numbers(command, tmp_path):
@@ -211,7 +230,9 @@ def test_a_folder_goes_on_from_its_last_sound_band(command, tmp_path, solved, ba
     assert (code, report["boards"], report["missing_parts"], report["fingerprint"]) == (1, 0, list(lost), None)
     assert (report["damaged_parts"], command("show", tmp_path)[0]) == ([files[number].name for number in damaged], 2)
     untouched = [part.stat().st_ino for part in files[: min([*lost, *damaged])]]
-    code, report, _ = command("solve", N, "--backend", backend, "-o", f"{tmp_path}/", "--json")
+    assert (f"{16 - len(lost)} of the 16 bands" in command("show", tmp_path)[2]) == bool(lost)
+    code, report, err = command("solve", N, "--backend", backend, "-o", f"{tmp_path}/", "--json")
+    assert (f"{16 - len(lost)} of the 16 bands" if lost else "part 15 in") in err
     assert (code, report["fingerprint"], contents(tmp_path)) == (0, solved.fingerprint, whole)
     assert untouched == [part.stat().st_ino for part in files[: len(untouched)]]
 

@@ -89,6 +89,7 @@ def test_json(on):
         "valid": False,
         "n": 4,
         **counts,
+        "exact": True,
         "attacks": attacks,
         "read_as": "1-based lists",
         "base": 1,

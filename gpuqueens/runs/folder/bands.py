@@ -1,5 +1,6 @@
 """A folder whose parts are the bands of large boards: reading them, and writing those that an earlier run did not."""
 
+import contextlib
 import itertools
 from collections.abc import Iterable, Iterator
 
@@ -22,6 +23,7 @@ class BandFiles:
     def __init__(self, folder: Folder, manifest: Manifest) -> None:
         self.manifest = manifest
         self.parts = {number: files for number, files in folder.parts().items() if number < manifest.parts}
+        self.damaged = set[int]()  # the parts that have turned out to be
 
     def numbers(self, board: int) -> range:
         """Of the parts of a board."""
@@ -35,11 +37,21 @@ class BandFiles:
         """The boards that have every part, whether or not it is damaged."""
         return [board for board in self.begun() if all(number in self.parts for number in self.numbers(board))]
 
+    def unfinished(self, boards: range) -> str | None:
+        """In words, how far the first of these boards has got that is begun and lacks a part."""
+        for board in self.begun():
+            stored = sum(number in self.parts for number in self.numbers(board))
+            if board in boards and stored < self.manifest.bands:
+                return f"{stored} of the {self.manifest.bands} bands of board {board} are stored"
+        return None
+
     def band(self, number: int, tick: Tick = no_tick) -> Boards | None:
         """Memory-mapped. None if the part is missing or damaged."""
         for part in self.parts.get(number, ()):
             if (columns := self.manifest.band(part)) is not None and part.intact(tick):
                 return columns
+        if number in self.parts:
+            self.damaged.add(number)
         return None
 
     def first_bands(self, board: int, tick: Tick = no_tick) -> Iterator[Boards]:
@@ -53,7 +65,7 @@ class BandFiles:
 class BandSink(Sink):
     """A board that is there whole is verified again. One that is not goes on after its last sound band."""
 
-    needs_boards, note = True, None
+    needs_boards = True
 
     def __init__(self, folder: Folder, manifest: Manifest, shard: Shard, verifier: Verifier, tick: Tick) -> None:
         if (manifest.search_version, manifest.band_rows) != (SEARCH_VERSION, bands(manifest.n).height):
@@ -71,11 +83,19 @@ class BandSink(Sink):
             for columns in self._files.first_bands(board, within):
                 marks.add(columns, within)
             if not marks.sound:
-                raise InputError(f"board {board} in {folder.path} is not a solution; delete its parts and run again")
+                first, *_, last = self._files.numbers(board)
+                remedy = f"delete parts {first} to {last} and run again"
+                raise InputError(f"board {board} in {folder.path} is not a solution; {remedy}")
             if marks.rows == manifest.n:
                 self._whole.add(board)
                 self.resumed_fingerprint = fingerprint.total(marks.fingerprint, self.resumed_fingerprint)
         self.written = self.resumed = len(self._whole)
+        self.note = folder.remaking(self._files.damaged)
+
+    def unfinished_bands(self) -> str | None:
+        with contextlib.suppress(OSError):  # the folder may be what stopped the run
+            return BandFiles(self._folder, self._files.manifest).unfinished(self._mine)
+        return None
 
     def missing(self, distinct: Distinct | None, tick: Tick) -> Iterable[range]:
         return joined(range(board, board + 1) for board in self._mine if board not in self._whole)

@@ -67,12 +67,13 @@ class FolderSink(Sink):
         for number in self._whole:
             for replaced in self._files[number][1:]:
                 remove(replaced.path)
-        self.note = None
+        notes = [folder.remaking([number for number, size in self._sizes.items() if not size])]
         if manifest.search_version < SEARCH_VERSION and self._part is not None:
             others = {number: manifest.boards(files[0]) for number, files in stored.items() if number not in self._mine}
             sizes = self._sizes | {number: len(boards) for number, boards in others.items() if boards is not None}
             kept = (manifest.span(number)[:size] for number, size in sorted(sizes.items()))
-            self.note = searches.take_over(folder, manifest, kept)
+            notes.append(searches.take_over(folder, manifest, kept))
+        self.note = "; ".join(filter(None, notes)) or None
 
     def missing(self, distinct: Distinct | None, tick: Tick) -> Iterable[range]:
         if distinct is None:

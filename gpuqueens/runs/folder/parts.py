@@ -118,6 +118,11 @@ class Folder:
     def damaged(self, cause: object) -> InputError:
         return InputError(f"{self.file(MANIFEST)} is damaged, or is not a gpuqueens manifest: {cause}")
 
+    def remaking(self, damaged: Collection[int]) -> str | None:
+        """A note for the user, if a run has found any damaged parts."""
+        more = f", like {len(damaged) - 1} more" * (len(damaged) > 1)
+        return f"part {min(damaged)} in {self.path} is damaged and will be made again{more}" if damaged else None
+
     def problem(self, n: int, checksum: str | None) -> Problem:
         if checksum is None:
             return Problem(n)

@@ -45,7 +45,9 @@ class StoredBoards:
         """A note, if the job is not finished."""
         if (count := self.count()) == self.manifest.count:
             return None
-        return f"the job is unfinished, and has {count} of its {self.manifest.count} boards; run it again for the rest"
+        stored = self.manifest.band_rows and self._bands.unfinished(range(self.manifest.count))
+        held = f"{count} of its {self.manifest.count} boards" + (f" ({stored})" if stored else "")
+        return f"the job is unfinished, and has {held}; run it again for the rest"
 
     def all(self) -> Boards:
         boards, done = self._empty(self.count()), 0
