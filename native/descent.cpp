@@ -102,10 +102,8 @@ State run_restart(const Descent& plan, u64 key, u32* column, Workspace<Counts>& 
   begin_counts(board, board.counts, team);
   return repair(board, words, state, team, [&](Step step) {
     if (plan.classic) return work.all_swaps.best(board, step.origin);
-    if constexpr (!FAR && !CONSTRAINED) {
-      if (plan.partners == USUAL_PARTNERS && plan.n > USUAL_PARTNERS) return best_of_usual_partners(board, step);
-    }
-    return best_partner(board, step.row, step.origin, 0, 1);
+    if constexpr (!FAR && !CONSTRAINED) return best_plain_partner(board, step);
+    else return best_partner(board, step.row, step.origin, 0, 1);
   });
 }
 

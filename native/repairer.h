@@ -5,6 +5,7 @@
 #include <array>
 
 #include "place.h"
+#include "probes.h"
 #include "repair.h"
 #include "team.h"
 
@@ -22,31 +23,46 @@ State repair(const B& board, Words words, State state, Team& team, const BestSwa
 
 constexpr u32 USUAL_PARTNERS = 32;
 
-// `best_partner` for a plain board with byte histograms and a window of the usual size that does not go round. The
-// first loop reads the counts that are scattered, and the second, which takes vectors, those that lie side by side.
-template <class B> u64 best_of_usual_partners(const B& board, Step step) {
-  const u32 row = step.row, column = board.column[row], top = step.origin;
-  const u32* columns = board.column + top;
+// `best_partner` for a plain board with byte histograms, and a window of the usual size or else of ALL the rows of a
+// smaller board. The first loop reads the counts that are scattered, and the second, which takes vectors, those that
+// lie side by side. Its WIDTH lanes may reach past a small board's counts of one kind, into those of the other.
+template <int WIDTH, bool ALL, class B> u64 best_of_few_partners(const B& board, Step step) {
+  const u32 row = step.row, column = board.column[row], top = ALL ? 0 : step.origin, size = ALL ? board.plan.n : WIDTH;
   const u8* counts = board.counts.bytes;
   const u8 *our_sums = counts + board.sum(row, 0), *our_differences = counts + board.difference(row, 0);
   const u8 *their_sums = counts + board.sum(top, 0), *their_differences = counts + board.difference(top, 0);
-  std::array<int, USUAL_PARTNERS> deltas;
+  const u32* columns = board.column + top;
+  std::array<int, WIDTH> deltas;
+  std::array<u32, WIDTH> padded;
 #pragma GCC unroll 32
-  for (i64 at = 0; at < USUAL_PARTNERS; ++at) {
-    const i64 other = columns[at];
-    deltas[at] = our_sums[other] + our_differences[other] - their_sums[other + at] - their_differences[other - at];
-    asm("" : "+m"(deltas[at]));  // or the compiler builds vectors lane by lane, at twice the cost
+  for (i64 at = 0; at < WIDTH; ++at) {
+    const i64 place = ALL && at > WIDTH - int(LANES) ? lesser<i64>(at, size - 1) : at, other = columns[place];
+    deltas[at] = our_sums[other] + our_differences[other] - their_sums[other + place] - their_differences[other - place];
+    if (WIDTH > 16) asm("" : "+m"(deltas[at]));  // or the compiler builds vectors lane by lane, which pays only for a few
+    if (ALL) padded[at] = u32(other);
   }
+  if (ALL) columns = padded.data();
   const int own = 4 - board.cost(row, column);
   const u8 *entered_sums = their_sums + column, *entered_differences = their_differences + column;
   u32 best = ~0u;
 #pragma GCC unroll 1
-  for (int at = 0; at < int(USUAL_PARTNERS); ++at) {
+  for (int at = 0; at < WIDTH; ++at) {
     const u32 down = top + at - row, across = columns[at] - column;
     const int shared = int(u32(down == across) | u32(down == -across));
-    best = lesser(best, partner_rank(deltas[at] + entered_sums[at] + entered_differences[-at] + own + 2 * shared, at));
+    const u32 offset = ALL ? lesser(at - step.origin, at - step.origin + size) : at;
+    const u32 rank = partner_rank(deltas[at] + entered_sums[at] + entered_differences[-at] + own + 2 * shared, offset);
+    best = lesser(best, rank | -u32(u32(at) >= size));
   }
   return swap_rank(row, best);
+}
+
+template <class B> u64 best_plain_partner(const B& board, Step step) {
+  const u32 n = board.plan.n;
+  if (n < 4 || board.plan.partners != lesser(n, USUAL_PARTNERS)) return best_partner(board, step.row, step.origin, 0, 1);
+  if (n > USUAL_PARTNERS) return best_of_few_partners<USUAL_PARTNERS, false>(board, step);
+  if (n > 24) return best_of_few_partners<32, true>(board, step);
+  if (n > 16) return best_of_few_partners<24, true>(board, step);
+  return n > 8 ? best_of_few_partners<16, true>(board, step) : best_of_few_partners<8, true>(board, step);
 }
 
 #endif

@@ -178,9 +178,12 @@ template <class Column> class BandMarker {
         for (u32 at = starts_[block + 2][bucket]; at < starts_[block + 2][bucket + 1]; at += 8) prefetch(band_.sorted + u64(block + 2) * BLOCK + at);
       }
       const Sorted* queens = band_.sorted + u64(block) * BLOCK;
-      for (u32 at = starts_[block][bucket], end = starts_[block][bucket + 1]; at < end; ++at) {
-        set(bits, lines_of_queen(queens[at]));
+      const u32 first = starts_[block][bucket], end = starts_[block][bucket + 1];
+      for (u32 at = first; at < end; ++at) {
+        const Lines<u64> lines = lines_of_queen(queens[at]);
+        prefetch(bits + lines.column / 32), prefetch(bits + lines.rising / 32), prefetch(bits + lines.falling / 32);
       }
+      for (u32 at = first; at < end; ++at) set(bits, lines_of_queen(queens[at]));
     }
   }
 
