@@ -22,6 +22,16 @@ template <class T> class Buffer {
   std::unique_ptr<T, void (*)(void*)> memory_;
 };
 
+// For a line that another core may hold: a plain prefetch would leave it shared, and the write would wait again.
+INLINE void prefetch_to_write(void* address) {
+#ifdef __x86_64__
+  asm volatile("prefetchw %0" : : "m"(*static_cast<char*>(address)));
+#else
+  __builtin_prefetch(address, 1);
+  asm volatile("");
+#endif
+}
+
 // GCC deletes a function that only prefetches, as having no effect. The empty statement is one.
 INLINE void prefetch(const void* address) {
   __builtin_prefetch(address);

@@ -85,7 +85,7 @@ template <bool FAR, bool VECTORS, class B, class Words> class Placer {
     const u64 left = words_.left;
     u32 clashes = 0;
     for (u64 at = 0; at < count; ++at) {
-      if (FAR && at + AHEAD < count) prefetch(board + wave_.rows[at + AHEAD]);
+      if (FAR && at + AHEAD < count) prefetch_to_write(board + wave_.rows[at + AHEAD]);
       const Offset sum = wave_.sums[at], difference = wave_.differences[at];
       const u32 sums = window.sums[sum / 32], differences = window.differences[difference / 32];
       window.sums[sum / 32] = sums | mask_of(sum);

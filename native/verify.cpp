@@ -129,7 +129,7 @@ template <class Column> class BandMarker {
     Starts starts{};
     Sorted* queens = band_.sorted + first;
     for (u32 at = 0; at < count; at += 8) {
-      prefetch(queens + at);
+      prefetch_to_write(queens + at);
       for (u32 row = at; row < lesser(at + 8, count); ++row) ranks[row] = starts[buckets[row] + 1]++;
     }
     tally(FINGERPRINT, fingerprint_of(place, columns, count));
