@@ -1,7 +1,6 @@
 // Restarts that place and then repair a board of one band. Each has one thread.
 #include <numeric>
 #include <optional>
-#include <type_traits>
 
 #include "calls.h"
 #include "classic.h"
@@ -11,22 +10,16 @@
 namespace {
 
 // All the memory of a restart but its board. One serves many restarts in turn.
-template <class Counts> struct Workspace {
-  static constexpr bool BYTES = std::is_same_v<Counts, ByteCounts>;
-
+struct Workspace {
   Buffer<u32> taken, columns, offsets, suspects;
   Buffer<u32> queue;  // byte histograms take its place when placing is over
-  Buffer<u64> crowded;
   AllSwaps all_swaps;
 
   explicit Workspace(const Descent& plan)
       : taken(plan.taken_words), columns(plan.words + 2 * LANES), offsets(plan.words + 2 * LANES), suspects(plan.suspect_capacity),
-        queue((BYTES ? 8 * u64(plan.taken_words) : plan.free) + QUEUE_PADDING), crowded(BYTES ? 0 : 2 * u64(plan.suspect_capacity) + 8) {}
+        queue(8 * u64(plan.taken_words) + QUEUE_PADDING) {}
 
-  Counts counts() const {
-    if constexpr (BYTES) return {reinterpret_cast<u8*>(queue.get())};
-    else return {taken.get(), crowded.get()};
-  }
+  ByteCounts counts() const { return {reinterpret_cast<u8*>(queue.get())}; }
 };
 
 // Calls work(first, end) for runs of range(size) that each take a moment.
@@ -47,8 +40,6 @@ template <class B> void begin_counts(const B& board, ByteCounts counts, Team& te
     }
   });
 }
-
-template <class B> void begin_counts(const B&, BitCounts counts, Team&) { counts.crowded[0] = 0; }
 
 // The permutation of `shuffled`, a stage at a time.
 void shuffle_evenly(u64 key, u32 size, u32* rows) {
@@ -88,9 +79,9 @@ template <class B> void deal(const B& board, WordList<u64> words, u32* queue, Te
   }
 }
 
-template <bool FAR, bool CONSTRAINED, bool VECTORS, class Counts>
-State run_restart(const Descent& plan, u64 key, u32* column, Workspace<Counts>& work, Team& team) {
-  const Board<u64, Counts, CONSTRAINED> board{plan, 0, first_difference_of<u64>(plan), key, column, work.taken.get(), work.suspects.get(), work.counts()};
+template <bool FAR, bool CONSTRAINED, bool VECTORS>
+State run_restart(const Descent& plan, u64 key, u32* column, Workspace& work, Team& team) {
+  const Board<u64, ByteCounts, CONSTRAINED> board{plan, 0, first_difference_of<u64>(plan), key, column, work.taken.get(), work.suspects.get(), work.counts()};
   const WordList<u64> words{work.columns.get() + LANES, 0, work.offsets.get() + LANES};
   deal(board, words, work.queue.get(), team);
   Placer<FAR, VECTORS, decltype(board), WordList<u64>> placer(board, words, plan.n, team);
@@ -102,18 +93,17 @@ State run_restart(const Descent& plan, u64 key, u32* column, Workspace<Counts>& 
   begin_counts(board, board.counts, team);
   return repair(board, words, state, team, [&](Step step) {
     if (plan.classic) return work.all_swaps.best(board, step.origin);
-    if constexpr (!FAR && !CONSTRAINED) return best_plain_partner(board, step);
+    if constexpr (!CONSTRAINED) return best_plain_partner(board, step);
     else return best_partner(board, step.row, step.origin, 0, 1);
   });
 }
 
-// A constrained board may leave many rows to repair, too many for a list of crowded diagonals.
 template <bool FAR, bool CONSTRAINED>
 void search(const Descent& plan, const u64* keys, u32 count, u32* boards, State* states, const Tuning& tuning, const Tick& tick) {
   double each = plan.classic ? double(plan.n) * (plan.n + 100) : 15.0 * (plan.n + 20);  // nanoseconds, roughly
   u32 group = u32(greater(1.0, 5e4 / each)), tasks = (count - 1) / group + 1;
   Team team(threads_for(lesser(tuning.threads, tasks), each * count), tick);
-  std::vector<std::optional<Workspace<std::conditional_t<FAR && !CONSTRAINED, BitCounts, ByteCounts>>>> works(team.size());
+  std::vector<std::optional<Workspace>> works(team.size());
   const bool vectors = plan.n <= WIDEST_IN_VECTORS && !plan.blocked_count;
   team.run(tasks, [&](u32 task, u32 member) {
     auto& work = works[member] ? *works[member] : works[member].emplace(plan);
@@ -129,7 +119,7 @@ void search(const Descent& plan, const u64* keys, u32 count, u32* boards, State*
 }  // namespace
 
 void search_descent(const Descent& plan, const u64* keys, u32 count, u32* boards, State* states, const Tuning& tuning, const Tick& tick) {
-  const bool far = !plan.classic && plan.n > tuning.cached_board;
-  auto* call = plan.free_rows ? (far ? search<true, true> : search<false, true>) : (far ? search<true, false> : search<false, false>);
+  const bool far = !plan.classic && plan.n > tuning.cached_board;  // a plain board of that size has bands
+  auto* call = !plan.free_rows ? search<false, false> : far ? search<true, true> : search<false, true>;
   call(plan, keys, count, boards, states, tuning, tick);
 }
