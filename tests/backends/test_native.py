@@ -216,9 +216,10 @@ def test_a_tick_stops_the_rounds_of_a_large_board():
         if fraction > 0:
             raise TimeoutError
 
-    searcher = NativeBackend(Tuning(3)).searcher
+    searcher, n = NativeBackend(Tuning(3)).searcher, 3 * 10**7
+    constrained = plans.descent(n, space=FreeSpace(Problem(n, queens=[(0, 1)])))
     with pytest.raises(TimeoutError):
-        searcher.start(plans.descent(5 * 10**7), keys_of(1), tick)
+        searcher.start(constrained, keys_of(1), tick)
     assert fractions[-1] < 0.9
     with pytest.raises(TimeoutError):
         searcher.band_placer(Bands.of(5 * 10**8, 8)).place(0, 1, tick)
