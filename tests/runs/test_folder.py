@@ -190,7 +190,8 @@ def test_a_damaged_part_is_made_again_and_the_fingerprint_is_of_the_whole_folder
     before = contents(tmp_path)
     for part in parts(tmp_path)[2::20]:
         part.write_bytes(part.read_bytes()[:-1] + b"\1")
-    again = gpuqueens.solve_many(9, 200, distinct=distinct, output=tmp_path)
+    with pytest.warns(UserWarning, match="part 2 in .* is damaged and will be made again, like 2 more"):
+        again = gpuqueens.solve_many(9, 200, distinct=distinct, output=tmp_path)
     assert (contents(tmp_path), again.fingerprint, audit(tmp_path)[1]["fingerprint"]) == (
         before,
         *[whole.fingerprint] * 2,
