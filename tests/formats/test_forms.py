@@ -272,7 +272,11 @@ def test_the_public_forms():
     for case in cases:
         path, expected = shared(f"forms/{case['file']}"), (case["n"], case["value"])
         if case["command"] == "count":
-            problem = gpuqueens.load_problem(path)
+            try:
+                problem = gpuqueens.load_problem(path)
+            except InputError:
+                assert case["or"] == "refusal", path
+                continue
             assert (str(problem.n), str(gpuqueens.count(problem, backend="numpy"))) == expected, path
             assert read(path.read_bytes(), read_either) == problem, path
         elif case["exit"] == "2" or path.name in ("hash-sparse.txt", "side-by-side.txt"):
