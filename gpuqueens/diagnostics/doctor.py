@@ -80,7 +80,8 @@ def _examine_native() -> dict[str, Any]:
         report["instructions"] = compiled().instructions()
         backend = NativeBackend(Tuning(report["threads"]))
         spread = NativeBackend(Tuning(3, cached_board=0, whole_board=0, unsorted_board=0))
-        report["checks"] = _outcomes(backend, spread, ("cached", "prefetched"), 600_000)
+        prefetched = Problem(3000, queens=[(0, 1)])  # of the single bands, only constrained ones are prefetched
+        report["checks"] = _outcomes(backend, spread, ("cached", "prefetched"), 600_000, prefetched)
         _require_passes("the native code", report["checks"], f"use --backend numpy, and {_REPORT}")
     except NoBackendError as error:
         return report | _fault(error)
@@ -101,11 +102,13 @@ def _examine_gpu(backend: CudaBackend) -> dict[str, Any]:
     }
 
 
-def _outcomes(backend: Backend, spread: Backend, schedules: tuple[str, str], large: int) -> dict[str, str]:
-    """`spread` treats a small board as it would a huge one. A board of n = `large` has several bands."""
+def _outcomes(
+    backend: Backend, spread: Backend, schedules: tuple[str, str], large: int, small: int | Problem = 3000
+) -> dict[str, str]:
+    """`spread` treats the `small` board as it would a huge one. A board of n = `large` has several bands."""
     checks: dict[str, tuple[Backend, Callable[..., object], object]] = {
         schedules[0]: (backend, _digest, 200),
-        schedules[1]: (spread, _digest, 3000),
+        schedules[1]: (spread, _digest, small),
         "large board": (backend, _digest, large),
         "constrained": (backend, _digest, _tight()),
         "verifier": (backend, _verdicts, 3000),
