@@ -25,6 +25,10 @@ class BandPlacer(ABC):
         """The memory that outlives a band."""
         return 8 * plan.set_words + 4 * plan.words + 8 * plan.crowded_room
 
+    def kept(self) -> dict[str, BackendArray]:
+        """The arrays that outlive a band, by their names in the `Bands` struct."""
+        return {"taken": self.taken, "free_columns": self.free_columns, "crowded": self.crowded}
+
     def place(self, band: int, key: int, tick: Tick) -> tuple[BackendArray, int] | None:
         """The band's columns and the swaps of its repair. If it sticks, it is taken back, and the result is None."""
         plan, memory = self.plan, self.memory

@@ -26,7 +26,7 @@ class Attack(NamedTuple):
 
 
 Conflicts = tuple[dict[str, int], tuple[Attack, ...]]
-Bands = Callable[[], Iterable[Array]]
+BandReader = Callable[[], Iterable[Array]]
 """Gives the columns of a board from the top down, each time that it is called."""
 
 
@@ -54,7 +54,7 @@ def _first(attacks: list[Attack]) -> tuple[Attack, ...]:
     return tuple(sorted(set(attacks), key=lambda attack: (attack.kind in KINDS[2:], attack))[:EXAMPLES])
 
 
-def _scan(n: int, bands: Bands, kind: str) -> Iterator[tuple[int, Array, Array]]:
+def _scan(n: int, bands: BandReader, kind: str) -> Iterator[tuple[int, Array, Array]]:
     """The first row, the columns and the lines of each chunk of queens."""
     top = 0
     for band in bands():
@@ -69,7 +69,7 @@ def board_conflicts(board: Array, tick: Tick = no_tick) -> Conflicts:
     return scanned_conflicts(len(board), lambda: [board], tick)
 
 
-def scanned_conflicts(n: int, bands: Bands, tick: Tick = no_tick) -> Conflicts:
+def scanned_conflicts(n: int, bands: BandReader, tick: Tick = no_tick) -> Conflicts:
     """The same for a board that is read many times, in 4/3 bytes a queen, and in half of that if it is large.
 
     Counters for every line would take 8 bytes a queen, so each pass counts one window of lines.

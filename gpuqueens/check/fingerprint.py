@@ -1,6 +1,7 @@
 """One number that says that two runs made the same boards. docs/formats.md defines it, and it is a promise.
 
 It is a sum with a term for each queen, so it adds up over bands, boards and shards in any order.
+Its mixing is that of `rng.mix64`, written again so that a change to the search cannot change a fingerprint.
 """
 
 import numpy as np

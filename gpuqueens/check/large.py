@@ -1,11 +1,11 @@
 """The verdict on a board that is read a band at a time, and never held whole."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from gpuqueens.check.conflicts import KINDS, Conflicts, lines_of, loose_conflicts, scanned_conflicts
+from gpuqueens.check.conflicts import KINDS, BandReader, Conflicts, lines_of, loose_conflicts, scanned_conflicts
 from gpuqueens.check.marks import Marks
 from gpuqueens.check.validity import Verifier
 from gpuqueens.check.verdict import Verdict
@@ -21,7 +21,7 @@ EachBand = Callable[[Array, int], object]
 
 class LargeBoard(NamedTuple):
     n: int
-    bands: Callable[[], Iterable[Array]]  # its 0-based columns from the top down, all on the board
+    bands: BandReader  # its columns are 0-based, and all on the board
     rereadable: bool  # whether `bands` may be called again
 
 
@@ -29,7 +29,7 @@ class Examined(NamedTuple):
     verdict: Verdict
     fingerprint: int
     note: str | None = None  # what the verdict lacks
-    exact: bool = True  # without, there are more attacking pairs than the verdict counts
+    exact: bool = True  # if not, there are more attacking pairs than the verdict counts
 
 
 def examine(board: LargeBoard, place: int, verifier: Verifier, tick: Tick, each: EachBand | None = None) -> Examined:

@@ -153,13 +153,13 @@ def _from_stream(
         index, notes = _place(stream.reading(), number)
         count = 1 if isinstance(piece, LargeBoard) else len(piece)
         progress("read", done / stream.count)
-        if done <= index < done + count and isinstance(piece, LargeBoard):
-            reading = dataclasses.replace(stream.reading(), count=1, notes=notes)
-            drawn = _drawn_in_bands(reading, piece, problem, most, progress)
-        elif done <= index < done + count and not isinstance(piece, LargeBoard):
-            drawn = _drawn(
-                dataclasses.replace(stream.reading(piece[index - done, None]), notes=notes), problem, progress
-            )
+        if done <= index < done + count:
+            if isinstance(piece, LargeBoard):
+                reading = dataclasses.replace(stream.reading(), count=1, notes=notes)
+                drawn = _drawn_in_bands(reading, piece, problem, most, progress)
+            else:
+                reading = dataclasses.replace(stream.reading(piece[index - done, None]), notes=notes)
+                drawn = _drawn(reading, problem, progress)
         done += count
     assert drawn is not None
     return drawn

@@ -83,10 +83,8 @@ def command(**given: Any) -> int:
     job = _job(options)
     limits = limits_for(job, options.time_limit)
     with contextlib.ExitStack() as stack:
-        json, progress = (
-            JsonObject(job.problem.n, options.base, options.count),
-            stack.enter_context(Progress(options.quiet)),
-        )
+        json = JsonObject(job.problem.n, options.base, options.count)
+        progress = stack.enter_context(Progress(options.quiet))
         run: Run | None = None
 
         def observe(phase: str, fraction: float | None, detail: str) -> None:

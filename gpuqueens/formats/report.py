@@ -41,7 +41,7 @@ class FileVerdict:
     faults: tuple[Fault, ...]  # the first few bad boards
     notes: tuple[str, ...]
     fingerprint: int | None  # None if some row has no queen, or several
-    exact: bool = True  # without, the counts of attacking pairs are lower bounds
+    exact: bool = True  # if not, the counts of attacking pairs are lower bounds
 
     @property
     def valid(self) -> bool:

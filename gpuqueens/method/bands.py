@@ -46,7 +46,7 @@ class Bands:
 
     n: int
     count: int  # even, and at least 4
-    frame_bands: int  # see below
+    frame_bands: int  # the bands in a frame, which is the rows whose diagonals have a bit
     last: plans.Descent  # the limits of placing, and of the repair among the last band's rows
 
     @classmethod

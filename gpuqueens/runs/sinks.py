@@ -13,7 +13,7 @@ class Sink:
     """This one only counts."""
 
     needs_boards = False  # without, workers send none
-    takes_bands = True  # without, a large board comes whole; with, it may come either way
+    takes_bands = True  # whether a large board may come as its bands; it may always come whole
     replaces_file = False
 
     def __init__(self, count: int) -> None:

@@ -41,9 +41,8 @@ class Abi:
         """Checks a value, and gives what CuPy is to be passed. A struct comes as a dict, and a null pointer as None."""
         if c_type in _SCALARS:
             zero: Any = _SCALARS[c_type](0)
-            return lambda value: (
-                zero + operator.index(value)
-            )  # quicker than the type's constructor; raises if out of range
+            # Adding is quicker than the type's constructor, and also raises if the value is out of range.
+            return lambda value: zero + operator.index(value)
         if c_type in self.structs:
             # CuPy passes an array of one element by value, and takes far less time over plain bytes than over fields.
             return lambda value: self._struct(name, c_type, value).view(f"V{self.dtype(c_type).itemsize}")

@@ -26,9 +26,8 @@ class CudaBands(BandPlacer):
         super().__init__(plan, DeviceMemory(device))
         module, left = _module_of(plan), plan.zones * plan.last.most_left
         self._device, self._state_type = device, device.load(module).dtype("State")
-        kept = {name: getattr(self, name) for name in ("taken", "free_columns", "crowded")}
         self.work = {
-            "bands": device.upload_struct(bands_struct(plan)) | kept,
+            "bands": device.upload_struct(bands_struct(plan)) | self.kept(),
             "states": device.empty((plan.zones + 1, self._state_type.itemsize // 4)),
             **{name: device.empty(plan.height) for name in ("queues", "word_columns", "word_offsets")},
             "left_rows": device.empty(left),

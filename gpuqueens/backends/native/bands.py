@@ -14,7 +14,7 @@ class NativeBands(BandPlacer):
     def __init__(self, plan: Bands, tuning: Tuning) -> None:
         super().__init__(plan, HostMemory())
         self._code, self._tuning = compiled(), vars(tuning)
-        self._struct = bands_struct(plan) | {name: getattr(self, name) for name in ("taken", "free_columns", "crowded")}
+        self._struct = bands_struct(plan) | self.kept()
 
     def _search(self, band: int, key: int, columns: Array, tick: Tick) -> int | None:
         attempt = band, self.plan.offset(band), key

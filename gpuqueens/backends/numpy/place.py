@@ -116,10 +116,8 @@ class Placement:
         for queue, end, own_live, size, own_bits, base in zip(*(each.tolist() for each in values), strict=True):
             origin, rows = int(queues.origins[queue % len(queues.origins)]), queues.rows[end - size : end].tolist()
             met = [base + word for word in few_slots.words_met(own_bits, size, own_live)]
-            firsts, pick = (
-                words.first_columns(np.array(met)).tolist(),
-                few_slots.picker(own_bits, self._plan.word_width),
-            )
+            firsts = words.first_columns(np.array(met)).tolist()
+            pick = few_slots.picker(own_bits, self._plan.word_width)
             columns = few_slots.play_wave(self.taken, origin, rows, met, firsts, words.columns, pick)
             output = self._output[origin // 2 if len(queues.origins) > 1 else 0 :].data
             lost = [row for row, column in zip(rows, columns, strict=True) if column is None]

@@ -93,13 +93,10 @@ class Repair:
             # NumPy is quick only along a long last axis, so that is for whichever are more.
             offsets, axis = np.arange(plan.partners), int(len(rows[part]) < plan.partners)
             offsets, own = (offsets, (part, None)) if axis else (offsets[:, None], (part,))
-            queens = (
-                self._queens(boards[own], rows[own]),
-                self._queens(boards[own], self._partners(origins[own], offsets)),
-            )
-            best = (swap_delta(self.diagonals, *queens).astype(np.int32) << 16 | offsets.astype(np.int32)).min(
-                axis=axis
-            )
+            suspects = self._queens(boards[own], rows[own])
+            others = self._queens(boards[own], self._partners(origins[own], offsets))
+            deltas = swap_delta(self.diagonals, suspects, others).astype(np.int32)
+            best = (deltas << 16 | offsets.astype(np.int32)).min(axis=axis)
             delta[part], partners[part] = best >> 16, self._partners(origins[part], best & 0xFFFF)
         return delta, partners
 

@@ -23,7 +23,7 @@ class BandFiles:
     def __init__(self, folder: Folder, manifest: Manifest) -> None:
         self.manifest = manifest
         self.parts = {number: files for number, files in folder.parts().items() if number < manifest.parts}
-        self.damaged = set[int]()  # the parts that have turned out to be
+        self.damaged = set[int]()  # the numbers of the parts that `band` has found damaged
 
     def numbers(self, board: int) -> range:
         """Of the parts of a board."""
@@ -38,7 +38,7 @@ class BandFiles:
         return [board for board in self.begun() if all(number in self.parts for number in self.numbers(board))]
 
     def unfinished(self, boards: range) -> str | None:
-        """In words, how far the first of these boards has got that is begun and lacks a part."""
+        """Says how many bands are stored of the first of these boards that has some but not all."""
         for board in self.begun():
             stored = sum(number in self.parts for number in self.numbers(board))
             if board in boards and stored < self.manifest.bands:
