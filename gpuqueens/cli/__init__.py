@@ -58,8 +58,10 @@ def run(arguments: list[str] | None = None) -> int:
         error.show()
         return 2
     except BrokenPipeError:
+        signals.mark_reported()
         return 141
     except (Exception, Signalled) as error:
+        signals.mark_reported()
         message, code = _explained(error)
     click.echo(message if code > 128 else f"error: {message}", err=True)
     fields = {"status": "error", "error": message, "exit_code": code, "version": __version__}

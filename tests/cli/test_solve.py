@@ -167,7 +167,7 @@ def test_a_plain_line_now_and_then_in_a_log(monkeypatch, capsys):
 @pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
 def test_a_signal_leaves_an_older_file_intact(tmp_path, number, code):
     (tmp_path / "board.npy").write_text("older")
-    with start("5e7", "-o", tmp_path / "board.npy") as process:
+    with start("2e8", "-o", tmp_path / "board.npy") as process:
         wait_for(lambda: len(os.listdir(tmp_path)) == 2)
         process.send_signal(number)
         assert b"Traceback" not in process.communicate(timeout=30)[1]
