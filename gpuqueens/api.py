@@ -249,21 +249,23 @@ def verify(board: ArrayLike, problem: Problem | None = None, *, threads: int | N
     return judge(board, problem, host_backend(threads)[0].verifier)
 
 
-def load(path: str | os.PathLike[str], *, format: str = "auto", base: int | None = None) -> Boards:
+def load(
+    path: str | os.PathLike[str], *, format: str = "auto", base: int | None = None, field: str | None = None
+) -> Boards:
     """Reads any file or folder that `gpuqueens verify` reads, as 0-based `column[row]`.
 
     The shape is (n,), or (count, n) for a folder or a file of many boards. The type is uint32, or uint64
     from n = 2**32 on. The board need not be a solution.
-    `format` and `base` override what is detected, like `--input-format` and `--base`. Warns where
-    another reading would give another verdict, and where a folder's job is unfinished.
+    `format` and `base` override what is detected, like `--input-format` and `--base`. `field` names
+    the field of a file's records that holds the boards. Warns where a folder's job is unfinished.
 
-    Raises InputError if the file is unreadable, or a row does not hold exactly one queen.
+    Raises InputError if the file is unreadable or ambiguous, or a row does not hold exactly one queen.
     """
     name = path_of(path)
     if not os.path.isdir(name):
         from gpuqueens.formats.store import load_file
 
-        return load_file(name, format, base)
+        return load_file(name, format, base, field)
     from gpuqueens.runs.folder.reading import StoredBoards
 
     stored = StoredBoards(name)

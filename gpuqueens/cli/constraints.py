@@ -1,6 +1,8 @@
 """The options that state a problem."""
 
 import re
+from collections.abc import Callable
+from typing import Any
 
 import click
 import numpy as np
@@ -18,20 +20,26 @@ def _last_file(context: click.Context, parameter: click.Parameter, files: tuple[
     return files[-1] if files else None
 
 
-problem_options = group(
-    option(
-        "--problem",
-        "file",
-        type=PATH,
-        multiple=True,
-        callback=_last_file,
-        metavar="FILE",
-        help="Constraints: a CSPLib, MiniZinc or ASP file, a grid, or JSON.",
-    ),
-    option("--first-diagonals", type=WHOLE, metavar="D", help="Exclude only the file's first D diagonals."),
-    click.option("--queen", "queens", multiple=True, metavar="R,C", help="A preset queen, 1-based. Repeatable."),
-    click.option("--block", "blocks", multiple=True, metavar="R,C", help="A blocked square, 1-based. Repeatable."),
-)
+def _problem_options(field_flag: str) -> Callable[[Any], Any]:
+    return group(
+        option(
+            "--problem",
+            "file",
+            type=PATH,
+            multiple=True,
+            callback=_last_file,
+            metavar="FILE",
+            help="Constraints: a CSPLib, MiniZinc or ASP file, a grid, or JSON.",
+        ),
+        option(field_flag, "field", metavar="NAME", help="The field of the problem's record that holds it."),
+        option("--first-diagonals", type=WHOLE, metavar="D", help="Exclude only the file's first D diagonals."),
+        click.option("--queen", "queens", multiple=True, metavar="R,C", help="A preset queen, 1-based. Repeatable."),
+        click.option("--block", "blocks", multiple=True, metavar="R,C", help="A blocked square, 1-based. Repeatable."),
+    )
+
+
+problem_options = _problem_options("--field")
+problem_options_beside_boards = _problem_options("--problem-field")  # where --field is about the boards' file
 
 
 def read_problem(
@@ -40,18 +48,24 @@ def read_problem(
     first_diagonals: int | None,
     queens: tuple[str, ...],
     blocks: tuple[str, ...],
+    field: str | None = None,
 ) -> Problem:
-    if file is not None:
-        from gpuqueens.formats.problems import load_problem
+    return with_squares(read_problem_and_layout(n, file, first_diagonals, field)[0], queens, blocks)
 
-        problem = load_problem(file, n=n, first_diagonals=first_diagonals)
-    elif first_diagonals is not None:
-        raise InputError("--first-diagonals needs --problem FILE")
-    elif n is None:
+
+def read_problem_and_layout(
+    n: int | None, file: str | None, first_diagonals: int | None, field: str | None, field_flag: str = "--field"
+) -> tuple[Problem, str | None]:
+    if file is not None:
+        from gpuqueens.formats.model import Request
+        from gpuqueens.formats.problems import read_problem_file
+
+        return read_problem_file(file, Request(field=field, field_flag=field_flag, n=n), first_diagonals)
+    if first_diagonals is not None or field is not None:
+        raise InputError(f"{'--first-diagonals' if field is None else 'the name of a field'} needs --problem FILE")
+    if n is None:
         raise InputError("give the size of the board, as in `gpuqueens solve 8`, or --problem FILE")
-    else:
-        problem = Problem(n)
-    return with_squares(problem, queens, blocks)
+    return Problem(n), None
 
 
 def with_squares(problem: Problem, queens: tuple[str, ...], blocks: tuple[str, ...]) -> Problem:

@@ -1,21 +1,26 @@
 """What the commands that take a board file share."""
 
 import sys
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, BinaryIO
 
 import click
 
+from gpuqueens.cli.constraints import read_problem_and_layout, with_squares
 from gpuqueens.cli.options import group, option
-from gpuqueens.cli.progress import Progress
 from gpuqueens.core.errors import InputError
-from gpuqueens.core.problem import Problem
+from gpuqueens.core.problem import Problem, mirrored
 from gpuqueens.formats.decoding import named
-from gpuqueens.formats.model import Reading
+from gpuqueens.formats.model import Reading, Request
 from gpuqueens.formats.npy_stream import NpyStream
-from gpuqueens.formats.reading import INPUT_FORMATS, read_answers, read_any, read_stream
-
-_Found = TypeVar("_Found")
+from gpuqueens.formats.reading import (
+    INPUT_FORMATS,
+    open_contents,
+    open_or_stream,
+    read_contents,
+    reading_of,
+    require_field,
+)
+from gpuqueens.formats.report import check
 
 reading_options = group(
     option(
@@ -31,38 +36,70 @@ reading_options = group(
         metavar="0|1",
         help="The number of the first row and column.  [default: detected]",
     ),
+    option("--field", "board_field", metavar="NAME", help="The field of FILE's records that holds the board."),
 )
 
 
-def _read(reader: Callable[..., _Found], file: str, progress: Progress, **options: Any) -> _Found:
-    """A file stays open until the command ends."""
-    options["tick"] = lambda fraction: progress("read", fraction)
+def _opened(file: str) -> tuple[BinaryIO, str]:
+    """The stream and its name. A file stays open until the command ends."""
     if file != "-":
         with named(file):
-            stream = click.get_current_context().with_resource(open(file, "rb"))  # noqa: SIM115
-        return reader(stream, file, **options)
+            return click.get_current_context().with_resource(open(file, "rb")), file  # noqa: SIM115
     if sys.stdin is None:
         raise InputError("stdin is closed; give a file")
     if sys.stdin.isatty():
         click.echo("type or paste a board, then press Ctrl-D", err=True)
-    return reader(sys.stdin.buffer, "stdin", **options)
+    return sys.stdin.buffer, "stdin"
 
 
-def read_boards(
-    file: str, input_format: str, base: int | None, progress: Progress, whole: bool = False
-) -> Reading | NpyStream:
-    """The boards in a file, or on stdin for "-". Constraints can be checked only on boards that are read `whole`."""
-    found = _read(read_stream if whole else read_any, file, progress, format=input_format, base=base)
-    assert not isinstance(found, Problem)
+def read_boards(file: str, request: Request, stated: dict[str, Any] | None = None) -> Reading | NpyStream:
+    """The boards in a file, or on stdin for "-". Those that are to meet `stated` constraints are read whole.
+
+    If the file has no fields, --field passes on to the problem's file, in `stated`.
+    """
+    stream, name = _opened(file)
+    request = request._replace(constrained=any((stated or {}).values()))
+    with reading_of(name):
+        whole = request.constrained or request.purpose != "boards"
+        contents = open_contents(stream) if whole else open_or_stream(stream, name, request)
+        found = contents if isinstance(contents, NpyStream) else read_contents(contents, request)
+        if stated and stated["file"] and not stated["field"] and isinstance(found, Reading) and not found.field:
+            stated["field"] = request.field
+        else:
+            require_field(found, request.field)
     return found
 
 
-def read_boards_or_problem(
-    file: str, input_format: str, base: int | None, progress: Progress
-) -> Problem | Reading | NpyStream:
-    return _read(read_any, file, progress, problems=True, format=input_format, base=base)
+def read_boards_or_problem(file: str, request: Request) -> Problem | Reading | NpyStream:
+    """A format or a base says that the file holds boards."""
+    from gpuqueens.formats.problems import boards_or_problem
+
+    if request != Request(field=request.field):
+        return read_boards(file, request)
+    stream, name = _opened(file)
+    with reading_of(name):
+        contents = open_or_stream(stream, name, request)
+        found = contents if isinstance(contents, NpyStream) else boards_or_problem(contents, request)
+        if not isinstance(found, Problem):
+            require_field(found, request.field)
+    return found
 
 
-def read_answer_boards(file: str, base: int | None, progress: Progress) -> Reading:
-    """One board a line, with any value that is off the board kept."""
-    return _read(read_answers, file, progress, base=base)
+def problem_for(reading: Reading, request: Request, stated: dict[str, Any]) -> Problem:
+    """The stated problem, the same way up as these boards.
+
+    A drawing with no row labels has its first row on top, and chess has rank 1 at the bottom. When the two meet,
+    they are compared as they are drawn.
+    """
+    problem, layout = read_problem_and_layout(reading.n, stated["file"], stated["first_diagonals"], stated["field"], "--problem-field")
+    if (layout, reading.layout) == ("unlabelled", "chess"):
+        problem = mirrored(problem)
+    elif (layout, reading.layout) == ("chess", "unlabelled") and request.format == "auto":
+        # `solve --format grid` puts row 1 on top, so a grid that fits only that way up is not simply wrong.
+        if check(reading, problem=problem).valid and not check(reading, problem=mirrored(problem)).valid:
+            raise InputError(
+                "the problem has rank 1 at the bottom, and this grid fits it only if its top row is rank 1; "
+                "if that is so, give --input-format grid, and if not, number its rows"
+            )
+        problem = mirrored(problem)
+    return with_squares(problem, stated["queens"], stated["blocks"])

@@ -13,19 +13,19 @@ import numpy as np
 
 from gpuqueens.backends.choice import host_backend
 from gpuqueens.check.large import LargeBoard
-from gpuqueens.cli.constraints import problem_options, read_problem, with_squares
+from gpuqueens.cli.constraints import problem_options_beside_boards, read_problem, with_squares
 from gpuqueens.cli.options import PATH, examples
 from gpuqueens.cli.progress import Progress
-from gpuqueens.cli.reading import read_boards, read_boards_or_problem, reading_options
+from gpuqueens.cli.reading import problem_for, read_boards, read_boards_or_problem, reading_options
 from gpuqueens.cli.verify import describe
 from gpuqueens.core import memory
 from gpuqueens.core.arrays import Array
 from gpuqueens.core.errors import InputError
-from gpuqueens.core.problem import Problem, constraints, is_plain
+from gpuqueens.core.problem import Problem, constraints, is_plain, mirrored
 from gpuqueens.formats.files import AtomicFile
-from gpuqueens.formats.model import LooseQueens, Reading
+from gpuqueens.formats.model import LooseQueens, Reading, Request, from_queens
 from gpuqueens.formats.npy_stream import NpyStream
-from gpuqueens.formats.report import FileVerdict, check, check_large, doubts
+from gpuqueens.formats.report import FileVerdict, check, check_large
 from gpuqueens.picture import encode, terminal
 from gpuqueens.picture.density import mean_density, side_for
 from gpuqueens.picture.scene import MOST_CELLS, Scene, Sketch
@@ -46,7 +46,7 @@ _NUMBERS = (".csv", ".npy")
 @click.option("--average", is_flag=True, help="Map the mean density of all the boards. -o may then be .csv or .npy.")
 @click.option("--cells", type=click.IntRange(1, 640), metavar="K", help="With --average, a grid of K x K cells.")
 @reading_options
-@problem_options
+@problem_options_beside_boards
 def command(
     path: str,
     output: str | None,
@@ -55,6 +55,7 @@ def command(
     cells: int | None,
     input_format: str,
     base: int | None,
+    board_field: str | None,
     **stated: Any,
 ) -> int:
     """Draw the board or the problem in FILE (- for stdin), with attacked queens marked.
@@ -62,7 +63,7 @@ def command(
     Reads whatever `verify` or --problem reads. A large board becomes a density map. Exits 0 for any board
     that it draws, attacked or not.
     """
-    suffix = os.path.splitext(output or "")[1].lower()
+    suffix, request = os.path.splitext(output or "")[1].lower(), Request(input_format, base, board_field)
     if output is not None and suffix not in (".svg", ".png", *_NUMBERS * average):
         raise InputError(f"cannot tell what kind of picture {output!r} is; end the name with .svg or .png")
     if (average and number is not None) or (cells and not average):
@@ -71,9 +72,9 @@ def command(
         with Progress() as progress, memory.explained(f"drawing {path}", "use a machine with more memory"):
             most = MOST_CELLS if target else terminal.map_side(terminal.Screen.of())
             if average:
-                scene, remarks = _average(path, input_format, base, cells, most, progress)
+                scene, remarks = _average(path, request, cells, most, progress)
             else:
-                scene, remarks = _one(path, input_format, base, number, stated, most, progress)
+                scene, remarks = _one(path, request, number, stated, most, progress)
             if target is None:
                 text = terminal.render(scene, terminal.Screen.of())
             else:
@@ -92,8 +93,7 @@ def _is_folder(path: str) -> bool:
 
 def _one(
     path: str,
-    input_format: str,
-    base: int | None,
+    request: Request,
     number: int | None,
     stated: dict[str, Any],
     most: int,
@@ -102,14 +102,15 @@ def _one(
     """A density map has at most `most` cells a side."""
     if _is_folder(path):
         return _from_folder(path, number, stated, most, progress)
+    progress("read", None)
     if stated["file"] or number is not None:
-        found: Problem | Reading | NpyStream = read_boards(path, input_format, base, progress, any(stated.values()))
+        found: Problem | Reading | NpyStream = read_boards(path, request, stated)
     else:
-        found = read_boards_or_problem(path, input_format, base, progress)
+        found = read_boards_or_problem(path, request)
     if isinstance(found, NpyStream):
         return found.consume(functools.partial(_from_stream, found, number, stated, most, progress))
     if isinstance(found, Reading):
-        return _drawn(_pick(found, number), read_problem(found.n, **stated), progress)
+        return _drawn(_pick(found, number), problem_for(found, request, stated), progress)
     if stated["first_diagonals"] is not None:
         found = read_problem(None, path, stated["first_diagonals"], (), ())
     problem = with_squares(found, stated["queens"], stated["blocks"])
@@ -120,8 +121,15 @@ def _one(
 def _drawn(reading: Reading, problem: Problem, progress: Progress) -> tuple[Scene, list[str]]:
     """The one board of a reading, and the verdict on it."""
     report = check(reading, host_backend()[0].verifier, problem, functools.partial(progress, "verify"))
-    scene = Scene(reading.board(0), reading, problem, tick=functools.partial(progress, "draw"))
-    return _with_verdict(scene, report)
+    drawn = (_upside_down(reading), mirrored(problem)) if reading.layout == "chess" else (reading, problem)
+    scene = Scene(drawn[0].board(0), *drawn, tick=functools.partial(progress, "draw"))
+    return _with_verdict(scene, report, problem)
+
+
+def _upside_down(reading: Reading) -> Reading:
+    boards, rows, columns = reading.queens()
+    turned = from_queens(boards, reading.n - 1 - rows, columns, form="", n=reading.n, count=1, base=reading.base)
+    return dataclasses.replace(turned, lettered=reading.lettered, upside_down=True)
 
 
 def _drawn_in_bands(
@@ -132,11 +140,11 @@ def _drawn_in_bands(
         raise InputError("a board this large is drawn as a density map, which shows no constraints; leave them out")
     sketch, tick = Sketch(problem, most), functools.partial(progress, "verify")
     report = check_large(reading, board, host_backend()[0].verifier, tick, each=sketch.add)
-    return _with_verdict(dataclasses.replace(sketch.scene(), reading=reading), report)
+    return _with_verdict(dataclasses.replace(sketch.scene(), reading=reading), report, problem)
 
 
-def _with_verdict(scene: Scene, report: FileVerdict) -> tuple[Scene, list[str]]:
-    remarks = [next(describe(report, scene.problem)), *(f"note: {note}" for note in report.notes)]
+def _with_verdict(scene: Scene, report: FileVerdict, problem: Problem) -> tuple[Scene, list[str]]:
+    remarks = [next(describe(report, problem)), *(f"note: {note}" for note in report.notes)]
     return dataclasses.replace(scene, verdict="valid" if report.valid else "invalid"), remarks
 
 
@@ -166,7 +174,7 @@ def _from_stream(
 
 
 def _average(
-    path: str, input_format: str, base: int | None, cells: int | None, most: int, progress: Progress
+    path: str, request: Request, cells: int | None, most: int, progress: Progress
 ) -> tuple[Scene, list[str]]:
     def drawn(n: int, count: int, notes: list[str], blocks: Iterable[Array | LargeBoard]) -> tuple[Scene, list[str]]:
         if not count or (cells or 1) > n:
@@ -180,12 +188,12 @@ def _average(
 
         stored = StoredBoards(path)
         return drawn(stored.manifest.n, stored.count(), list(filter(None, [stored.shortfall()])), stored.as_stored())
-    found = read_boards(path, input_format, base, progress)
+    found = read_boards(path, request)
     if isinstance(found, NpyStream):
         return found.consume(functools.partial(drawn, found.n, found.count, []))
     if found.loose is not None:
         raise InputError(f"{path}: some row has no queen or several; `gpuqueens verify` says which")
-    return drawn(found.n, found.count, list(doubts(found)), [found.columns])
+    return drawn(found.n, found.count, [], [found.columns])
 
 
 def _numbers(scene: Scene, suffix: str) -> bytes:
@@ -235,7 +243,7 @@ def _pick(reading: Reading, number: int | None) -> Reading:
     if reading.count == 1:
         return reading
     board = reading.board(index)
-    one = dataclasses.replace(reading, count=1, labels=None, rivals=(), notes=(*reading.notes, *notes))
+    one = dataclasses.replace(reading, count=1, labels=None, notes=(*reading.notes, *notes))
     if isinstance(board, LooseQueens):
         return dataclasses.replace(one, columns=reading.columns[:0], loose=board, regular=np.zeros(1, bool))
     return dataclasses.replace(one, columns=board[None], loose=None, regular=None)

@@ -12,15 +12,15 @@ from gpuqueens.check import fingerprint
 from gpuqueens.check.conflicts import KINDS, Attack
 from gpuqueens.check.constraints import count_broken
 from gpuqueens.cli.broken import name_broken
-from gpuqueens.cli.constraints import problem_options, read_problem
+from gpuqueens.cli.constraints import problem_options_beside_boards, read_problem
 from gpuqueens.cli.invocation import note, print_json
 from gpuqueens.cli.options import PATH, backend_options, examples, json_option, option
 from gpuqueens.cli.progress import Progress
-from gpuqueens.cli.reading import read_boards, reading_options
+from gpuqueens.cli.reading import problem_for, read_boards, reading_options
 from gpuqueens.core import memory
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.problem import Problem, is_plain
-from gpuqueens.formats.model import LooseQueens, Reading
+from gpuqueens.formats.model import LooseQueens, Reading, Request
 from gpuqueens.formats.report import Fault, FileVerdict, check, check_stream
 
 _NAMED = 100  # bad boards; --json names them all
@@ -37,7 +37,7 @@ _NAMED = 100  # bad boards; --json names them all
 )
 @click.argument("path", type=PATH, metavar="FILE|DIR")
 @reading_options
-@problem_options
+@problem_options_beside_boards
 @option("--puzzles", type=PATH, metavar="FILE", help="Score each board against its puzzle from `generate`.")
 @backend_options
 @json_option
@@ -45,6 +45,7 @@ def command(
     path: str,
     input_format: str,
     base: int | None,
+    board_field: str | None,
     backend: str,
     device: int | None,
     threads: int | None,
@@ -57,12 +58,14 @@ def command(
     Reads lists, .npy arrays, grids, 0/1 matrices, (row, column) pairs, chess squares, FEN and solver
     output. Exits 0 if valid, 1 if not, and 2 if the file cannot be read.
     """
+    request = Request(input_format, base, board_field)
     if puzzles is not None:
         from gpuqueens.cli.verify_answers import verify_answers
 
+        puzzle_field = stated.pop("field")
         if any(stated.values()) or input_format not in ("auto", "boards"):
             raise InputError("--puzzles takes one board a line, and gives each its constraints; leave out the others")
-        return verify_answers(path, puzzles, base, as_json)
+        return verify_answers(path, request._replace(purpose="answers"), puzzles, puzzle_field, as_json)
     if path != "-" and os.path.isdir(path):
         from gpuqueens.cli.verify_count import verify_count
         from gpuqueens.cli.verify_folder import verify_boards
@@ -71,12 +74,14 @@ def command(
         check_folder = verify_count if "job" in Folder(path).required_manifest() else verify_boards
         return check_folder(path, backend, device, threads, as_json, stated)
     with Progress() as progress, memory.explained(f"checking {path}", "use a machine with more memory"):
-        found = read_boards(path, input_format, base, progress, whole=any(stated.values()))
-        problem, tick = read_problem(found.n, **stated), functools.partial(progress, "verify")
+        progress("read", None)
+        found, tick = read_boards(path, request, stated), functools.partial(progress, "verify")
         verifier = choose_verifier(backend, device, threads, found.n, found.count)
         if isinstance(found, Reading):
+            problem = problem_for(found, request, stated)
             report = check(found, verifier, problem, tick)
         else:
+            problem = read_problem(found.n, **stated)
             report = check_stream(found, verifier, tick)
     if as_json:
         print_json(to_json(report, problem))
@@ -138,7 +143,7 @@ def _reasons(reading: Reading, fault: Fault) -> Iterator[str]:
     yield f"{row} in rows, {column} in columns, {diagonal} on diagonals, {anti} on antidiagonals"
     if not verdict.attacks:  # a large board from a pipe
         return
-    if reading.notation == "numbers":
+    if not reading.lettered:
         yield "queens as (row, column):"
     yield from (f"  {_attack(reading, attack)}" for attack in verdict.attacks)
     if verdict.conflicts > len(verdict.attacks):

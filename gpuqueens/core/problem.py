@@ -95,6 +95,18 @@ def transposed(problem: Problem) -> Problem:
     )
 
 
+def mirrored(problem: Problem) -> Problem:
+    """With its rows in reverse order."""
+    last = problem.n - 1
+    return Problem(
+        problem.n,
+        queens=problem.queens * [-1, 1] + [last, 0],
+        blocked=problem.blocked * [-1, 1] + [last, 0],
+        excluded_sums=last - problem.excluded_differences,
+        excluded_differences=last - problem.excluded_sums,
+    )
+
+
 def optional_problem(problem: object) -> Problem | None:
     if problem is None or isinstance(problem, Problem):
         return problem

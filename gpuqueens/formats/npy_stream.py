@@ -11,6 +11,7 @@ from gpuqueens.check.large import LargeBoard
 from gpuqueens.check.marks import default_height
 from gpuqueens.core.arrays import MAX_N, Array, column_type, first_where
 from gpuqueens.core.errors import InputError
+from gpuqueens.formats.containers import npy_header
 from gpuqueens.formats.decoding import named
 from gpuqueens.formats.model import Reading, Request
 from gpuqueens.formats.tables import counts_up
@@ -32,9 +33,7 @@ class NpyStream:
     def __init__(self, head: bytes, stream: BinaryIO, name: str, request: Request) -> None:
         """`head` is what has been read of the stream. Raises ValueError if that is not the start of such an array."""
         header = io.BytesIO(head)
-        version = np.lib.format.read_magic(header)
-        read = np.lib.format.read_array_header_1_0 if version == (1, 0) else np.lib.format.read_array_header_2_0
-        self._shape, by_columns, self._type = read(header)
+        self._shape, by_columns, self._type = npy_header(header)
         self._unread = header.read()
         self._stream, self._name, self._seekable = stream, name, stream.seekable()
         self._origin = stream.tell() - len(self._unread) if self._seekable else 0
@@ -47,8 +46,8 @@ class NpyStream:
         formats = ("auto", "boards") if self.many else ("auto", "list")
         if request.format not in formats or (by_columns and self.count > 1) or not 4 <= self.n <= MAX_N:
             raise ValueError("it is not a board a line")
-        if not first.size or not first.max() > 1 or (self.count == 2 and counts_up(first[:64].astype(np.int64))):
-            raise ValueError("it may be a 0/1 matrix, or rows and columns")
+        if len(np.unique(first)) <= 3 or (self.count == 2 and counts_up(first[:64].astype(np.int64))):
+            raise ValueError("it may hold squares, or rows and columns")
         self.base, self._base_given = request.base or 0, request.base is not None
         self._base_known, self._next = self._base_given, 0
 

@@ -1,9 +1,11 @@
-"""Reads problems: parameter files, facts, JSON, grids and partly filled lists."""
+"""Reads problems. Keys, from JSON or a parameter file, and facts are read here; a grid or a list is read as a board is."""
 
 import contextlib
 import json
 import os
 import re
+from collections import defaultdict
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,37 +13,48 @@ from gpuqueens.core.arguments import board_size, path_of
 from gpuqueens.core.arrays import Array
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.problem import Problem, constraints
-from gpuqueens.formats.decoding import decode, named, simplify
-from gpuqueens.formats.grids import find_drawing
-from gpuqueens.formats.tokens import Span, Tokens, quote, tokenize, uncommented
+from gpuqueens.formats import containers
+from gpuqueens.formats.model import NoBoard, Reading, Request
+from gpuqueens.formats.reading import Contents, open_contents, read_contents, reading_of, require_field
+from gpuqueens.formats.tables import BLANK, read_array
+from gpuqueens.formats.text import Text, plain_text, quote
 
-_KEYS = "n, base, queens, blocked, excluded_sums, excluded_differences, blocks, init, diags, numdiags, m, row, col, q"
-_PAIR_FACTS, _SIZE_FACTS = ("queen(", "q(", "block(", "blocked("), ("board(", "size(", "n(", "num(", "row(", "col(")
-_STATEMENT = re.compile(rb'(?i)\bletting\s++(\w++)\s*+(?:=|be\b)|\b([a-z_]\w*+)(?:\s*+=|(?=\( *+-?\d))|"([^"]*+)"\s*+:')
-_TWO, _ENTRY = rb"\s*+-?0\s*+,\s*+-?0\s*+,?\s*+", rb"-?0|_|<>|null|None"
-_PAIRS = rb"\[\|(?:%s(?:\|(?!\]))?)*+|\(\s*+\[(?:%s)*+|\[(?:\s*+\[%s\]\s*+,?)*+" % (_TWO, _TWO, _TWO)  # or array2d's
-_VALUES = (  # by width: what is expected, and a pattern that goes as far as it is met, with a group if it is complete
-    ("a whole number", rb"(-?0$)"),
-    ("a list of whole numbers", rb"\(?\s*+\[(?:\s*+-?0\s*+(?:,|(?=\])))*+(\s*+\]\s*+\)?$)?"),
-    ("a pair such as [1, 2]", rb"(?:%s)(\s*+\|?\]\s*+\)?$)?" % _PAIRS),
+_CONSTRAINT_KEYS = ["queens", "blocked", "excluded_sums", "excluded_differences", "blocks", "init", "diags", "row", "col", "q"]
+_KEYS = ["n", "base", *_CONSTRAINT_KEYS, "numdiags", "m"]
+_SQUARE_FACTS = {"queen": "queens", "q": "queens", "block": "blocked", "blocked": "blocked"}
+_SIZE_FACTS = ("board", "size", "n", "num", "row", "col")
+_STATEMENT = re.compile(r"(?i)\bletting\s++(\w++)\s*+(?:=|be\b)|\b([a-z_]\w*+)\s*+=|\b(?!array\dd)([a-z_]\w*+)(?=\( *+-?\d)")
+_FACT = re.compile(r"\( *+(?:(-?\d++) *+,|\d++\.\.)? *+(-?\d++) *+\)[\s.]*+")
+_STATES_A_PROBLEM = re.compile(
+    r'(?i)\b(?:(?:init|block(?:s|ed)|diags|excluded_\w+)"?\s*+(?:[=:]|be)\s*+[\[(]|block\w*+\(\d|m = \d+;\srow)'
 )
-_LIST = re.compile(rb"[\s(]*+(\[)?(?:\s*+(?:%s)\s*+[,;]?)++\s*+(?(1)\])[\s);]*+" % _ENTRY)
-_ONE_LIST = rb"(?:.*?[a-z]{3}.*+|\n)*+[ \t]*+(?:\[(?=.*0)[\s0_,]++\]|0[ \t0,;]++)\s*+"  # below any title
-_TELLING = rb'(?i)\b(?:(?:init|block(?:s|ed)|diags|excluded_\w+)"?\s*+(?:[=:]|be)\s*+[\[(]|block\w*+\(0|m = 0;\srow)'
 
 
-def load_problem(path: str | os.PathLike[str], *, n: int | None = None, first_diagonals: int | None = None) -> Problem:
+class _Key(NamedTuple):
+    value: Any
+    line: int
+
+
+def load_problem(
+    path: str | os.PathLike[str], *, n: int | None = None, first_diagonals: int | None = None, field: str | None = None
+) -> Problem:
     """Reads a CSPLib or MiniZinc file, ASP facts, JSON, a grid or a partly filled list, whatever the file's name.
 
     Args:
         n: the size expected. It is needed only if the file gives none.
         first_diagonals: keep only this many of a CSPLib file's excluded diagonals.
+        field: the field of a record that holds the problem, if several could.
 
     Raises:
         InputError: the file is unreadable or wrong. The message names the place.
     """
-    with named(name := path_of(path)), open(0 if name == "-" else name, "rb", closefd=name != "-") as file:
-        return _parse(simplify(decode(file.read())), n, first_diagonals)
+    return read_problem_file(path_of(path), Request(field=field, n=n), first_diagonals)[0]
+
+
+def read_problem_file(name: str, request: Request, first_diagonals: int | None) -> tuple[Problem, str | None]:
+    """The problem, and its `Reading.layout` if it is drawn."""
+    with reading_of(name), open(0 if name == "-" else name, "rb", closefd=name != "-") as file:
+        return _parse(open_contents(file), request, first_diagonals)
 
 
 def problem_json(problem: Problem) -> bytes:
@@ -50,165 +63,206 @@ def problem_json(problem: Problem) -> bytes:
     return json.dumps({"n": problem.n, "base": 0, **lists}, separators=(",", ":")).encode() + b"\n"
 
 
-def meant_problem(tokens: Tokens) -> Problem | None:
-    """The problem in a file that may hold boards instead. Queens that attack, or lack just one, are a board."""
-    if any(tokens.find(re.compile(_TELLING))):
-        return _parse(tokens.text)
-    unfilled = any(tokens.find(re.compile(rb"[\[,] ?(?:-0|_) ?[,\]]")))
-    with contextlib.suppress(InputError):
-        if unfilled or len(tokens.values) < 1 << 17:
-            n, queens, blocked = (problem := _parse(tokens.text)).n, problem.queens, problem.blocked
-            if len(blocked):  # an X in every row is a queen, and an X in every other square is an empty one
-                crosses = not len(queens) and len(set(blocked[:, 0].tolist())) == len(blocked) == n
-                return None if crosses or len(queens) + len(blocked) == n * n else problem
-            lines = [set((queens @ slope).tolist()) for slope in ((1, 0), (0, 1), (1, 1), (1, -1))]
-            full = len(tokens.values) <= n + 1 and re.search(rb"0[\s,;]++0[\s,;]++0", tokens.shape)  # zeros or not
-            sparse = 0 < len(queens) < n and (n - 1 in lines[1] or 2 * len(queens) < n) if full else len(queens) < n - 1
-            return problem if unfilled or (min(map(len, lines)) == len(queens) and sparse) else None
-    return None
+def boards_or_problem(contents: Contents, request: Request) -> Reading | Problem:
+    """For a file that may hold either. Queens that attack, or lack just one, are a board."""
+    if isinstance(contents, str) and any(Text(contents).find(_STATES_A_PROBLEM)):
+        return _parse(contents, request)[0]
+    failure = boards = None
+    try:
+        boards = read_contents(contents, request)
+    except InputError as error:
+        failure = error
+    has_puzzle = isinstance(contents, str) and '"puzzle"' in contents[: 1 << 16] and request.field is None
+    if boards is None or has_puzzle or (boards.count == 1 and boards.n < 1 << 17 and not boards.is_valid()):
+        with contextlib.suppress(InputError):
+            problem = _parse(contents, request)[0]
+            if boards is None or has_puzzle or _is_unfinished(problem, boards):
+                return problem
+    if boards is None:
+        raise failure or AssertionError()
+    return boards
 
 
-def _parse(text: bytes, expected: int | None = None, first_diagonals: int | None = None) -> Problem:
-    fields = _Fields(tokenize(re.sub(rb"#const |(?:\$|```|#).*+", b"", bytes(uncommented(text)))))
-    sizes = {len(fields.drawn), *(size for size, _ in fields.lists)} - {0} | set(fields.numbers("n", 0).tolist())
-    for name in fields.spans.keys() & _SIZE_FACTS:  # `row(1..8).`, or `row(1).` up to `row(8).`
-        given = set(fields.numbers(name, 1).tolist())
-        sizes |= {max(given)} if len(fields.spans[name]) == 1 or len(given) == max(given) else given
+def _is_unfinished(problem: Problem, board: Reading) -> bool:
+    """Whether a file that reads both as this problem and as this invalid board is meant as the problem."""
+    n, queens, blocked = problem.n, problem.queens, problem.blocked
+    if len(blocked):  # an X in every row is a queen, and an X in every other square is an empty one
+        return board.loose is not None and len(queens) + len(blocked) < n * n
+    lines = [set((queens @ slope).tolist()) for slope in ((1, 0), (0, 1), (1, 1), (1, -1))]
+    sparse = len(queens) < n - 1 if board.loose is not None else 0 < 2 * len(queens) < n
+    return sparse and min(map(len, lines)) == len(queens)
+
+
+def _parse(contents: Contents, request: Request, first_diagonals: int | None = None) -> tuple[Problem, str | None]:
+    n, field = request.n, request.field
+    keys = (_json_keys(contents, field) or (field is None and _statements(contents))) if isinstance(contents, str) else None
+    if keys:
+        return _from_keys(*keys, n, first_diagonals), None
+    if first_diagonals is not None:
+        raise InputError("--first-diagonals is for a CSPLib file with a list `diags`, and this has none")
+    try:
+        reading = read_contents(contents, request._replace(purpose="problem"))
+    except NoBoard:
+        raise InputError("found no problem: expected `n = 8`, facts, JSON, a grid of Q, x and ., or a list") from None
+    require_field(reading, field)
+    if reading.count > 1:
+        raise InputError(f"this holds {reading.count} problems of n = {reading.n}; give just one, such as one line")
+    if n not in (None, reading.n):
+        raise InputError(f"the file's n is {reading.n}, which disagrees with n = {n}")
+    blocked = () if reading.blocked is None else reading.blocked
+    return Problem(reading.n, queens=np.column_stack(reading.queens()[1:]), blocked=blocked), reading.layout
+
+
+def _json_keys(chars: str, field: str | None) -> tuple[dict[str, _Key], bool] | None:
+    """The keys of a JSON object that states a problem, and True. None if it is a record that holds one in a field."""
+    records = containers.json_records(chars)[0]
+    if not records and re.match(r'\s*+\{\s*+"', chars):
+        try:
+            json.loads(chars)
+        except (ValueError, RecursionError) as error:
+            raise containers.not_json(error) from None
+    if len(records) != 1 or not isinstance(record := records[0][1], dict):
+        return None
+    inner = record.get(field or "problem")
+    record = inner if isinstance(inner, dict) else record if field is None else {}
+    stated = {key.lower() for key, value in record.items() if not isinstance(value, str)} & set(_CONSTRAINT_KEYS)
+    if not record or (not stated and any(isinstance(value, str | list | dict) and value for value in record.values())):
+        return None
+    return {key.lower(): _Key(value, records[0][0]) for key, value in record.items()}, True
+
+
+def _statements(chars: str) -> tuple[dict[str, _Key], bool] | None:
+    """The assignments and facts of a text, each of which reaches up to the next, and False. None for a grid or a list."""
+    if re.match(r"\s*+\[", chars):
+        return None
+    text = Text(re.sub(r"#const |(?:\$|```).*+", "", plain_text(chars).chars)).uncommented()
+    matches = list(_STATEMENT.finditer(text.chars))
+    ends = [*(match.start() for match in matches[1:]), len(text.chars)]
+    values = [text.chars[match.end() : end].strip(" \t\n;,") for match, end in zip(matches, ends, strict=False)]
+    names = [match[match.lastindex or 0].lower() for match in matches]
+    has_lists = any(value.startswith(("[", "(")) for value in values)
+    if not any(name in ((*_SQUARE_FACTS, *_SIZE_FACTS) if match[3] else _KEYS) for match, name in zip(matches, names, strict=True)):
+        return None
+    if not has_lists and (len(set(names)) > 1 or any("\n" in value for value in values)):
+        return None  # its title may say `n = 8`
+    if re.search(r"[\[\]]", text.chars[: matches[0].start()]):
+        raise text.error(text.chars.index("["), "this list has no name")
+    keys, facts, line, done = {}, defaultdict(list), 1, 0
+    for match, name, value in zip(matches, names, values, strict=True):
+        line, done = line + text.chars.count("\n", done, match.start()), match.start()
+        if match[3]:
+            fact = _FACT.fullmatch(value)
+            if not fact or name not in (_SQUARE_FACTS if fact[1] else _SIZE_FACTS):
+                cause = "is not a fact such as board(8), queen(1,2) or block(1,2)"
+                raise InputError(f"line {line}: {quote(name + value)} {cause}")
+            facts[_SQUARE_FACTS[name] if fact[1] else name].append([int(each) for each in fact.groups() if each])
+        elif name in keys:
+            raise InputError(f"line {line}: {name} is set twice")
+        else:
+            keys[name] = _Key(_value(value, f"line {line}, {name}"), line)
+    sizes = {keys["n"].value} if isinstance(keys.get("n", _Key(None, 0)).value, int) else set()
+    for name, given in facts.items():  # `row(1..8).`, or `row(1).` up to `row(8).`
+        if name in _SIZE_FACTS:
+            numbers = {number for (number,) in given}
+            sizes |= {max(numbers)} if len(numbers) == max(numbers) else numbers
+        else:
+            keys[f"{name} facts"] = _Key(given, 0)
+    if len(sizes) > 1:
+        raise InputError(f"the file gives two sizes, {min(sizes)} and {max(sizes)}")
+    return keys | {"n": _Key(size, 1) for size in sizes if "n" not in keys}, False
+
+
+def _value(chars: str, place: str) -> Any:
+    """The value of an assignment in MiniZinc or Essence, which differs little from JSON."""
+    as_json = re.sub(r"\s*+,\s*+(?=[\]|])", "", re.sub(r"\b_\b|<>|\bNone\b", "null", chars.rstrip(". \n")))
+    as_json = re.sub(r"\[\|\s*+\|\]", "[]", as_json).replace("[|", "[[").replace("|]", "]]").replace("|", "],[")
+    try:
+        return json.loads(as_json.removeprefix("(").removesuffix(")"))
+    except (ValueError, RecursionError):
+        cause = "never closes" if chars.count("[") > chars.count("]") else "is not a whole number or a list of them"
+        raise InputError(f"{place}: {quote(chars)} {cause}") from None
+
+
+def _from_keys(keys: dict[str, _Key], is_json: bool, expected: int | None, first_diagonals: int | None) -> Problem:
+    for name in (name for name in keys if name not in _KEYS and not name.endswith(" facts")):
+        raise InputError(f"line {keys[name].line}: unknown key {name[:40]!r}; the keys are {', '.join(_KEYS)}")
+    presets = [_presets(keys.pop(name), name, keys, is_json) for name in ("q", "queens") if _is_flat(keys.get(name))]
+    sizes = {*_numbers(keys, "n", 0).tolist(), *(reading.n for reading in presets)}
     if len(sizes) > 1:
         raise InputError(f"the file gives two sizes, {min(sizes)} and {max(sizes)}")
     if not sizes and expected is None:
         raise InputError("the file gives no n; add it, or give N")
     if expected not in (None, n := board_size(sizes.pop() if sizes else expected)):
         raise InputError(f"the file's n is {n}, which disagrees with n = {expected}")
-    usual = int(not (fields.json and "blocks" in fields.spans))  # PyCSP3 counts from 0
-    if not (usual or "base" in fields.spans) and any(map(fields.spans.get, ("queens", "blocked", "excluded_sums"))):
+    usual = int(not (is_json and "blocks" in keys))  # PyCSP3 counts from 0
+    if not usual and "base" not in keys and keys.keys() & {"queens", "blocked", "excluded_sums"}:
         raise InputError('"blocks" counts from 0 and the other keys from 1; say which is meant, with "base": 0 or 1')
-    if (base := next(iter(fields.numbers("base", 0).tolist()), usual)) not in (0, 1):
+    if (base := next(iter(_numbers(keys, "base", 0).tolist()), usual)) not in (0, 1):
         raise InputError(f"base must be 0 or 1, not {base}")
 
     def listed(name: str, width: int, first: int = base, low: int = 0, high: int | Array = n - 1) -> Array:
-        values = fields.numbers(name, width).reshape(-1, width) - first
+        values = _numbers(keys, name, width).reshape(-1, width) - first
         for index in np.flatnonzero(((values < low) | (values > high)).any(1))[:1].tolist():
-            span = f": use {low + first} to {high + first}" * isinstance(high, int)
+            span = f": use {low + first} to {high + first}" if isinstance(high, int) else ""
             value = (values[index] + first).squeeze().tolist()
-            raise InputError(f"{fields.place(name, width, index)}: {value} is off a board of n = {n}{span}")
+            raise InputError(f"{_place(keys, name, index)}: {value} is off a board of n = {n}{span}")
         return values
 
     row, col, diagonals = listed("row", 1), listed("col", 1), listed("diags", 2, 0, 0, np.array([2 * n - 2, 1]))
     for key, name, length in (("numdiags", "diags", len(diagonals)), ("m", "row", len(row))):
-        if (count := fields.numbers(key, 0).tolist()) not in ([], [length]):
+        if (count := _numbers(keys, key, 0).tolist()) not in ([], [length]):
             raise InputError(f"{key} is {count[0]}, but {name} lists {length}")
     if len(row) != len(col):
         raise InputError(f"row lists {len(row)} squares, but col lists {len(col)}")
-    if first_diagonals is not None and "diags" not in fields.spans:
+    if first_diagonals is not None and "diags" not in keys:
         raise InputError("--first-diagonals is for a CSPLib file with a list `diags`, and this has none")
     if not 0 <= (first_diagonals or 0) <= len(diagonals):
         raise InputError(f"--first-diagonals is {first_diagonals}, but diags lists {len(diagonals)}")
     lines, kinds = diagonals[:first_diagonals].T
-    queens = [listed("init", 2, 0), *(listed(name, 2) for name in ("queens", "q", *_PAIR_FACTS[:2]))]
-    blocked = [np.hstack([row, col]), *(listed(name, 2) for name in ("blocks", "blocked", *_PAIR_FACTS[2:]))]
+    queens = [listed("init", 2, 0), *(listed(name, 2) for name in ("queens", "q", "queens facts"))]
+    blocked = [np.hstack([row, col]), *(listed(name, 2) for name in ("blocks", "blocked", "blocked facts"))]
     return Problem(
         n,
-        queens=np.vstack([*queens, *(part for _, part in fields.lists), np.argwhere(np.isin(fields.drawn, [*b"Q1"]))]),
-        blocked=np.vstack([*blocked, np.argwhere(np.isin(fields.drawn, [*b"X*"]))]),
+        queens=np.vstack([*queens, *(np.column_stack(reading.queens()[1:]) for reading in presets)]),
+        blocked=np.vstack(blocked),
         excluded_sums=np.append(lines[kinds == 1], listed("excluded_sums", 1, 2 * base, 0, 2 * n - 2)),
         excluded_differences=np.append(lines[kinds == 0] - (n - 1), listed("excluded_differences", 1, 0, 1 - n)),
     )
 
 
-class _Fields:
-    """A file's assignments, JSON keys and facts, each of which reaches up to the next; or its grid, or its list."""
-
-    def __init__(self, tokens: Tokens) -> None:
-        self.tokens, self.json, shape = tokens, tokens.text.lstrip().startswith(b"{"), tokens.shape
-        self.spans: dict[str, list[Span]] = {}  # a fact's name ends in a bracket
-        self.lists: list[tuple[int, Array]] = []  # partly filled: their lengths and queens
-        try:
-            json.loads(tokens.text if self.json else "{}")
-        except (RecursionError, ValueError) as error:
-            raise InputError(f"not JSON: {error}") from None
-        statements, end = list(_STATEMENT.finditer(shape)), len(shape)
-        plain = not self.json and not any(re.match(rb"\s*+[\[(]", shape[m.end() : m.end() + 99]) for m in statements)
-        self.drawn = _grid(tokens) if plain else np.empty((0, 0))
-        bare = re.search(rb"(?m)^[ \t]*+(?:[\[(]\s*+)?(?:%s)[\s,;]++(?:%s)" % (_ENTRY, _ENTRY), shape * plain)
-        if bare and not self.drawn.size:
-            self.lists.append(_presets(tokens, (end := bare.start(), len(shape)), None))
-        if not (statements or self.lists or self.drawn.size or self.json):
-            raise InputError("found no problem: expected `n = 8`, facts, JSON, a grid of Q, x and ., or a list")
-        if statements and not self.drawn.size and (title := re.search(rb"[\[\]]", shape[: statements[0].start()])):
-            raise tokens.error(title.start(), "this list has no name")
-        for match, stop in zip(statements, [*(match.start() for match in statements[1:]), end], strict=False):
-            name = match[match.lastindex or 0].lower().decode(errors="replace") + "(" * (match[0] == match[2])
-            stop = shape.find(b"\n", match.end()) if self.drawn.size else stop
-            if name == "n" or not self.drawn.size:  # a grid's title may say anything else
-                self._add(name, match.end(), match.end() + len(shape[match.end() : stop].rstrip(b";,.} \t\n")))
-
-    def _add(self, name: str, start: int, end: int) -> None:
-        tokens, fact = self.tokens, name.endswith("(")
-        form = rb"\(%s\)" % _TWO if name in _PAIR_FACTS else rb"\( *+(?:0\.\.)?0 *+\)" * (name in _SIZE_FACTS)
-        if fact and not re.fullmatch(form, tokens.shape[start:end]):
-            text = quote(name[:-1].encode() + tokens.spell(start, end))
-            raise tokens.error(start, f"{text} is not a fact such as board(8), queen(1,2) or block(1,2)")
-        if not fact and (name in self.spans or name not in _KEYS.split(", ")):
-            cause = f"{name} is set twice" if name in self.spans else f"unknown key {name!r}; the keys are {_KEYS}"
-            raise tokens.error(start, cause)
-        spans = self.spans.setdefault(name, [])
-        if name in ("q", "queens") and _LIST.fullmatch(tokens.shape, start, end):
-            self.lists.append(_presets(tokens, (start, end), None if self.json else 1))
-        else:
-            spans.append((start, end))
-
-    def place(self, name: str, width: int, index: int, line: str = "") -> str:
-        line = line or self.tokens.only(self.spans[name]).where(index * width).partition(",")[0]
-        return f"{line}, {name.rstrip('(')}" + f"[{index}]" * (self.json and width > 0)
-
-    def numbers(self, name: str, width: int) -> Array:
-        """All in a number (width 0), a list (1) or pairs (2)."""
-        tokens, (kind, pattern) = self.tokens, _VALUES[width]
-        for start, end in self.spans.get(name, []) if name[-1] != "(" else ():
-            if not (good := re.compile(rb"\s*+(?:%s)" % pattern).match(tokens.shape, start, end)) or not good[1]:
-                at = end - len(tokens.shape[good.end() if good else start : end].lstrip())
-                cause = f"{quote(tokens.spell(at, end))} is not {kind}" if at < end else "the value never closes"
-                place = self.place(name, width, tokens.count(start, at) // max(1, width), f"line {tokens.line(at)}")
-                raise InputError(f"{place}: {cause}")
-        return tokens.only(self.spans.get(name, [])).signed()
+def _is_flat(key: _Key | None) -> bool:
+    return key is not None and isinstance(key.value, list) and bool(key.value) and not isinstance(key.value[0], list)
 
 
-def _grid(tokens: Tokens) -> Array:
-    """Its squares, or none."""
-    listed = b"-0" in tokens.shape or re.fullmatch(_ONE_LIST, tokens.shape)
-    text = tokens.text if tokens.text.strip(b",;\t\n") else re.sub(rb"(?m)[,;\t]|(?<=.)$", b".", tokens.text)  # blank
-    if listed or not (drawing := find_drawing(text, True, b"QX*1")):
-        return np.empty((0, 0))
-    squares, _, lines, _ = drawing
-    if len(squares) != (n := squares.shape[1]) or (n == 1 and len(tokens.text.strip(b"\n")) > 1):
-        cause = f"goes on after {n} rows" if n > 1 else "has free squares that cannot be counted; draw each as a dot"
-        raise InputError(f"line {lines[min(n, len(lines) - 1)]}: the grid {cause}")
-    for line, header in enumerate(tokens.text.lower().split(b"\n")[: lines[0] - 1], 1):
-        labels = re.findall(rb"\w++", header)
-        runs = [b"%d" % label for label in range(1, len(labels) + 1)], [b"%c" % label for label in range(97, 123)]
-        if n != len(labels) > 2 and any(labels == run[: len(labels)] for run in runs):
-            raise InputError(f"line {line}: {len(labels)} columns are labelled, but the grid has {n} rows")
-    for row, column in np.argwhere(~np.isin(squares, list(b"QX*._-0" + b"1" * (ord("Q") not in squares))))[:1]:
-        stray = chr(squares[row, column]).lower()
-        raise InputError(f"line {lines[row]}: {stray!r} is not a square; use Q (preset), x (blocked) or . (free)")
-    return squares
+def _presets(key: _Key, name: str, keys: dict[str, _Key], is_json: bool) -> Reading:
+    """A partly filled list of columns. MiniZinc's is 1-based."""
+    filled = {name: key._replace(value=[BLANK if value is None else value for value in key.value])}
+    values = _numbers(filled, name, 1)
+    stated = next(iter(_numbers(keys, "base", 0).tolist()), None)
+    base = 1 if not is_json and not (-1 in values or (0 in values and BLANK in values)) else stated
+    request = Request("auto" if is_json else "list", base, n=next(iter(_numbers(keys, "n", 0).tolist()), None), purpose="problem")
+    return read_array(values, lambda index: _place(filled, name, index), request)
 
 
-def _presets(tokens: Tokens, span: Span, usual_base: int | None) -> tuple[int, Array]:
-    """The length and the 0-based queens of a list whose empty rows hold -1, 0 or a blank such as `_`."""
-    listed = tokens.only([span])
-    if not _LIST.fullmatch(listed.shape) or re.match(rb"\s*+-?\d[ \t,;]++-?\d.*+\s++-?\d", listed.shape):
-        raise tokens.error(span[0], "expected one list of whole numbers, with -1 or _ for an empty row")
-    entries, values = np.array(re.findall(_ENTRY, listed.shape)), listed.signed()
-    n, rows = len(entries), np.flatnonzero(np.isin(entries, [b"0", b"-0"]))
-    empty = 0 if len(rows) == n and -1 not in values and (np.count_nonzero(values == 0) > 1 or n in values) else -1
-    if len(rows) == n and empty and 0 in values and -1 not in values:
-        raise tokens.error(span[0], "the 0 could be a column or an empty row; count from 0, with -1 for an empty row")
-    base = 1 if not empty else 0 if -1 in values or 0 in values else 1 if n in values or not rows.size else usual_base
-    if base is None:
-        raise tokens.error(span[0], "these columns could count from 0 or from 1; mark empty rows with -1, or with 0")
-    for index in np.flatnonzero((values != empty) & ((values < base) | (values >= n + base)))[:1].tolist():
-        cause = f"{values[index]} is off a board of n = {n}: use {base} to {n - 1 + base}"
-        raise InputError(f"{listed.where(index)}: {cause}")
-    return n, np.column_stack([rows, values - base])[values != empty]
+def _place(keys: dict[str, _Key], name: str, index: int) -> str:
+    return f"line {keys[name].line}, {name}[{index}]" if keys[name].line else f"the {name}"
+
+
+def _numbers(keys: dict[str, _Key], name: str, width: int) -> Array:
+    """All in a number (width 0), a list (1) or a list of pairs (2), which MiniZinc may give flat."""
+    if name not in keys:
+        return np.empty(0, np.int64)
+    value = keys[name].value
+    if width == 2 and _is_flat(keys[name]) and len(value) % 2 == 0:
+        value = [value[at : at + 2] for at in range(0, len(value), 2)]
+    if not isinstance(value, list) if width else not _is_whole(value):
+        raise InputError(f"line {keys[name].line}, {name}: {quote(json.dumps(value))} is not a {'list' if width else 'whole number'}")
+    for index, each in enumerate(value if width else ()):
+        if not (_is_whole(each) if width == 1 else isinstance(each, list) and len(each) == 2 and all(map(_is_whole, each))):
+            kind = "a whole number" if width == 1 else "a pair such as [1, 2]"
+            raise InputError(f"{_place(keys, name, index)}: {quote(json.dumps(each))} is not {kind}")
+    return np.array(value, np.int64).ravel()
+
+
+def _is_whole(value: Any) -> bool:
+    return type(value) in (int, float) and abs(value) < 2**53 and value == int(value)

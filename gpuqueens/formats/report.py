@@ -1,6 +1,5 @@
 """Checks every board that was read from a file."""
 
-import contextlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -11,10 +10,9 @@ from gpuqueens.check import fingerprint
 from gpuqueens.check.conflicts import EXAMPLES, KINDS, batch_totals, board_conflicts, loose_conflicts
 from gpuqueens.check.constraints import obeys
 from gpuqueens.check.large import EachBand, LargeBoard, examine
-from gpuqueens.check.validity import Verifier, valid_boards
+from gpuqueens.check.validity import Verifier
 from gpuqueens.check.verdict import Verdict
 from gpuqueens.core.arrays import Array, Tick, no_tick
-from gpuqueens.core.errors import InputError
 from gpuqueens.core.problem import Problem
 from gpuqueens.formats.model import LooseQueens, Reading
 from gpuqueens.formats.npy_stream import NpyStream
@@ -81,10 +79,8 @@ def check(
         tick(done / len(rest))
         part = rest[done : done + group]
         totals.update(board_conflicts(columns[part[0]])[0] if n > _BATCH else batch_totals(columns[part]))
-    # A board may have failed for a constraint alone, which is no reason to doubt the reading.
-    notes = doubts(reading, None if bad.size else True)
     return FileVerdict(
-        reading, bad, dict(totals), faults, notes, fingerprint.total(terms) if reading.loose is None else None
+        reading, bad, dict(totals), faults, reading.notes, fingerprint.total(terms) if reading.loose is None else None
     )
 
 
@@ -142,17 +138,3 @@ def _fault(reading: Reading, index: int, tick: Tick) -> Fault:
         by_kind, attacks = board_conflicts(board, tick)
         queens, empty = n, []
     return Fault(index, Verdict(False, n, sum(by_kind.values()), by_kind, attacks), queens, tuple(empty))
-
-
-def _all_valid(reading: Reading) -> bool:
-    return reading.loose is None and bool(valid_boards(reading.columns).all())
-
-
-def doubts(reading: Reading, valid: bool | None = None) -> tuple[str, ...]:
-    """What the reader left out, and every other reading that gives another verdict than `valid`."""
-    notes, valid = list(reading.notes), _all_valid(reading) if valid is None and reading.rivals else valid
-    for rival in reading.rivals:
-        with contextlib.suppress(InputError):  # it cannot be read that way after all
-            if not (valid and rival.remote) and _all_valid(other := rival.read()) != valid:
-                notes.append(f"read another way ({other}), this is {'in' * bool(valid)}valid; {rival.advice}")
-    return tuple(notes)

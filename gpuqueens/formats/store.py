@@ -12,18 +12,18 @@ from gpuqueens.core.arguments import first_number, path_of
 from gpuqueens.core.arrays import Boards, column_type
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.problem import Problem
+from gpuqueens.formats.decoding import named
 from gpuqueens.formats.files import AtomicFile
 from gpuqueens.formats.problems import problem_json
-from gpuqueens.formats.reading import read_file
-from gpuqueens.formats.report import doubts
+from gpuqueens.formats.reading import read_file, require_field
 from gpuqueens.formats.writing import BoardWriter, choose_format, misleading_suffix
 
 
-def load_file(path: str, format: str, base: int | None) -> Boards:
+def load_file(path: str, format: str, base: int | None, field: str | None) -> Boards:
     """`gpuqueens.load`, for a file."""
-    reading = read_file(path, format=format, base=None if base is None else first_number(base))
-    for note in doubts(reading):
-        warnings.warn(f"{path}: {note}", stacklevel=3)
+    reading = read_file(path, format=format, base=None if base is None else first_number(base), field=field)
+    with named(path):
+        require_field(reading, field)
     if reading.loose is not None:
         raise InputError(
             f"{path}: some row ({reading}) has no queen or several, so this is not one column "

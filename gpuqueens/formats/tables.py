@@ -1,35 +1,33 @@
-"""What a table of whole numbers means: a list, a 0/1 matrix, pairs, or one board a line, perhaps numbered."""
+"""What an array of numbers means: n² squares, a list of columns, (row, column) pairs, or one board a line.
 
+Text, .npy files and the fields of records all end here. The likeliest reading is taken. If that is invalid while
+another likely one is a solution, there is no verdict.
+"""
+
+import contextlib
 import functools
 import math
-import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gpuqueens.check.validity import valid_boards
-from gpuqueens.core.arrays import MAX_NARROW_N, Array, first_where, pieces
+from gpuqueens.core.arrays import MAX_N, MAX_NARROW_N, Array, first_where, pieces
 from gpuqueens.core.errors import InputError
-from gpuqueens.formats.model import MAX_GRID, Reading, Request, Rival, Where, from_squares, noted
-from gpuqueens.formats.tokens import NEWLINE, TITLE, TWO_CLOSED
+from gpuqueens.formats.model import LEAST_MEANT, MAX_GRID, Reading, Request, Where, from_queens, in_doubt
+from gpuqueens.formats.text import WHOLE_WITHIN
 
-LABELLED = b":"  # the header of lines whose labels have ended, so that no serial number can follow
-_INDEX_NAME = re.compile(rb'(?i) *+(?:"")?[,;\t]|[\s"|]*+(?:no|nr|id|idx|index|unnamed)\b(\.|  |[": 0]*+[,;|\t])?')
+BLANK = -(2**31)  # an empty row of a problem that is written `_` or null, and so tells nothing of the base
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """A 2-D array of integers, and what its file's layout says about it."""
+    """A 2-D array of numbers."""
 
     values: Array
     where: Where
-    binary: bool = False  # from a .npy
-    listed: bool = False  # laid out as we write many boards
-    gaps: Array | None = None  # the flags of each line's first number
-    header: bytes | None = None  # the words above text with no brackets, whose rows and columns may be numbered
-    commas: bool = False
-    paired: int = 0  # two lines are the rows and the columns (1), or the columns and the rows (-1)
-    subscripts: bool = False  # the first of two columns is an index, which need not count from the second's base
+    binary: bool = False  # from an array, which is 0-based unless it shows otherwise
+    bracketed: bool = False  # each line is closed off, as in an array
 
     @functools.cached_property
     def extent(self) -> tuple[int, int]:
@@ -38,182 +36,271 @@ class Table:
         ends = [int(end) for piece in pieces(flat.size, 1 << 18) for end in (flat[piece].min(), flat[piece].max())]
         return min(ends), max(ends)
 
+    @functools.cached_property
+    def has_two_values(self) -> bool:
+        """Whether it holds at most two different values, as squares do."""
+        (low, high), flat = self.extent, self.values.ravel("K")
+        return high - low < 2 or all(((flat[at] == low) | (flat[at] == high)).all() for at in pieces(flat.size))
+
     def part(self, top: int, left: int) -> "Table":
         """Without its first lines and columns."""
         values, skipped, where = self.values[top:, left:], top * self.values.shape[1] + left, self.where
-        return replace(self, values=values, where=lambda i: where(i + skipped + i // values.shape[1] * left), gaps=None)
+        return replace(self, values=values, where=lambda i: where(i + skipped + i // values.shape[1] * left))
+
+    def error(self, index: int, cause: str) -> InputError:
+        return InputError(f"{self.where(index)}: {cause}")
 
 
 def counts_up(values: Array) -> bool:
     """Whether these are 0, 1, 2, ... or 1, 2, 3, ..."""
-    return bool(values[0] < 2 and values[-1] == values[0] + len(values) - 1 and (np.diff(values) == 1).all())
+    return bool(values[0] in (0, 1) and (np.diff(values.astype(np.int64)) == 1).all())
+
+
+def whole_numbers(values: Array, where: Where, request: Request) -> Array:
+    if values.dtype.kind != "f":
+        return values.view(np.uint8) if values.dtype.kind == "b" else values
+    with np.errstate(invalid="ignore"):
+        nearest = np.rint(values)
+        whole = (np.abs(values - nearest) <= WHOLE_WITHIN) & (np.abs(values) <= np.float64(MAX_N))
+    if not whole.all() and request.purpose != "answers":
+        value = float(values.flat[index := int(whole.argmin())])
+        raise InputError(f"{where(index)}: {value:g} is {'off any board' if abs(value) > MAX_N else 'not a whole number'}")
+    return np.where(whole, nearest, -1).astype(np.int64)
+
+
+def read_array(values: Array, where: Where, request: Request, binary: bool = False) -> Reading:
+    """An array of any shape: one line, many lines, a stack of matrices, or a stack of pairs."""
+    if request.format == "chess":
+        raise InputError("this holds numbers, not chess squares; leave out --input-format")
+    shape, values = values.shape, whole_numbers(values, where, request)
+    stacked = len(shape) == 3 and shape[2] in (shape[1], 2, 1)
+    if not (len(shape) in (1, 2) or stacked) or not values.size or shape[-1] > MAX_N:
+        raise InputError(f"an array of shape {shape} is not a board, boards or a stack of matrices")
+    table = Table(values.reshape(-1, shape[-1]), where, binary, bracketed=len(shape) > 1)
+    if stacked and shape[1] == shape[2] and (shape[2] != 2 or table.extent[1] < 2):
+        return _matrices(table, request, shape[2])
+    if stacked and shape[2] == 2:
+        boards = np.repeat(np.arange(shape[0]) + (not binary), shape[1])
+        return read_pairs(*table.values.T, boards, request, lambda index: where(2 * index))
+    reading = read_table(replace(table, values=values.reshape(shape[:2])) if stacked else table, request)
+    return replace(reading, many=True) if shape == (1, reading.n) else reading
 
 
 def read_table(table: Table, request: Request) -> Reading:
     if request.format != "auto":
         return _READERS[request.format](table, request)
-    if table.header not in (None, LABELLED) and (reading := _numbered(table, request)):
-        return reading
-    (first, *others), values, size = _formats(table), table.values, table.values.size
-    read = {name: functools.partial(read_table, table, request._replace(format=name)) for name in (first, *others)}
-    doubts: list[str | Rival] = [Rival(f"--input-format {name} reads it that way", read[name]) for name in others]
-    if first == "list" and "grid" in others and _is_flat(values.reshape(1, -1)):
-        doubts = ["this may be a 0/1 matrix on one line; --input-format grid reads it that way"]
-    elif first == "list" and table.header is not None and size > 4 and values[0, 0] in (size - 1, values.shape[1] - 1):
-        rest = Table(values.reshape(1, -1)[:, 1:], table.where)
-        advice = f"if the first number is {'the size' if values[0, 0] else 'a heading'}, remove it"
-        doubts.append(Rival(f"{advice}; if not, give --input-format list", lambda: read_table(rest, request)))
-        if values[0, 0] == 0 == rest.extent[0] and rest.extent[1] == size - 2:
-            doubts[-1] = f"the other numbers make a list of n = {size - 1}; {advice}"
-    return noted(read[first](), *doubts)
+    reading = _READERS[_likeliest(table, request)](table, request)
+    for advice, format, other in _rivals(table) if request.purpose == "boards" and not request.listed else ():
+        refuse_if_solution(reading, other, request._replace(format=format), advice)
+    return reading
 
 
-def _numbered(table: Table, request: Request) -> Reading | None:
-    """The reading, if the first line numbers the columns or the first column numbers the lines."""
-    values, (height, width) = table.values, table.values.shape
-    index, named, rest = values[:, 0], _INDEX_NAME.match(table.header or b""), replace(table.part(0, 1), header=None)
-    named = named if named and (named[1] or len(re.split(rb"[\s,;|]++", named.string)) >= width) else None  # no title
-    if width == 2 and named and counts_up(np.sort(index)):
-        return _pairs(replace(table, subscripts=True), request)
-    if width < 4 or (table.paired and height == 2):
-        return None
-    if width - height in (1, 2) and height > 3 and counts_up(np.sort(values[:, -1])) and values[:, 1:-1].max() < 2:
-        return read_table(replace(table, values=values[:, :-1]), request)  # a matrix, numbered on the right
-    if height > 1 and counts_up(values[0, 1:]) and table.header != b",":
-        if height > 3 and values[1:, 1:].max() < 2:
-            return read_table(table.part(1, 0), request)
-        if table.commas and not table.header and values[0, :2].tolist() == [0, 1]:
-            advice = "was taken as a header; if it is a board, give --input-format boards"
-            return noted(read_table(replace(table.part(1, 0), commas=False), request), f"{table.where(0)} {advice}")
-    if table.header != b"," and not ((named or height > 1) and (counts_up(index) or counts_up(index[::-1]))):
-        return None
-    low, high = rest.extent
-    if high < 2 and height == width - 1:
-        return read_table(rest, request._replace(base=int(index.min() > 0) if request.base is None else request.base))
-    if table.header == b"," or (low < 2 and (high - low == width - 2 or (named and high - low < width - 2))):
-        reading = read_table(rest, request)
-        if table.header != b"," and not named and height <= width:
-            reading = noted(reading, "the first column was taken as serial numbers; if not, give --input-format boards")
-        return replace(reading, labels=index) if reading.count == height else reading
-    return None
+def refuse_if_solution(reading: Reading, table: Table, request: Request, advice: str) -> None:
+    """Raises if the reading is invalid, and this other table is a solution."""
+    try:
+        other = read_table(table, request)
+    except InputError:
+        return
+    if (other.n >= LEAST_MEANT or other.count > 1) and other.is_valid() and not reading.is_valid():
+        raise in_doubt(table.where(0), reading, other, advice)
 
 
-def _formats(table: Table) -> list[str]:
-    """The readings that the table's shape allows, best first."""
+def _likeliest(table: Table, request: Request) -> str:
     (height, width), size, (low, high) = table.values.shape, table.values.size, table.extent
-    bits = low >= 0 and high <= 1
-    if width == 1 and (size == 1 or (bits and low == high)):
-        return ["list"] if size == 1 else ["boards"] if table.listed or table.binary else ["list", "boards"]
-    if bits and not table.binary and _is_flat(table.values) and (height > 1 or table.header is not None):
-        return ["grid"]
+    if request.listed:
+        return "grid" if _holds_squares(table, width, request) else "boards"
+    if width == 1 and low == high and table.bracketed and request.purpose != "problem":
+        return "boards"  # of n = 1
     if height == 1 or width == 1:
-        paired = size % 2 == 0 and high <= size // 2 and not table.binary
-        return ["list"] + ["grid"] * (bits and math.isqrt(size) ** 2 == size) + ["pairs"] * paired
-    if table.paired and height == 2 < width:
-        return ["pairs"]
-    listed = table.listed and high <= width - (low == 0) and not (bits and height == width > 2)
-    grid = bits and (height == width or (width > 2 and not table.binary))
-    first = "boards" if listed else "grid" if grid else "pairs" if width == 2 else "boards"
-    return [first] + ["pairs"] * (height == 2 < width) + ["list"] * (high >= size - 1)
+        return "grid" if _holds_squares(table, size, request) else "list"
+    bits = low >= 0 and high <= 1
+    if table.has_two_values and height % width == 0 and (bits or (width > 3 and low != high)):
+        return "grid" if width > 2 or height == 2 else "pairs"
+    if _holds_squares(table, width, request) or (bits and width > 2 and not table.binary):
+        return "grid"
+    return "pairs" if width == 2 else "boards"
 
 
-def _is_flat(bits: Array) -> bool:
-    """Whether each line is a whole 0/1 matrix, with about n ones in its n * n numbers."""
-    return bool(bits.shape[1] > 9 and round(np.count_nonzero(bits) / len(bits)) ** 2 == bits.shape[1])
+def _holds_squares(table: Table, length: int, request: Request) -> bool:
+    """Whether a line of this length is a whole board of squares. Raises if it is likely neither that nor a list."""
+    (low, high), side = table.extent, math.isqrt(length)
+    if length < 10 or request.n == length:
+        return False
+    if request.n:
+        return request.n**2 == length and table.has_two_values
+    if low == high:
+        if request.purpose == "problem" and side**2 == length and low >= 0:
+            raise table.error(0, f"these {length} values could be rows, or the squares of n = {side}; give N")
+        return False
+    if request.purpose == "problem" and (low < 0 or (low == 0 and high > 1) or side**2 != length):
+        marks = table.values[table.values > (-1 if low < 0 else 0)]
+        if len(np.unique(marks)) == len(marks):  # no two presets share a column
+            return False
+    if table.has_two_values and side**2 == length:
+        return True
+    if length > 15 and len(np.unique(table.values.ravel("K")[:4096])) <= 2 + (side**2 == length):
+        if len(tokens := np.unique(table.values)) <= 3 and request.purpose != "answers":
+            cause = f"{length} numbers that are all in {tokens.tolist()} are neither n² squares of two kinds nor likely"
+            raise table.error(0, f"{cause} a list of columns; if they are a list, give --input-format list")
+    return False
 
 
-def _lists(table: Table, request: Request) -> Reading:
+def _rivals(table: Table) -> Iterator[tuple[str, str, Table]]:
+    """The less likely readings that the table's shape allows, each with advice and its format."""
+    values, (height, width), size, (low, high) = table.values, table.values.shape, table.values.size, table.extent
+    choose = "give --input-format {} for the first, or --input-format {} for the second".format
+    if height == 1 or width == 1:
+        if size % 2 == 0 and high <= size // 2:
+            yield choose("list", "pairs"), "pairs", table
+        if low == high and width == 1:
+            yield choose("list", "boards"), "boards", table
+        if size > 4 and (values[0, 0] == size - 1 or (values[0, 0] == 0 and width == 1)) and not table.binary:
+            advice = "remove the first number if it is a size or a heading, or else give --input-format list"
+            yield advice, "list", replace(table, values=values.reshape(1, -1)).part(0, 1)
+        return
+    taken = "pairs" if width == 2 else "boards"
+    if height == 2 < width and (counts_up(values[0]) or counts_up(values[1]) or width > 7):
+        yield choose("boards", "pairs"), "pairs", table
+    if high >= size - 1:
+        yield choose(taken, "list"), "list", table
+    if width == 2 and not values[:, 1].any():
+        yield "write whole numbers without a decimal comma", "list", replace(table, values=values[:, :1])
+    if table.has_two_values and width > 15 and height % (side := math.isqrt(width)) == 0 and side**2 == width:
+        beside = values.reshape(-1, side, side, side).swapaxes(1, 2).reshape(-1, side)
+        yield "if these matrices are side by side, put one below the other", "grid", replace(table, values=beside)
+
+
+def _lists(table: Table, request: Request, many: bool) -> Reading:
     """With no base given, a 0 or an n decides."""
-    many, (low, high), base = request.format == "boards", table.extent, request.base
+    (low, high), base = table.extent, request.base
     count, n = (values := table.values if many else table.values.reshape(1, -1)).shape
-    if request.lenient:  # most boards hold either a 0 or an n, whatever a few wrong ones hold
+    if request.purpose == "problem":
+        return _partial_lists(replace(table, values=values.astype(np.int64)), request)
+    if request.purpose == "answers":  # most boards hold either a 0 or an n, whatever a few wrong ones hold
         values, lead = values.astype(np.int64), np.count_nonzero(values == n) - np.count_nonzero(values == 0)
         low, high = int(lead >= 0), n * int(lead > 0)
-    base = (0 if low <= 0 else 1 if high >= n else int(not table.binary)) if base is None else base
-    if not request.lenient and (low < base or high > n - 1 + base):
+    if base is None:
+        base = 0 if low <= 0 else 1 if high >= n else int(not table.binary)
+    if request.purpose == "boards" and (low < base or high > n - 1 + base):
         index = first_where(values, lambda part: (part < base) | (part > n - 1 + base))
         cause = f"{values.flat[index]} is off a board of n = {n}, whose columns run from {base} to {n - 1 + base}"
         if request.base is None and values.flat[index] == n and low == 0:
             cause += f" since there is a 0 ({table.where(first_where(values, lambda part: part == 0))})"
-        raise InputError(f"{table.where(index)}: {cause}")
-    form = f"{base}-based {'.npy array' if table.binary else 'list' + 's' * many}"
+        raise table.error(index, cause)
+    form = f"{base}-based {'.npy array' if table.binary else 'lists' if many else 'list'}"
     return Reading(form, n, count, base, values - values.dtype.type(1) if base else values, many=many)
 
 
-def _matrix(table: Table, request: Request) -> Reading:
-    values = table.values
-    if table.extent[0] < 0 or table.extent[1] > 1:
-        index = first_where(values, lambda part: (part < 0) | (part > 1))
-        raise InputError(f"{table.where(index)}: a 0/1 matrix cannot hold {values.flat[index]}")
-    size = values.size if 1 in values.shape else values.shape[1] * (not table.binary and _is_flat(values))
-    values = values.reshape(-1, math.isqrt(size)) if size and math.isqrt(size) ** 2 == size else values
-    (height, n), (lines, columns) = values.shape, np.nonzero(values)
+def _partial_lists(table: Table, request: Request) -> Reading:
+    """The presets of a problem. An empty row holds -1, which makes the list 0-based; 0, which makes it 1-based; or BLANK."""
+    (count, n), values = table.values.shape, table.values
+    zeros, blanks = np.count_nonzero(values == 0), values == BLANK
+    if -1 in values or request.base == 0 or (zeros and blanks.any()):
+        base = 0
+    elif zeros > count or n in values or request.base == 1 or blanks.all():
+        base = 1
+    elif zeros:
+        raise table.error(0, "the 0 could be a column or an empty row; count from 0, with -1 for an empty row")
+    else:
+        raise table.error(0, "these columns could count from 0 or from 1; mark empty rows with -1, or with 0")
+    filled = ~blanks & (values != base - 1)
+    if (off := filled & ((values < base) | (values >= n + base))).any():
+        cause = f"{values[off][0]} is off a board of n = {n}: use {base} to {n - 1 + base}"
+        raise table.error(int(off.argmax()), cause)
+    return from_queens(*np.nonzero(filled), values[filled] - base, form="partial list", n=n, count=count, base=base)
+
+
+def _squares(table: Table, request: Request) -> Reading:
+    """Matrices one below the other, or each on a line of its own."""
+    (height, width), side = table.values.shape, math.isqrt(table.values.shape[1])
+    if 1 in (height, width) and math.isqrt(table.values.size) ** 2 == table.values.size:
+        return _matrices(table, request, math.isqrt(table.values.size))
+    queens = _queens_among(table)
+    per_line = np.count_nonzero(queens) / height
+    if side**2 == width > 4 and (request.listed or per_line > math.sqrt(side) or (height % width and abs(per_line - 1) > 0.1)):
+        return _matrices(table, request, side)
+    if 1 < (across := round(per_line)) < width / 3 and width % across == 0 and height % (width // across) == 0:
+        raise table.error(0, f"these look like {across} matrices side by side; put one below the other")
+    if height % width:
+        cause = f"the matrix ends after {height} rows of {width} squares, but a board is square"
+        raise table.error((height - 1) * width, f"{cause}; --input-format boards reads one board a line")
+    return _matrices(table, request, width)
+
+
+def _queens_among(table: Table) -> Array:
+    """Of two values, the rarer is the queen. Up to n = 3, where it may not be, the larger is."""
+    (low, high), values = table.extent, table.values
+    if not table.has_two_values:
+        usual = np.unique(values)[np.unique(values, return_counts=True)[1].argsort()[-2:]]
+        index = first_where(values, lambda part: ~np.isin(part, usual))
+        raise table.error(index, f"a matrix of {min(usual)} and {max(usual)} cannot hold {values.flat[index]}")
+    larger = values == max(high, 1) if low == high else values == high
+    is_commoner = low != high and values.size > 9 and 2 * np.count_nonzero(larger) > values.size
+    return ~larger if is_commoner else larger
+
+
+def _matrices(table: Table, request: Request, n: int) -> Reading:
     if n > MAX_GRID and not table.binary:
         raise InputError(f"a text matrix may be up to {MAX_GRID} wide, not {n}; give the board as a list")
-    across = len(lines) // height  # matrices side by side have a queen in every part of every line
-    if 1 < across < n / 3 and n % across == 0 and values.reshape(height, across, -1).any(2).all():
-        raise InputError(f"{table.where(0)}: these look like {across} matrices side by side; put one below the other")
-    if height % n:
-        cause = f"the 0/1 matrix ends after {height} rows of {n} squares, but a board is square"
-        raise InputError(f"{table.where((height - 1) * n)}: {cause}; --input-format boards reads one board a line")
+    queens, (low, high) = _queens_among(table).reshape(-1, n, n), table.extent
+    form = "0/1 matrix" if low >= 0 and high <= 1 else f"matrix of {low} and {high}"
     base = int(not table.binary) if request.base is None else request.base
-    reading = from_squares(lines // n, lines % n, columns, form="0/1 matrix", n=n, count=height // n, base=base)
-    either = table.values.shape == (n, n * n) != values.shape
-    return noted(
-        reading, *["each line was taken as a matrix; put any that are side by side one below the other"] * either
-    )
+    return from_queens(*np.nonzero(queens), form=form, n=n, count=len(queens), base=base)
 
 
 def _pairs(table: Table, request: Request) -> Reading:
     values, (height, width) = table.values, table.values.shape
     if width != 2 and height == 2:
-        rows, columns = values[:: table.paired or 1]
-        return read_pairs(rows, columns, None, request, table.where, "rows and columns")
+        return read_pairs(values[0], values[1], None, request, table.where)
     if width != 2 and (min(height, width) > 1 or values.size % 2):
-        raise InputError(f"{table.where(0)}: {height} by {width} numbers do not make (row, column) pairs")
-    rows, columns = values.reshape(-1, 2).T
-    if table.subscripts:
-        shift = int(columns.max() > rows.max()) if rows.min() == 0 else -int(columns.min() == 0)
-        if int(rows.min()) + shift <= columns.min() and columns.max() <= int(rows.max()) + shift:
-            rows = rows.astype(np.int64) + shift
-    boards = None if table.gaps is None or width != 2 else split_boards(table.gaps, rows, lambda i: table.where(2 * i))
-    return read_pairs(rows, columns, boards, request, lambda i: table.where(2 * i))
+        raise table.error(0, f"{height} by {width} numbers do not make (row, column) pairs")
+    return read_pairs(*values.reshape(-1, 2).T, None, request, lambda index: table.where(2 * index))
 
 
 def read_pairs(
-    rows: Array, columns: Array, boards: Array | None, request: Request, where: Where, form: str = "(row, column) pairs"
+    rows: Array, columns: Array, boards: Array | None, request: Request, where: Where, filled: Array | None = None
 ) -> Reading:
-    """`boards` labels each pair's board. The size is as declared, or else the least that holds them."""
+    """Squares by row and column. `boards` labels each one's board, and `filled` says which hold a queen, if not all.
+
+    The size is as declared, or else the least that holds them all, the empty ones too.
+    """
+    if request.purpose == "problem" and filled is None and not request.n:
+        raise InputError(f"{where(0)}: pairs do not say how large the board is; give N, or a line such as n = 8")
     low, high = min(int(rows.min()), int(columns.min())), max(int(rows.max()), int(columns.max()))
     base, limit = int(low > 0) if request.base is None else request.base, request.n or MAX_NARROW_N
-    running = boards is None and columns.min() > 0 and rows[0] == 0 and counts_up(rows)  # as from enumerate()
-    if running and base == 1:
-        return read_pairs(rows.astype(np.int64) + 1, columns, None, request, where, form)
+    enumerated = boards is None and columns.min() > 0 and rows[0] == 0 and counts_up(rows)
+    if enumerated and base == 1:
+        return read_pairs(rows.astype(np.int64) + 1, columns, None, request, where)
     if low < base or high - base >= limit:
         off, board = (low, f"that is numbered from {base}") if low < base else (high, f"of n = {limit}")
         raise InputError(f"{where(int(((rows == off) | (columns == off)).argmax()))}: {off} is off a board {board}")
     labels, boards = (None, None) if boards is None else np.unique(boards, return_inverse=True)
     n, count = request.n or high + 1 - base, 1 if labels is None else len(labels)
-    name = f"{base}-based {form}"
-    reading = from_squares(boards, rows - base, columns - base, form=name, n=n, count=count, base=base)
-    advice = "if the rows count from 0 and the columns from 1, give --base 1"
-    rival = Rival(advice, lambda: read_pairs(rows, columns, None, request._replace(base=1), where, form))
-    doubt = (
-        advice if running and high == len(rows) and not valid_boards(columns[None] - 1)[0] else rival
-    )  # which speaks if valid
-    return noted(replace(reading, labels=labels), *[doubt] * bool(running and request.base is None))
+    queens = [each if each is None or filled is None else each[filled] for each in (boards, rows - base, columns - base)]
+    form = f"{base}-based {'(row, column) pairs' if filled is None else 'named squares'}"
+    reading = replace(from_queens(*queens, form=form, n=n, count=count, base=base), labels=labels)
+    if enumerated and request.base is None:
+        advice = "give --base 0 for the first, or --base 1 if the rows count from 0 and the columns from 1"
+        refuse_if_solution(reading, Table(columns[None], where), request._replace(format="list"), advice)
+    return reading
 
 
-def split_boards(gaps: Array, rows: Array, where: Where) -> Array | None:
-    """Each pair's board, from 1, if titles or else newlines part them into boards; None for one board."""
-    for flag in (TITLE | TWO_CLOSED, NEWLINE):
-        sizes = np.diff(np.concatenate([[-1], np.flatnonzero(gaps[1:] & flag), [len(rows) - 1]]))
-        # Parts of one board hold its rows once between them; boards hold the same rows again.
-        if len(sizes) > 1 and (flag != NEWLINE or sizes.min() > 3) and 2 * len(np.unique(rows)) <= len(rows) + 1:
-            return np.repeat(np.arange(1, len(sizes) + 1), sizes)
-        if len(sizes) > 1 and flag != NEWLINE:
-            raise InputError(f"{where(int(sizes[0]))}: the text just above this breaks the board in two")
-    return None
+def read_subscripted(rows: Array, values: Array, boards: Array | None, request: Request, where: Where) -> Reading:
+    """A list whose entries carry subscripts, which may count from 0 while the values count from 1."""
+    count = 1 if boards is None else len(np.unique(boards))
+    order = np.lexsort([rows] if boards is None else [rows, boards])
+    if len(rows) % count == 0 and request.n in (None, len(rows) // count, math.sqrt(len(rows) // count)):
+        subscripts = rows[order].reshape(count, -1)
+        if counts_up(subscripts[0]) and (subscripts == subscripts[0]).all():
+            table = Table(values[order].reshape(count, -1), lambda index: where(int(order[index])))
+            with contextlib.suppress(InputError):  # a value off this board shows that the last rows are missing
+                return replace(read_table(table, request._replace(format="auto", listed=True)), many=count > 1)
+    return read_pairs(rows, values, boards, request, where)
 
 
-_READERS = {"list": _lists, "boards": _lists, "pairs": _pairs, "grid": _matrix}
+_READERS = {
+    "list": functools.partial(_lists, many=False),
+    "boards": functools.partial(_lists, many=True),
+    "pairs": _pairs,
+    "grid": _squares,
+}

@@ -13,7 +13,7 @@ from helpers import brute_force_conflicts
 from gpuqueens import Problem, verify
 from gpuqueens.check import conflicts
 from gpuqueens.core.errors import InputError, UnavailableError
-from gpuqueens.formats.model import Reading, from_squares
+from gpuqueens.formats.model import Reading, from_queens
 from gpuqueens.formats.reading import read_file
 from gpuqueens.formats.report import check
 
@@ -66,7 +66,7 @@ def test_random_sets_of_squares():
             rows = np.arange(n) if rng.random() < 0.5 else rng.integers(0, n, rng.integers(1, n + 3))
             boards.append(list(zip(rows.tolist(), rng.integers(0, n, len(rows)).tolist(), strict=True)))
         table = rng.permutation([(at, *queen) for at, queens in enumerate(boards) for queen in queens])
-        report = check(from_squares(*table.T, form="", n=n, count=count, base=0))
+        report = check(from_queens(*table.T, form="", n=n, count=count, base=0))
         assert report.bad.tolist() == [at for at, b in enumerate(boards) if len(b) != n or every_attack(b)]
         assert report.conflicts == sum(len(every_attack(queens)) for queens in boards)
         for fault in report.faults:

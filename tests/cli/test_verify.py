@@ -110,7 +110,7 @@ def test_many_bad_boards_are_summed_up(on):
 
 def test_flags_and_their_variables_settle_a_doubt(on, monkeypatch):
     code, _, err = on("verify", "2 4\n1 3")
-    assert code == 1
+    assert code == 2
     assert "--input-format list" in err
     assert on("verify", "2 4\n1 3", "--input-format", "list")[0] == 0
     monkeypatch.setenv("GPUQUEENS_INPUT_FORMAT", "list")
@@ -142,3 +142,44 @@ def test_show_saves_pictures(on, tmp_path):
     assert on("show", "2 4 1 3", "-o", tmp_path / "b.jpg")[0] == 2
     assert on("show", "no board", "-o", tmp_path / "b.png")[0] == 2
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.PNG", "a.svg", "board"]
+
+
+B1_PROBLEMS = {
+    "ranks": "4 . . . .\n3 . . . .\n2 . . . .\n1 . Q . .\n  a b c d",
+    "rows": "  a b c d\n1 . Q . .\n2 . . . .\n3 . . . .\n4 . . . .",
+    "fen": "4/4/4/1Q2",
+    "bare": "....\n....\n....\n.Q..",
+    "square": "n = 4\nb1",
+}
+
+
+@pytest.mark.parametrize("problem", B1_PROBLEMS)
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        ("b1 d2 a3 c4", "c1 a2 d3 b4"),
+        ("2Q1/Q3/3Q/1Q2", "1Q2/3Q/Q3/2Q1"),
+        ("4 ..Q.\n3 Q...\n2 ...Q\n1 .Q..", "4 .Q..\n3 ...Q\n2 Q...\n1 ..Q."),
+    ],
+)
+def test_every_chess_notation_agrees_on_where_b1_is(problem, right, wrong, on, tmp_path):
+    (tmp_path / "problem").write_text(B1_PROBLEMS[problem])
+    assert on("verify", right, "--problem", tmp_path / "problem")[0] == 0
+    code, out, _ = on("verify", wrong, "--problem", tmp_path / "problem")
+    assert (code, "the preset queen at b1 is missing" in out) == (1, True)
+    assert on("verify", right, "--queen", "1,2")[0] == 0
+
+
+def test_a_bare_grid_is_compared_with_a_chess_diagram_as_it_is_drawn(on, tmp_path):
+    (tmp_path / "problem").write_text(B1_PROBLEMS["ranks"])
+    options = "--problem", tmp_path / "problem"
+    assert on("verify", "..Q.\nQ...\n...Q\n.Q..", *options)[0] == 0
+    assert run(["solve", *map(str, options), "--format", "grid", "-o", str(tmp_path / "ours")]) == 0
+    ours = (tmp_path / "ours").read_text()
+    code, _, err = on("verify", ours, *options)
+    assert (code, "--input-format grid" in err) == (2, True)
+    assert on("verify", ours, *options, "--input-format", "grid")[0] == 0
+
+
+def test_show_draws_rank_1_at_the_bottom(on):
+    assert on("show", "b1 d2 a3 c4")[1].splitlines()[4].replace(":", ".") == "1 . Q . ."

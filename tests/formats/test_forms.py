@@ -13,11 +13,16 @@ from helpers import brute_force_conflicts, shared
 
 import gpuqueens
 from gpuqueens import InputError, Problem
-from gpuqueens.formats.model import Reading
-from gpuqueens.formats.reading import read_answers, read_any, read_file, read_stream
+from gpuqueens.formats.model import Reading, Request
+from gpuqueens.formats.problems import boards_or_problem
+from gpuqueens.formats.reading import open_contents, read_file, read_stream
 from gpuqueens.formats.report import check
 
-read_either = functools.partial(read_any, problems=True)
+read_answers = functools.partial(read_stream, purpose="answers")
+
+
+def read_either(stream, name):
+    return boards_or_problem(open_contents(stream), Request())
 
 
 def read(text, reader=read_stream, **options):
@@ -97,7 +102,7 @@ ONE = {
     "numbered noughts": lambda b: "  " + heads(b, " ", 1, 3) + boxes(b, "O", "{up} | {} |"),
     "numbered crosses": lambda b: "  " + heads(b, " ", 1) + drawn(b, "{up} {}", "X", "."),
     "numbered ones": lambda b: drawn(b, "{up} {}", "1", "."),
-    "numbered on the right": lambda b: drawn(b, "{} {down}", "&", ".") + heads(b, " "),
+    "numbered on the right": lambda b: drawn(b[::-1], "{} {down}", "&", ".") + heads(b, " "),
     "ballot boxes": lambda b: drawn(b, "{}", "♕", "☐"),
     "markdown": lambda b: "c solved in 0.01s <br>\n" + drawn(b, "[{}] <br>", "'Q'", "'-'", ", "),
     "latex": lambda b: "\\begin{{bmatrix}}\n{}\\end{{bmatrix}}".format(drawn(b, "{} \\\\", between=" & ")),
@@ -178,12 +183,6 @@ def test_one_digit_a_queen(base):
         assert read("\n".join(join(board, "", base) for board in boards)).columns.tolist() == boards
 
 
-@pytest.mark.parametrize("form", ["({}, {})", "columns = {}\ncolumns = {}"])
-def test_a_diagonal_among_two_boards_is_no_list_of_rows(form):
-    for boards in ([[0, 1, 2, 3], [1, 3, 0, 2]], [[1, 3, 0, 2], [0, 1, 2, 3]]):
-        assert read(form.format(*boards)).columns.tolist() == boards
-
-
 def test_wrapped_labelled_and_numbered_lists_are_read_rightly_or_refused():
     rng, refused = random.Random(5), 0
     for _ in range(1500):
@@ -207,37 +206,41 @@ def test_wrapped_labelled_and_numbered_lists_are_read_rightly_or_refused():
 
 
 @pytest.mark.parametrize(
-    ("text", "n", "valid", "note"),
+    ("text", "n", "valid"),
     [
-        ("2 4 1 3\nfive", 4, True, "'five' on line 2"),
-        ("Solution: 2 4 1 3\n2", 5, False, "is a count"),
-        ("2 4 1 3\n3 1 4 2\n40", 4, True, "40 on line 3 was taken as a count"),
-        ("0,1,2,3\n1,3,0,2\n2,0,3,1", 4, True, "line 1 was taken as a header"),
-        ("0\n1\n3\n0\n2", 5, False, "is a heading"),
-        ("0\n2\n4\n1\n3", 5, True, None),
-        ("[0,1,0,0,0,0,0,1,1,0,0,0,1,0,0,0]", 16, False, "--input-format grid"),
-        ("q(1,2) q(2,4) q(3,1) q(4,3)\n5 5", 4, True, "numbers on line 2"),
-        ("1,2\n2,4\n3,1\n4,3\nabout 5,5", 4, True, "line 5 were not taken as a queen"),
-        (each([1, 3, 0, 2], "(col: {c}, row: {r})") + "\n(col: NaN, row: 4)", 4, True, "line 5: 'row: 4"),
-        ("Q_0=2, Q_1=4, Q_2=1, Q_3=3, Q_4=", 4, True, "'Q_4=' is not"),
-        ("1 . Q . .\n2 . . . Q\n3 Q . . .\n4 . . Q .\n  . Q . .", 4, True, "queen on line 5"),
-        ('{"rows": [".Q..", "...Q", "Q...", "..Q."], "board": [1, 2, 3, 4]}', 4, True, "holds both"),
-        ("  1 2 3 4\n1 . Q . .\n2 . . . Q\n3 Q . . .\n4 . . Q .\n[2, 4, 1, 3]", 4, True, None),
+        ("2 4 1 3\nfive", 4, True),
+        ("2 4 1 3\n3 1 4 2\n40", 4, True),
+        ("0\n2\n4\n1\n3", 5, True),
+        ("[0,1,0,0,0,0,0,1,1,0,0,0,1,0,0,0]", 4, False),
+        ("  1 2 3 4\n1 . Q . .\n2 . . . Q\n3 Q . . .\n4 . . Q .\n[2, 4, 1, 3]", 4, True),
+        ("2\n2 4 1 3\n3 1 4 2", 4, True),
+        ("1\n2 4 1 3\n2\n3 1 4 4", 4, False),
+        ("4\n1 2\n2 4\n3 1\n4 3\n4\n1 3\n2 1\n3 4\n4 2", 4, True),
+        ("[1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1]", 16, False),
+        ("[1, 2, 1, 2, 1, 2, 1, 2]", 8, False),
     ],
 )
-def test_what_is_left_over_or_in_doubt_gives_a_note(text, n, valid, note):
+def test_what_cannot_belong_to_the_board_does_not_stop_a_verdict(text, n, valid):
     report = check(read(text))
     assert (report.reading.n, report.valid) == (n, valid)
-    assert note in report.notes[0] if note else not report.notes
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("q(1,2) q(2,4) q(3,1) q(4,3)\n5 5", "line 2"),
+        ("1,2\n2,4\n3,1\n4,3\nabout 5,5", "line 5"),
+        (each([1, 3, 0, 2], "(col: {c}, row: {r})") + "\n(col: NaN, row: 4)", "line 5"),
+        ("Q_0=2, Q_1=4, Q_2=1, Q_3=3, Q_4=", "'Q_4=' is not"),
+        ("1 . Q . .\n2 . . . Q\n3 Q . . .\n4 . . Q .\n  . Q . .", "line 5: this looks like a row"),
+        ('{"rows": [".Q..", "...Q", "Q...", "..Q."], "board": [1, 2, 3, 4]}', "'rows', 'board'"),
+        ("x[0,0] 0.5\nx[0,1] 0.5\nx[1,0] 1\nx[1,1] 0", "line 1: 0.5 is neither 0 nor 1"),
+        ("2,0\n4,0\n1,0\n3,0", "decimal comma"),
+        ("No solution\n0", "found no board"),
         ("Qs = [7, 3, 1, 11, 9|...].", "shortened"),
         ("  a  b  c  d\n1    #\n2          #\n3 #\n4       #", "cannot be counted"),
         ("0 1 0 0   0 0 1 0\n0 0 0 1   1 0 0 0\n1 0 0 0   0 0 0 1\n0 0 1 0   0 1 0 0\n" * 2, "side by side"),
-        ("1 . X . .\n3 X . . .\n2 . . . X\n4 . . X .", "line 2: row 3 follows row 1"),
+        ("1 . X . .\n3 X . . .\n2 . . . X\n5 . . X .", "line 1: .* rows skip or repeat"),
         ("v -1 2 -3 -4 -5 -6 -7 8 9 -10 -11 -12 -13 -14 0", "14 SAT variables"),
         ("v -1 2 -3 -4 -5 -7 -6 8 9 0", "in order"),
         ("Columns 1 through 3\n2 4 1\nColumn 5\n3", "line 3: .* not columns 5 to 5"),
@@ -254,43 +257,24 @@ def test_what_cannot_be_accounted_for_is_refused(text, message):
         read(text)
 
 
-# The reader misreads or refuses these. Each leaves the list when it is read rightly.
-NOT_READ_YET = """
-    pandas-series-noindex.csv mip-one-queen-short.sol mip-n2-one-queen.sol mip-near-one.sol mip-near-one-extra.sol
-    mip-integer-columns.sol smt-booleans.smt sat-81-variables.txt sat-labelled-list.txt size-before-each.txt
-    tag-touches-grid.txt label-touches-grid.txt escaped-grids.jsonl list-and-escaped-grid.jsonl token-pairs.jsonl
-    flat-01-rows.npy token-labels.npy token-rows.txt token-square.txt token-cubes.npy token-puzzle.json
-    flat-puzzle-two-queens.json flat-puzzle-one-queen.txt flat-puzzle.npy digit-string-puzzle.txt
-    columns-reordered.csv rows-reordered.csv pairs-on-one-line.txt
-"""
-
-
 def test_the_public_forms():
     with open(shared("forms/expected.tsv")) as table:
-        cases = [case for case in csv.DictReader(table, delimiter="\t") if case["file"] not in NOT_READ_YET.split()]
-    assert len(cases) > 50
+        cases = list(csv.DictReader(table, delimiter="\t"))
+    assert len(cases) > 80
     for case in cases:
-        path, expected = shared(f"forms/{case['file']}"), (case["n"], case["value"])
-        if case["command"] == "count":
-            try:
+        path = shared(f"forms/{case['file']}")
+        try:
+            if case["command"] == "count":
                 problem = gpuqueens.load_problem(path)
-            except InputError:
-                assert case["or"] == "refusal", path
-                continue
-            assert (str(problem.n), str(gpuqueens.count(problem, backend="numpy"))) == expected, path
-            assert read(path.read_bytes(), read_either) == problem, path
-        elif case["exit"] == "2" or path.name in ("hash-sparse.txt", "side-by-side.txt"):
-            with pytest.raises(InputError, match=r"shortened|cannot be counted|side by side"):
-                read_file(path)
-        else:
-            try:
-                report = check(read(path.read_bytes(), read_either))
-            except InputError:
-                assert case["or"] == "refusal", path
-                continue
-            found = (str(report.reading.n), str(report.conflicts))
-            assert found == expected, path
-            assert not report.notes or case["or"] == "refusal", path
+                found = 0, problem.n, gpuqueens.count(problem, backend="numpy")
+                assert read(path.read_bytes(), read_either) == problem, path
+            else:
+                report = check(read_file(path))
+                found = int(not report.valid), report.reading.n, report.conflicts
+        except InputError:
+            assert case["or"] == "refusal" or case["exit"] == "2", path
+            continue
+        assert tuple(map(str, found)) == (case["exit"], case["n"], case["value"]), path
 
 
 @pytest.mark.parametrize(
@@ -319,9 +303,8 @@ def test_a_problem_is_told_from_a_board(text, problem):
 
 
 def test_a_damaged_problem_is_not_drawn_as_a_board():
-    with pytest.raises(InputError, match=r"blocks: .* is off a board"):
+    with pytest.raises(InputError, match=r"blocks\[1\]: .* is off a board"):
         read("n = 4\nblocks = [[1,2],[2,5]]", read_either)
-    assert isinstance(read("x..x\n..x.\n....\n....", read_either, format="grid"), Reading)
 
 
 def test_answers_keep_values_that_are_off_the_board():
@@ -363,16 +346,15 @@ FACTS = "queen(1,2). queen(2,4). queen(3,1). queen(4,3)."
         "q[1]=2\nq[2]=4\nq[3]=1\nq[4]=3\nq [5]=1",
         "queens\t2, 4, 1, 3, \nqueens\t1, ",
         ". Q . .\n. . . Q\nQ . . .\n. . Q .\n\nX . . .\n. X . .\n. . X .\n. . . X",
-        "0 3 1 4 2\n1 2 4 1 3",
         "0    1\n1    1\n2    4\n3    2\ndtype: int64",
         "<list> q[1] q[0] q[2] q[3] </list> <values> 1 3 0 2 </values>",
         "<list> q[0] q[1] q[2] q[3] q[4] </list> <values> 1 3 0 2 </values>",
         "\n".join("   ".join([" ".join(map(str, row))] * 5) for row in np.eye(5, dtype=int)[[0, 2, 4, 1, 3]]),
     ],
 )
-def test_nothing_that_could_change_the_verdict_passes_in_silence(text):
+def test_a_solution_with_something_left_over_is_not_called_valid(text):
     with contextlib.suppress(InputError):
-        assert check(read(text)).notes
+        assert not check(read(text)).valid
 
 
 def test_a_list_with_zeros(tmp_path):

@@ -13,12 +13,12 @@ SOLUTIONS = [[1, 3, 0, 2], [0, 2, 4, 1, 3], [0, 4, 7, 5, 2, 6, 1, 3], [0, 2, 4, 
 CELLS = {"dots": ".Q", "dashes": "-Q", "bits": "01", "blank": ["", "Q"], "spaces": " Q", "blank and 1": ["", "1"]}
 LINES = {"csv": ("{}", ","), "ended": ("{};", ";"), "tsv": ("{}", "\t"), "markdown": ("| {} |", " | ")}
 ROWS = {
-    "from 1": lambda row, n: str(row + 1),
-    "from 0": lambda row, n: str(row),
-    "ranks": lambda row, n: str(n - row),
-    "letters": lambda row, n: string.ascii_uppercase[row],
-    "quoted": lambda row, n: f'"{row + 1}"',
-    "worded": lambda row, n: f"Row {row + 1}",
+    "from 1": lambda row: str(row + 1),
+    "from 0": lambda row: str(row),
+    "ranks": lambda row: str(row + 1),
+    "letters": lambda row: string.ascii_uppercase[row],
+    "quoted": lambda row: f'"{row + 1}"',
+    "worded": lambda row: f"Row {row + 1}",
 }
 COLUMNS = [None, string.ascii_lowercase, range(1, 99), range(99)]
 
@@ -35,7 +35,8 @@ def saved(tmp_path):
 def drawn(squares, line, rows, columns):
     (form, between), n = LINES[line], len(squares)
     table = [["", *map(str, columns[:n])]] if columns else []
-    table += [[ROWS[rows](row, n), *cells] for row, cells in enumerate(squares)]
+    body = [[ROWS[rows](row), *cells] for row, cells in enumerate(squares)]
+    table += body[::-1] if rows == "ranks" else body
     return "".join(form.format(between.join(cells)) + "\n" for cells in table)
 
 
@@ -69,15 +70,29 @@ def test_a_labelled_board_is_read_or_refused(saved, cells):
 
 
 @pytest.mark.parametrize(
-    "text", ["0 1 0 0 4\n0 0 0 1 3\n1 0 0 0 2\n0 0 1 0 1", "1 0 1 0 0 1\n2 0 0 0 1 2\n3 1 0 0 0 3\n4 0 0 1 0 4"]
+    "text",
+    [
+        "0 0 1 0 4\n1 0 0 0 3\n0 0 0 1 2\n0 1 0 0 1",
+        "1 0 1 0 0 1\n2 0 0 0 1 2\n3 1 0 0 0 3\n4 0 0 1 0 4",
+        ";1;2;3;4\nZeile 1;.;Q;.;.\nZeile 2;.;.;.;Q\nZeile 3;Q;.;.;.\nZeile 4;.;.;Q;.",
+    ],
 )
-def test_a_matrix_numbered_on_the_right(saved, text):
+def test_labels_on_either_side_and_in_any_words(saved, text):
     assert gpuqueens.load(saved(text)).tolist() == SOLUTIONS[0]
 
 
-def test_queens_beside_unknown_labels_are_not_passed_over(saved):
-    with pytest.warns(UserWarning, match="the queen on line 2"):
-        gpuqueens.load(saved(";1;2;3;4\nZeile 1;.;Q;.;.\nZeile 2;.;.;.;Q\nZeile 3;Q;.;.;.\nZeile 4;.;.;Q;."))
+@pytest.mark.parametrize("cells", CELLS)
+@pytest.mark.parametrize("heading", ["{letter}", "{number}", "col{number}"])
+def test_labels_say_where_a_square_is(saved, cells, heading):
+    rng = random.Random(cells + heading)
+    for board in SOLUTIONS * 5:
+        n = len(board)
+        rows, columns = rng.sample(range(n), n), rng.sample(range(n), n)
+        table = [["", *(heading.format(letter=chr(97 + at), number=at + 1) for at in columns)]]
+        table += [[str(row + 1), *(CELLS[cells][board[row] == at] for at in columns)] for row in rows]
+        text = "\n".join(map(",".join, table))
+        assert gpuqueens.load(saved(text)).tolist() == board, text
+        assert gpuqueens.load_problem(saved(text)) == Problem(n, queens=list(enumerate(board))), text
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,8 @@ import pytest
 
 from gpuqueens import load
 from gpuqueens.core.errors import InputError
-from gpuqueens.formats import tokens
-from gpuqueens.formats.blocks import MAX_DEPTH
+from gpuqueens.formats import text as text_module
+from gpuqueens.formats.numbers import MAX_DEPTH
 from gpuqueens.formats.decoding import decode
 from gpuqueens.formats.model import MAX_GRID
 from gpuqueens.formats.reading import INPUT_FORMATS, read_stream
@@ -57,7 +57,7 @@ def squares(board, between=" "):
 
 
 def fen(board):
-    return "/".join(f"{column or ''}Q{len(board) - 1 - column or ''}" for column in board)
+    return "/".join(f"{column or ''}Q{len(board) - 1 - column or ''}" for column in reversed(board))
 
 
 NOTATIONS = {
@@ -177,7 +177,6 @@ DRESSINGS = {
     "windows": lambda text: ("\ufeff" + text.replace("\n", "\r\n") + "\r\n").encode(),
     "old mac": lambda text: text.replace("\n", "\r"),
     "utf-16": lambda text: text.encode("utf-16"),
-    "utf-16 with no mark": lambda text: (text + "\n" * 8).encode("utf-16-be"),
     "blank lines": lambda text: "\n\n" + text.replace("\n", "  \n\n") + "\n \n",
     "titled": lambda text: f"Résultat for 6 queens (run 2), 2024-03-01\n=====\n\n{text}\n\nDone in 12 ms\n",
     "comments": lambda text: f"# 1 2 3 4\n// [4, 3, 2, 1]\n{text}\n% the end\n",
@@ -189,10 +188,6 @@ DRESSINGS = {
 def test_every_notation_in_every_dressing(notation):
     for name, dress in DRESSINGS.items():
         for board in (SOLUTION, ATTACKED):
-            if name == "utf-16 with no mark" and max(NOTATIONS[notation](board)) > "\xff":
-                with pytest.raises(InputError):  # the library cannot tell it, and it must not be misread
-                    read(dress(NOTATIONS[notation](board)))
-                continue
             reading = read(dress(NOTATIONS[notation](board)))
             assert reading.columns.tolist() == [board], name
             assert check(reading).valid == (board is SOLUTION), name
@@ -288,13 +283,13 @@ def test_missing_and_extra_queens_are_invalid(text, n, queens, conflicts):
         (" Q\n   Q\nQ\n  Q", "cannot be counted"),
         (".Q..\n1..Q\nQ...\n..Q.", "line 2"),
         ("1Q2/3Q/Q3/2Q1\n1Q2/3Q//Q3/2Q1", "line 2: .*damaged"),
-        ("Solution 1: 2 4 1 3\nSolution 2: 1 2=3 4", "line 2"),
+        ("Solution 1: 2 4 1 3\nSolution 2: 1 2=3 4", "expected `row: column`"),
         ("[2,4,,1,3]", "a value is missing"),
         ("[2,-4,1,3]", "number 2: -4 is off"),
         ("[0,4,1,3]", "4 is off a board of n = 4.*since there is a 0"),
         ("[2,4,1," + "9" * 5000 + "]", "off any board"),
         ("[2,4,1,18446744073709551619]", "off any board"),
-        ("[2,4,1,4294967299]", "off any board"),
+        ("[2,4,1,4294967299]", "4294967299 is off"),
         ("2 4 1 3.5", "3.5 is not a whole number"),
         (str(np.arange(2000)), "NumPy shortened"),
         (repr(np.zeros((200, 200), int)), "NumPy shortened"),
@@ -308,13 +303,18 @@ def test_missing_and_extra_queens_are_invalid(text, n, queens, conflicts):
         (".Q..\n...Q\n.?..\nQ...", "line 3"),
         ("0 1 0 0\n0 0 0 1\n1 0 0 0", "ends after 3 rows"),
         ("[" * (MAX_DEPTH + 1) + "1" + "]" * (MAX_DEPTH + 1), "nest more than"),
-        ("[" * 100_000, "nest more than"),
+        ("[" * 100_000 + "1", "nest more than"),
         (("Q" + "." * MAX_GRID + "\n") * 2, f"up to {MAX_GRID}"),
         (b"PK\x03\x04", "zip"),
+        (b"\x28\xb5\x2f\xfd\x00\x58", "Zstandard"),
+        (b"PAR1\x15\x04", "Parquet file is incomplete"),
+        ("[2,4,1,3]".encode("utf-16-le"), "UTF-16 or UTF-32 with no byte order mark"),
+        ("[2,4,1,3]".encode("utf-32-be"), "UTF-16 or UTF-32 with no byte order mark"),
+        (b"[2,4,1\x00,3]", "line 1: byte 0x00"),
         (pickle.dumps([1, 3, 0, 2]), "pickle"),
         (b"[2,4,\x00\x011,3]", "not text"),
         (npy(np.array([1, None]), allow_pickle=True), "never loaded"),
-        (npy(np.array(["a"])), "not integers"),
+        (npy(np.array([1j])), "not integers"),
         (npy(np.array([1, 3, 0.5, 2])), r"index \[2\]: 0.5"),
         (npy(np.array([1, 3, -1, 2])), r"index \[2\]: -1 is off"),
         (npy(np.zeros(0, int)), "not a board"),
@@ -331,34 +331,45 @@ def test_unreadable_input_names_the_cause(data, message):
 
 
 @pytest.mark.parametrize(
-    ("text", "valid", "flag", "options"),
+    ("text", "flag", "options", "valid"),
     [
-        ("2 4\n1 3", False, "--input-format list", {"format": "list"}),
-        ("1 2 3 4\n2 4 1 3", False, "--input-format pairs", {"format": "pairs"}),
-        ("1,2 2,4 3,1 4,3", False, "--input-format pairs", {"format": "pairs"}),
-        (str(matrix(SOLUTION).ravel()), False, "--input-format grid", {"format": "grid"}),
-        ("1\n1\n1\n1", False, "--input-format boards", {"format": "boards"}),
-        ("{0: 2, 1: 4, 2: 1, 3: 3}", False, "--base 1", {"base": 1}),
-        (f"{ATTACKED}\n{grid(SOLUTION)}", True, "--input-format list", {"format": "list"}),
+        ("2 4\n1 3", "--input-format list", {"format": "list"}, True),
+        ("2 4\n1 3", "--input-format pairs", {"format": "pairs"}, False),
+        ("1 2 3 4\n2 4 1 3", "--input-format pairs", {"format": "pairs"}, True),
+        ("1 2 3 4\n2 4 1 3", "--input-format boards", {"format": "boards"}, False),
+        ("1 2 2 4 3 1 4 3", "--input-format pairs", {"format": "pairs"}, True),
+        ("1\n1\n1\n1", "--input-format boards", {"format": "boards"}, True),
+        ("{0: 2, 1: 4, 2: 1, 3: 3}", "--base 1", {"base": 1}, True),
+        ("{0: 2, 1: 4, 2: 1, 3: 3}", "--base 0", {"base": 0}, False),
+        ("1 2 4 1 3\n2 3 1 4 2", "--input-format boards", {"format": "boards"}, False),
+        ("0,1,2,3\n1,3,0,2\n2,0,3,1", "--input-format boards", {"format": "boards"}, False),
+        ("Solution: 2 4 1 3\n2", "--input-format list", {"format": "list"}, False),
+        ("0\n1\n3\n0\n2", "--input-format list", {"format": "list"}, False),
+        ("1 2 3 1 " * 4, "--input-format list", {"format": "list"}, False),
+        (f"{ATTACKED}\n{grid(SOLUTION)}", "--input-format list", {"format": "list"}, False),
+        (f"{ATTACKED}\n{grid(SOLUTION)}", "--input-format grid", {"format": "grid"}, True),
+        (f"start: {ATTACKED}\nend: {SOLUTION}", "'start', 'end'; name one with --field", {"field": "end"}, True),
+        (f"start: {ATTACKED}\nend: {SOLUTION}", "--field", {"field": "start"}, False),
+        ("costs: [9, 7, 4, 2, 0]\nboard: [2, 4, 1, 3]", "--field", {"field": "board"}, True),
     ],
 )
-def test_a_reading_with_another_verdict_is_named_with_its_flag(text, valid, flag, options, tmp_path):
-    report = check(read(text))
-    assert report.valid == valid
-    assert flag in report.notes[0]
-    settled = check(read(text, **options))
-    assert (settled.valid, settled.notes) == (not valid, ())
-    if report.reading.loose is None:
-        (tmp_path / "board").write_text(text)
-        with pytest.warns(UserWarning, match=flag):
-            load(tmp_path / "board")
+def test_two_likely_readings_give_no_verdict_until_a_flag_decides(text, flag, options, valid):
+    with pytest.raises(InputError, match=flag):
+        read(text)
+    assert check(read(text, **options)).valid == valid
 
 
-def test_numbers_that_are_passed_over_are_mentioned():
-    report = check(read("costs: [9, 7, 4, 2, 0]\nboard: [2, 4, 1, 3]"))
-    assert report.valid
-    assert "line 1" in report.notes[0]
-    assert "passed over: line 1" in check(read(f"[1,2,x,4]\n{grid(SOLUTION)}")).notes[0]
+def test_two_solutions_are_one_verdict_unless_there_are_constraints():
+    assert check(read(text := f"{OTHER}\n{grid(SOLUTION)}")).valid
+    with pytest.raises(InputError, match="holds both"):
+        read(text, constrained=True)
+
+
+def test_boards_of_several_sizes_are_told_so():
+    for text in ("2 4 1 3\n1 3 5 2 4", "[2,4,1,3]\n[1,3,5,2,4]", '{"board": [2,4,1,3]}\n{"board": [1,3,5,2,4]}'):
+        with pytest.raises(InputError, match=r"line 2.* must all have one size") as caught:
+            read(text)
+        assert "--input-format" not in str(caught.value)
 
 
 def test_lettered_columns_are_not_a_row_and_a_column():
@@ -389,8 +400,6 @@ def test_npy_of_any_type(dtype, tmp_path):
         ("\tqueens\t0, 4, 7, 5, 2, 6, 1, 3", [[0, 4, 7, 5, 2, 6, 1, 3]]),
         ("\tMy board\n1 2 4 1 3", [[0, 1, 3, 0, 2]]),
         ("Index of queens:\n0 1 3 0 2", [[0, 1, 3, 0, 2]]),
-        ("Solution 1: 1 2 4 1 3\nSolution 2: 2 3 1 4 2", [[0, 1, 3, 0, 2], [1, 2, 0, 3, 1]]),
-        ("queens\t0, 1, 3, 0, 2,\nqueens\t1, 2, 0, 3, 1,", [[0, 1, 3, 0, 2], [1, 2, 0, 3, 1]]),
         ("id,board\n1,2 4 1 3", [[1, 3, 0, 2]]),
     ],
 )
@@ -399,11 +408,9 @@ def test_a_first_value_is_a_serial_number_only_where_one_can_stand(text, boards)
 
 
 def test_numbers_that_may_be_serials_or_subscripts_are_not_dropped_in_silence():
-    assert "taken as serial numbers" in check(read("1 2 4 1 3\n2 3 1 4 2")).notes[0]
-    assert "numbers on line 1" in check(read("Solution: 0: 1\n1: 2\n2: 4\n3: 1\n4: 3")).notes[0]
-    with pytest.raises(InputError, match="found no board"):
-        read("q\nq_1 1\nq_2 2\nq_3 3\nq_4 4")
-    with pytest.raises(InputError, match="may be subscripts"):
+    assert read("Solution: 0: 1\n1: 2\n2: 4\n3: 1\n4: 3").n == 5
+    assert read("q\nq_1 1\nq_2 2\nq_3 3\nq_4 4").columns.tolist() == [[0, 1, 2, 3]]
+    with pytest.raises(InputError, match="line"):
         read("(0) = 1\n(1) = 3\n(2) = 0\n(3) = 2")
 
 
@@ -413,14 +420,19 @@ def test_narrow_types_do_not_wrap():
     assert check(read(npy(np.stack([board, board], 1).astype("u1")))).conflicts == 256 * 255 // 2
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
 def test_decode(encoding):
     assert decode("é 1\r\n2\r3\n".encode(encoding)) == "é 1\n2\n3\n"
 
 
+@pytest.mark.parametrize("mention", ["# coding: cp1252", '<meta charset="windows-1252">', 'encoding="utf-16"'])
+def test_utf_8_that_mentions_another_charset_is_utf_8(mention):
+    assert read(f"{mention}\n{grid(SOLUTION, '♛', '·')}").columns.tolist() == [SOLUTION]
+
+
 @pytest.mark.parametrize("chunk", [1, 2, 7])
 def test_chunk_edges_change_nothing(chunk, monkeypatch):
-    monkeypatch.setattr(tokens, "_CHUNK", chunk)
+    monkeypatch.setattr(text_module, "_CHUNK", chunk)
     for notation in ("lists", "array", "dicts", "lists of pairs"):
         assert read(MANY[notation]([SOLUTION, OTHER])).columns.tolist() == [SOLUTION, OTHER]
     with pytest.raises(InputError, match="line 2, number 3: 40 is off"):
