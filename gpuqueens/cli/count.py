@@ -1,6 +1,7 @@
 """`gpuqueens count`: counts or lists every solution of a board."""
 
 import contextlib
+import os
 from types import SimpleNamespace
 from typing import Any
 
@@ -60,8 +61,10 @@ def command(**given: Any) -> int:
     problem = read_problem(options.n, options.file, options.first_diagonals, options.queens, options.blocks)
     countable(problem, options.up_to_symmetry)
     json, total, reason = JsonObject(problem.n, 1, MAX_BOARDS), None, None
-    run = None if options.listing else CountRun(problem, options.output, shard)
     with contextlib.ExitStack() as stack:
+        run = None
+        if not options.listing:
+            run = stack.enter_context(contextlib.closing(CountRun(problem, options.output, shard)))
         progress = stack.enter_context(Progress(options.quiet, first_line=5))  # a count may take years
 
         def observe(phase: str, fraction: float | None, detail: str) -> None:
@@ -76,7 +79,7 @@ def command(**given: Any) -> int:
             if run is None:
                 total = _list(problem, options, site, clock, json, stack)
             else:
-                total = run.finish(site, clock, options.up_to_symmetry)
+                total = run.finish(site, clock, options.up_to_symmetry, note)
         except Stop as stop:
             reason = stop.reason
         fields = {
@@ -93,7 +96,7 @@ def command(**given: Any) -> int:
     if run is not None:
         fields |= {"method": run.job.method, "parts": len(run.parts), "parts_done": run.done, "resumed": run.resumed}
     if options.as_json:
-        json.close(fields, holds_boards=options.listing and not options.output)
+        json.end(fields, holds_boards=options.listing and not options.output)
     elif total is not None and not options.listing:
         click.echo(total)
     if reason or not options.quiet:
@@ -133,7 +136,7 @@ def _list(
         return json.written
     writer.commit()
     if not writer.written and options.output not in (None, "-"):
-        older = "; the file of that name is an older one" * writer.replaces_file
+        older = "; the file of that name is an older one" if os.path.isfile(options.output) else ""
         note(f"there is no solution, so {options.output} was not written{older}", "warning")
     return writer.written
 

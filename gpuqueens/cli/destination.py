@@ -20,7 +20,7 @@ MOST_ON_TERMINAL = 10_000  # queens in a board that is printed there
 
 
 class _PictureSink(Sink):
-    needs_boards = replaces_file = True
+    needs_boards = True
 
     def __init__(self, file: AtomicFile, problem: Problem) -> None:
         from gpuqueens.picture.scene import MOST_CELLS, Sketch
@@ -35,9 +35,13 @@ class _PictureSink(Sink):
     def commit(self) -> None:
         from gpuqueens.picture import encode
 
-        if self.written and not self._file.stream.closed:
+        if not self.written:
+            return
+        if not self._file.stream.closed:
+            if self._file.temporary:
+                self._file.stream.seek(0)  # an interrupted commit may have written some of it
             self._file.stream.write(encode(self._sketch.scene(), self._file.path))
-            self._file.commit()
+        self._file.commit()
 
 
 def open_sink(options: SimpleNamespace, job: Job, json: JsonObject, stack: contextlib.ExitStack, tick: Tick) -> Sink:
@@ -48,6 +52,7 @@ def open_sink(options: SimpleNamespace, job: Job, json: JsonObject, stack: conte
         from gpuqueens.runs.folder.parts import Shard
 
         folder = open_folder(output, job, count, Shard.of(options.shard), options.threads, tick)
+        stack.callback(folder.close)
         if folder.note:
             note(folder.note)
         if not options.quiet and (stored := folder.unfinished_bands()):

@@ -44,7 +44,7 @@ class JsonObject(Sink):
         out = sys.stdout.buffer
         opening = b",\n" if self._begun else b'{"boards":[\n' if self._many else b'{"board":'
         self._begun = self._torn = self._invocation.json_begun = True
-        self._invocation.end_json = self.close
+        self._invocation.end_json = self.end
         if len(boards) > 1:
             lines = ENCODERS["list"](self._n, self._base, len(boards)).piece(boards, 0, 0)
             out.write(opening + lines.rstrip().replace(b"\n", b",\n"))
@@ -56,7 +56,7 @@ class JsonObject(Sink):
         self._torn = False
         self.written += len(boards)
 
-    def close(self, fields: Mapping[str, object], holds_boards: bool = True) -> None:
+    def end(self, fields: Mapping[str, object], holds_boards: bool = True) -> None:
         import json
 
         self._invocation.json_begun, self._invocation.end_json = True, None

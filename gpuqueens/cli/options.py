@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from gpuqueens.backends.choice import BACKENDS
+from gpuqueens.cli.paths import PATH as PATH
 from gpuqueens.core.errors import InputError
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -33,18 +34,6 @@ class _Whole(click.ParamType):  # type: ignore[type-arg]
 
 
 WHOLE = _Whole()
-
-
-class _Path(click.Path):
-    """Shell completion offers file names for it. Whoever opens it says what is wrong with it."""
-
-    envvar_list_splitter = "\0"  # a variable holds one path
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        return value
-
-
-PATH = _Path()
 
 
 def examples(*commands: str) -> str:

@@ -107,7 +107,8 @@ def command(**given: Any) -> int:
             with progress:
                 run.deliver(shown.add if shown else None)
         except BaseException as error:
-            if not isinstance(error, Exception) or (isinstance(error, Error) and run.found > sink.resumed):
+            kept_some = isinstance(error, Error) and run.found > sink.resumed
+            if not isinstance(error, Exception) or kept_some or sink.partial_file:
                 with contextlib.suppress(Error, OSError):
                     _report(run, json, options, {"error": str(error)})
             raise
@@ -170,6 +171,6 @@ def _job(options: Options) -> Job:
 
 def _report(run: Run, json: JsonObject, options: Options, more: dict[str, object]) -> None:
     if options.as_json:
-        json.close(fields(run, options.base, options.file) | more, holds_boards=run.sink is json)
+        json.end(fields(run, options.base, options.file) | more, holds_boards=run.sink is json)
     if not options.quiet or (run.status != "solved" and not options.as_json):
         click.echo(summary(run, many=options.count is not None), err=True)

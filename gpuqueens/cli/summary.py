@@ -12,6 +12,10 @@ def backend_words(name: str, fallback: str | None) -> str:
     return f"{name} ({fallback})" if fallback else name
 
 
+def partial_file_words(partial_file: str | None) -> str:
+    return f"; the older file stays, and the short result is in {partial_file}" if partial_file else ""
+
+
 def summary(run: Run, many: bool) -> str:
     result, seconds = run.result(), run.clock.elapsed()
     written, count, resumed = run.found, run.sink.count, run.sink.resumed
@@ -31,6 +35,7 @@ def summary(run: Run, many: bool) -> str:
         return f"solved: {' '.join(facts)}"
     closest = f"; the fewest conflicts reached was {result.fewest_conflicts}" * bool(result.fewest_conflicts)
     kept = f"; {stored}, and the same command goes on from them" if (stored := run.sink.unfinished_bands()) else ""
+    kept += partial_file_words(run.sink.partial_file)
     return f"{VERDICTS[result.status]}: {result.reason}{closest}{kept}: {' '.join(facts)}"
 
 
@@ -57,4 +62,5 @@ def fields(run: Run, base: int, problem_file: str | None) -> dict[str, object]:
         "boards_per_second": (run.found - run.sink.resumed) / total,
         "problem_file": problem_file,
         "resumed": run.sink.resumed,
+        "partial_file": run.sink.partial_file,
     }

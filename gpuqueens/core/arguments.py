@@ -2,10 +2,14 @@
 
 import numbers
 import os
+import re
 from collections.abc import Sequence
 
 from gpuqueens.core.arrays import MAX_N
 from gpuqueens.core.errors import InputError
+
+# One slash is enough, because pathlib turns s3://bucket into s3:/bucket. One letter alone is a Windows drive.
+_URL = re.compile(r"\s*((?:\w+::)*[A-Za-z][\w+.-]+):/")
 
 
 def whole(name: str, value: object, low: int, high: int = 2**63 - 1) -> int:
@@ -36,9 +40,16 @@ def seed_or_drawn(seed: object) -> int:
 
 
 def path_of(value: object) -> str:
+    """A local path. The refusal of a URL repeats only its scheme, since the rest may hold a password."""
     if not isinstance(value, str | bytes | os.PathLike):
         raise InputError(f"a path must be a string or a Path, not {type(value).__name__}")
-    return os.fsdecode(value)
+    path = os.fsdecode(value)
+    if url := _URL.match(path):
+        raise InputError(
+            f"{url[1]}://... is a URL, and gpuqueens reads and writes only local files; "
+            "give a local or mounted path, and copy to or from there"
+        )
+    return path
 
 
 def seconds(name: str, value: object) -> float | None:

@@ -3,15 +3,18 @@
 import contextlib
 import errno
 import io
+import itertools
 import os
 import stat
 from collections.abc import Iterator
 from typing import Any, Self
 
 from gpuqueens.core.errors import InputError, UnavailableError
+from gpuqueens.formats.locks import OwnedFile, remove_if_abandoned
 
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _STANDARD_STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2}
+_HIDDEN_NAMES_CLEARED = 16
 
 
 class ReaderGone(BrokenPipeError):
@@ -72,15 +75,20 @@ class AtomicFile:
     """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.temporary: str | None = None
+        self._hidden: OwnedFile | None = None
+        self.partial_file: str | None = None  # where a short result went, if an older file had the path
         self.path = os.fspath(path)
         self._target = os.path.realpath(self.path)
         try:
             with _reporting_full_disk(self.path):
                 self.stream: io.FileIO = Outlet(self._open(), self.path)
         except OSError as error:
-            self._remove_temporary()
+            self._remove_hidden()
             raise InputError(f"cannot write {self.path}: {self._cause(error)}") from None
+
+    @property
+    def temporary(self) -> str | None:
+        return None if self._hidden is None else self._hidden.path
 
     def _open(self) -> int:
         folder, name = os.path.split(self.path)
@@ -93,22 +101,38 @@ class AtomicFile:
             return os.dup(int(name))
         if not name or os.path.isdir(self.path):
             raise InputError(f"cannot write {self.path}: it is a folder; give a file name")
-        flags = os.O_WRONLY | getattr(os, "O_BINARY", 0)
         try:
             mode = os.stat(self.path).st_mode
         except FileNotFoundError:
             mode = None
         if mode is not None and not stat.S_ISREG(mode):
-            return os.open(self.path, flags)
+            return os.open(self.path, os.O_WRONLY | getattr(os, "O_BINARY", 0))
         if mode is not None and not os.access(self.path, os.W_OK):
             raise InputError(f"cannot write {self.path}: the file is read-only")
-        folder, name = os.path.split(self._target)
-        self.temporary = os.path.join(folder, f".{name[:50]}.{os.urandom(6).hex()}.part")
-        descriptor = os.open(self.temporary, flags | os.O_CREAT | os.O_EXCL, 0o666)
+        paths, descriptor = self._hidden_paths(), None
+        while descriptor is None:
+            self._hidden = OwnedFile(next(paths))
+            descriptor = self._hidden.create()
         if mode is not None:
             with contextlib.suppress(OSError):  # some file systems have no permissions
-                os.chmod(self.temporary, stat.S_IMODE(mode))
+                os.chmod(str(self.temporary), stat.S_IMODE(mode))
         return descriptor
+
+    def _hidden_path(self, tag: object) -> str:
+        folder, name = os.path.split(self._target)
+        return os.path.join(folder, f".{name[:50]}.{tag}.part")
+
+    def _hidden_paths(self) -> Iterator[str]:
+        """The names to try, once the files that killed runs left under them are removed.
+
+        They are numbered, so that those files are found without listing a folder that may hold millions.
+        """
+        for number in itertools.count():
+            if os.path.lexists(self._hidden_path(number)):
+                remove_if_abandoned(self._hidden_path(number))
+            elif number >= _HIDDEN_NAMES_CLEARED:
+                break
+        return map(self._hidden_path, itertools.count())
 
     def _cause(self, error: OSError) -> str:
         folder = os.path.dirname(self._target)
@@ -118,29 +142,55 @@ class AtomicFile:
             return f"no permission to write in {folder}"
         return (error.strerror or str(error)).lower()
 
-    def commit(self) -> None:
-        """Puts what was written in the path's place, durably."""
-        if self.stream.closed:
-            return
+    def commit(self, *, short: bool = False) -> None:
+        """Puts what was written in the path's place, durably. It is safe to repeat after an interrupt.
+
+        A `short` result holds less than was asked for. It never replaces an older file, but goes beside it.
+        """
         with _reporting_full_disk(self.path):
-            if self.temporary is not None:
+            self._finish()
+            if self._hidden is None:
+                return
+            if not short or _is_empty_file(self._target):
+                self._hidden.move_to(self._target)
+            elif not self._hidden.move_to_new(self._target):
+                self.partial_file = next(filter(self._hidden.move_to_new, self._partial_paths()))
+
+    def commit_if_new(self) -> None:
+        """Like `commit`, but if the path has a file already, that one stays and this one is dropped."""
+        assert self._hidden is not None
+        with _reporting_full_disk(self.path):
+            self._finish()
+            self._hidden.move_to_new(self._target)
+
+    def _finish(self) -> None:
+        try:
+            if self._hidden is not None and not self.stream.closed:
                 os.fsync(self.stream.fileno())
             self.stream.close()
-            if self.temporary is not None:
-                os.replace(self.temporary, self._target)
-                self.temporary = None
+        except OSError:
+            self.discard()  # a second fsync would succeed, though the bytes are lost
+            raise
+
+    def _partial_paths(self) -> Iterator[str]:
+        """boards.partial.npy, boards.partial-2.npy and so on. They keep the suffix, which names the format."""
+        folder = os.path.dirname(self._target if os.path.islink(self.path) else self.path)
+        stem, suffix = os.path.splitext(os.path.basename(self.path))
+        while len(os.fsencode(stem + suffix)) > 230:  # a name holds 255 bytes
+            stem, suffix = (stem[:-1], suffix) if len(stem) > len(suffix) else (stem, suffix[:-1])
+        yield os.path.join(folder, f"{stem}.partial{suffix}")
+        for number in itertools.count(2):
+            yield os.path.join(folder, f"{stem}.partial-{number}{suffix}")
 
     def discard(self) -> None:
         """Drops what was written, unless it was committed."""
         with contextlib.suppress(OSError):
             self.stream.close()
-        self._remove_temporary()
+        self._remove_hidden()
 
-    def _remove_temporary(self) -> None:
-        if self.temporary is not None:
-            with contextlib.suppress(OSError):
-                os.unlink(self.temporary)
-            self.temporary = None
+    def _remove_hidden(self) -> None:
+        if self._hidden is not None:
+            self._hidden.close()
 
     def __enter__(self) -> Self:
         return self
@@ -148,5 +198,10 @@ class AtomicFile:
     def __exit__(self, *exception: object) -> None:
         self.discard()
 
-    def __del__(self) -> None:
-        self._remove_temporary()  # Ctrl-C can land between the constructor and the `with`
+
+def _is_empty_file(path: str) -> bool:
+    """Such a file, as `mktemp` makes it, only reserves a name."""
+    try:
+        return os.path.getsize(path) == 0
+    except OSError:
+        return False

@@ -1,6 +1,5 @@
 """Writes boards to a file or to stdout, in bounded memory."""
 
-import os
 import shutil
 import sys
 from typing import BinaryIO, NamedTuple, Self
@@ -11,31 +10,44 @@ from gpuqueens.core.errors import InputError, UnavailableError
 from gpuqueens.formats.encoders import ENCODERS, Encoder
 from gpuqueens.formats.files import AtomicFile
 from gpuqueens.formats.model import MAX_GRID
+from gpuqueens.formats.suffixes import well_known_suffix
 
 FORMATS = (*ENCODERS, "none")
-_OTHER_SUFFIXES = {".npz", ".gz", ".bz2", ".xz", ".zst", ".zip", ".tar", ".xlsx", ".parquet", ".h5", ".pkl", ".pt"}
-_OTHER_SUFFIXES |= {".png", ".svg", ".jpg", ".pdf"}
+_FORMAT_OF_SUFFIX = {".json": "json", ".csv": "csv", ".npy": "npy", ".jsonl": "list", ".ndjson": "list"}
 
 
 def choose_format(path: str | None, format: str | None) -> str:
-    """The format asked for, or else the one that the path's suffix names, or else a list."""
+    """The format asked for, or else the one that the path's suffix names. A name that promises nothing gets a list."""
     if format is not None:
         if format not in FORMATS:
             raise InputError(f"there is no format {format!r}; choose one of {', '.join(FORMATS)}")
         return format
-    suffix = os.path.splitext(path or "")[1][1:].lower()
-    if suffix in ("png", "svg"):
+    suffix = well_known_suffix(path)
+    if suffix is None:
+        return "list"
+    if suffix in (".png", ".svg"):
         raise InputError(f"{path} names a picture; save the board first, then: gpuqueens show FILE -o {path}")
-    return suffix if suffix in ("json", "csv", "npy") else "list"
+    if suffix not in _FORMAT_OF_SUFFIX:
+        raise InputError(
+            f"{path} names a {suffix} file, which gpuqueens does not write; "
+            "boards are saved as .txt, .json, .jsonl, .csv or .npy, and pictures as .png or .svg"
+        )
+    return _FORMAT_OF_SUFFIX[suffix]
 
 
 def misleading_suffix(path: str | None, format: str) -> str | None:
-    """A warning, if the name promises a kind of file that this format is not."""
-    suffix = os.path.splitext(path or "")[1].lower()
-    if suffix not in _OTHER_SUFFIXES:
+    """A warning, if a format was asked for under a name that promises a kind of file that no format gives."""
+    suffix = well_known_suffix(path)
+    if suffix is None or suffix in _FORMAT_OF_SUFFIX:
         return None
     kind = "a bare .npy array" if format == "npy" else "plain text"
     return f"{path} gets {kind}, not the {suffix} file that its name suggests; a .npy is the compact form"
+
+
+def require_json_name(path: str) -> None:
+    """Refuses a name for a problem file that promises something other than JSON."""
+    if (suffix := well_known_suffix(path)) not in (None, ".json", ".jsonl", ".ndjson"):
+        raise InputError(f"{path} names a {suffix} file, but a problem is saved as JSON; end the name in .json")
 
 
 class _Mark(NamedTuple):
@@ -64,7 +76,6 @@ class BoardWriter:
         self._encoder = None if format == "none" else ENCODERS[format](n, base, count)
         self._file = None if path is None else AtomicFile(path)
         self._atomic = self._file is not None and self._file.temporary is not None
-        self.replaces_file = self._atomic and os.path.isfile(str(path))
         self.promises_count = format == "npy" and not self._atomic  # its header cannot be put right afterwards
         try:
             self._check_destination(format)
@@ -76,6 +87,11 @@ class BoardWriter:
     def written(self) -> int:
         """The number of whole boards so far."""
         return self._mark.boards
+
+    @property
+    def partial_file(self) -> str | None:
+        """Where `commit` put too few boards, if an older file had the path."""
+        return None if self._file is None else self._file.partial_file
 
     @property
     def _stream(self) -> BinaryIO:
@@ -153,15 +169,21 @@ class BoardWriter:
             self._mark = before._replace(beyond=before.beyond + len(data))
             raise
 
-    def commit(self) -> None:
-        """Makes a valid file of the whole boards written so far; of none, no file.
+    def commit(self, *, short: bool = False) -> None:
+        """Makes a valid file of the whole boards written so far; of none, no file. `short` is as for `AtomicFile`.
 
         What went to a pipe cannot be cut off: a board interrupted there stays visibly unfinished, and a .npy
         that ends short holds less than its header says.
         """
         mark, encoder = self._mark, self._encoder
-        if self._finished or encoder is None or not mark.boards:
+        if encoder is None or not mark.boards:
             return
+        if not self._finished:
+            self._finish(mark, encoder)
+        if self._file is not None:
+            self._file.commit(short=short)
+
+    def _finish(self, mark: _Mark, encoder: Encoder) -> None:
         stream = self._stream
         if self._atomic:
             stream.truncate(mark.size)
@@ -172,8 +194,6 @@ class BoardWriter:
             stream.write(encoder.tail())
         stream.flush()
         self._finished = True
-        if self._file is not None:
-            self._file.commit()
 
     def __enter__(self) -> Self:
         return self

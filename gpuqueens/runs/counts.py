@@ -2,7 +2,8 @@
 
 import contextlib
 import os
-from collections.abc import Generator, Iterable, Iterator
+import warnings
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, overload
 
@@ -53,7 +54,10 @@ class _CountWork:
 
 
 class CountRun:
-    """Counts the parts that a folder lacks, or with no folder all. `shard` is None or a pair, as for `count`."""
+    """Counts the parts that a folder lacks, or with no folder all. `shard` is None or a pair, as for `count`.
+
+    Other runs are kept from its parts of the folder until `close`.
+    """
 
     def __init__(self, problem: Problem, output: str | None, shard: object) -> None:
         self._whole, self._shard = shard is None, Shard.of(shard)
@@ -67,10 +71,16 @@ class CountRun:
         """Of the whole run, while this process has done so much of a part."""
         return min(1.0, (self.done + self._begun + of_piece) / max(1, len(self.parts)))
 
-    def finish(self, site: Site, clock: Clock, up_to_symmetry: bool) -> int | None:
-        """The answer; of a shard, None. Raises Stop at a limit."""
+    def close(self) -> None:
+        if self._folder is not None:
+            self._folder.close()
+
+    def finish(self, site: Site, clock: Clock, up_to_symmetry: bool, tell: Callable[[str], object]) -> int | None:
+        """The answer; of a shard, None. Raises Stop at a limit. `tell` is given a note on any damaged parts."""
         with clock.phase("read") as tick:
-            values = {} if self._folder is None else self._folder.resume(self._shard, tick)
+            values, note = ({}, None) if self._folder is None else self._folder.resume(self._shard, tick)
+        if note:
+            tell(note)
         missing = [part for part in self.parts if part not in values]
         self.done = self.resumed = len(self.parts) - len(missing)
         if missing:
@@ -130,12 +140,12 @@ def count(  # type: ignore[misc]
     problem = countable(n, up_to_symmetry)
     if output is None and shard is not None:
         raise InputError("a shard writes parts to a folder; give output")
+    folder = None if output is None else folder_path(output)
     clock = Clock(Limits(seconds("time_limit", time_limit)))
     site = open_site(clock, backend, device, threads, client)
     try:
-        return CountRun(problem, None if output is None else folder_path(output), shard).finish(
-            site, clock, up_to_symmetry
-        )
+        with contextlib.closing(CountRun(problem, folder, shard)) as run:
+            return run.finish(site, clock, up_to_symmetry, lambda note: warnings.warn(note, stacklevel=4))
     except Stop as stop:
         raise TimeoutError(stop.reason) from None
 

@@ -12,16 +12,17 @@ from gpuqueens.core import memory
 from gpuqueens.core.arguments import seconds, seed_or_drawn, whole
 from gpuqueens.core.arrays import Array, Boards, Tick
 from gpuqueens.core.clock import Clock, Limits
-from gpuqueens.core.errors import InputError
+from gpuqueens.core.errors import InputError, UnavailableError
 from gpuqueens.core.outcome import Status, Stop
 from gpuqueens.core.problem import Problem
+from gpuqueens.formats.puzzle_writer import PuzzleWriter
 from gpuqueens.method.branching import MAX_COMPLETE_ROWS
 from gpuqueens.runs.jobs import STALL_SECONDS
 from gpuqueens.runs.site import ThisProcess, open_here
 from gpuqueens.sampling import puzzles as making
 from gpuqueens.search import stream
 from gpuqueens.search.census import census
-from gpuqueens.search.distinct import ENDLESS, Distinct
+from gpuqueens.search.distinct import ENDLESS
 from gpuqueens.search.job import MAX_BOARDS, Job
 from gpuqueens.search.search import Search
 
@@ -32,7 +33,7 @@ _MOST_REJECTED = 20_000  # solutions in a row that make no puzzle
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Puzzles:
-    """The outcome of `generate`. It unpacks as `puzzles, solutions`.
+    """The outcome of `generate`. It unpacks as `puzzles, solutions`, and is true only if its status is "solved".
 
     Attributes:
         puzzles: (K, n) int32: the 0-based column of each preset queen, and -1 in an empty row.
@@ -47,6 +48,9 @@ class Puzzles:
     status: Status
     reason: str | None
     seed: int
+
+    def __bool__(self) -> bool:
+        return self.status == "solved"
 
     def __iter__(self) -> Iterator[Array]:
         return iter((self.puzzles, self.solutions))
@@ -84,7 +88,7 @@ def make_puzzle_job(
 
 
 class PuzzleRun:
-    """Iterate over `blocks`. Puzzle candidates are numbered as the seed's boards are."""
+    """Call `deliver`, or iterate over `blocks`. Puzzle candidates are numbered as the seed's boards are."""
 
     def __init__(self, job: PuzzleJob, site: ThisProcess, clock: Clock) -> None:
         self.job, self.site, self.clock = job, site, clock
@@ -96,9 +100,8 @@ class PuzzleRun:
         """Puzzles and their solutions. If they end short, `stop` says why."""
         job, clock, size = self.job, self.clock, 8
         tick = functools.partial(clock.tick, "search")
-        seen = (
-            Distinct(True, functools.partial(census, Problem(job.n), True, tick)) if job.up_to_symmetry else Distinct()
-        )
+        classes = functools.partial(census, Problem(job.n), True, tick)
+        seen = making.DistinctPuzzles(job.distinct, classes if job.up_to_symmetry else None)
         source = Search(Job(Problem(job.n), job.seed, batch=max(1, _BLOCK_QUEENS // job.n)), self.site.backend, clock)
         try:
             with contextlib.closing(stream.delivered(source, [range(ENDLESS)], max(64, job.count))) as blocks:
@@ -108,7 +111,7 @@ class PuzzleRun:
                         taken = min(size, missing + self._rejected + seen.repeats + self.made // 16)
                         puzzles, solutions = self._made(block.numbers[:taken], block.boards[:taken], tick)
                         if job.up_to_symmetry or job.distinct:
-                            new = seen.new(solutions if job.up_to_symmetry else puzzles)
+                            new = seen.new_puzzles(puzzles, solutions)
                             puzzles, solutions = puzzles[new], solutions[new]
                         if time.monotonic() - began < _BLOCK_SECONDS / 4:
                             size = max(size, 4 * taken)
@@ -122,6 +125,22 @@ class PuzzleRun:
                         seen.stop_if_spent()
         except Stop as stop:
             self.stop = stop
+
+    def deliver(self, writer: PuzzleWriter) -> None:
+        """Runs into the writer, and keeps the whole puzzles however it ends. `made` is then the number kept."""
+        try:
+            with contextlib.closing(self.blocks()) as blocks:
+                for puzzles, solutions in blocks:
+                    writer.write(puzzles, solutions)
+            writer.commit()
+        except BaseException as error:
+            fault = isinstance(error, Exception)
+            self.stop = Stop("gave_up", "stopped by an error" if fault else str(error) or "interrupted")
+            with contextlib.suppress(UnavailableError, OSError):
+                writer.commit()
+            raise
+        finally:
+            self.made = writer.kept
 
     def _made(self, numbers: Array, solutions: Boards, tick: Tick) -> tuple[Array, Boards]:
         job = self.job
@@ -140,7 +159,7 @@ class PuzzleRun:
         return puzzles[kept], solutions[kept]
 
 
-def stacked(blocks: list[tuple[Array, Array]], n: int) -> tuple[Array, Array]:
+def _stacked(blocks: list[tuple[Array, Array]], n: int) -> tuple[Array, Array]:
     none = np.empty((0, n), np.int32)
     puzzles, solutions = map(np.concatenate, zip((none, none), *blocks, strict=True))
     return puzzles, solutions
@@ -176,7 +195,7 @@ def generate(
     job.require_memory()
     clock = Clock(job.limits(time_limit))
     run = PuzzleRun(job, open_here(clock, backend, device, threads), clock)
-    puzzles, solutions = stacked(list(run.blocks()), job.n)
+    puzzles, solutions = _stacked(list(run.blocks()), job.n)
     status: Status = run.stop.status if run.stop else "solved"
     reason = run.stop.reason if run.stop else None
     return Puzzles(puzzles=puzzles, solutions=solutions, status=status, reason=reason, seed=job.seed)

@@ -13,7 +13,7 @@ _MOST_FETCHED = 1 << 20  # queens copied from a GPU, unasked, to draw a picture
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Result:
-    """The outcome of `solve`. In Jupyter it displays as a picture.
+    """The outcome of `solve`. It is true only if it is solved. In Jupyter it displays as a picture.
 
     Attributes:
         status: "solved"; "impossible", which is proven; or "gave_up" at a limit.
@@ -50,6 +50,9 @@ class Result:
     @property
     def n(self) -> int:
         return self.problem.n
+
+    def __bool__(self) -> bool:
+        return self.status == "solved"
 
     def __repr__(self) -> str:
         if self.board is None:

@@ -135,33 +135,30 @@ class Run:
 
     def deliver(self, each: Callable[[Block], object] | None = None) -> None:
         """Runs the search into the sink, and keeps the whole boards however it ends. `each` sees the blocks too."""
-        sink, writing = self.sink, False
+        sink = self.sink
         needs_boards = sink.needs_boards or each is not None
         try:
             with contextlib.closing(self.blocks(needs_boards=needs_boards, whole=not sink.takes_bands)) as blocks:
                 for block in blocks:
-                    writing = True
                     with self.clock.phase("write", limited=False) as tick:
                         sink.write(block, tick)
-                    writing = False
                     if each is not None:
                         each(block)
                     del block
-            writing = True
             with self.clock.phase("write", limited=False):
                 sink.commit()
         except BaseException as error:
             fault, kept = isinstance(error, Exception), False
             self._stop = Stop("gave_up", "stopped by an error" if fault else str(error) or "interrupted")
-            # A full disk must not put a shorter file in the place of an older one.
-            if not (writing and fault and sink.replaces_file):
-                with contextlib.suppress(UnavailableError, OSError):
-                    sink.commit()
-                    kept = True
+            with contextlib.suppress(UnavailableError, OSError):
+                sink.commit()
+                kept = True
             handed_out, self.found = self.found, sink.written if kept else sink.resumed
             if self.found != handed_out:
                 self._fingerprint = None
             raise
+        finally:
+            sink.close()
 
     def abandon(self, reason: str) -> None:
         if self.status is None:

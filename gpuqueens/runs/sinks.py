@@ -14,13 +14,13 @@ class Sink:
 
     needs_boards = False  # without, workers send none
     takes_bands = True  # whether a large board may come as its bands; it may always come whole
-    replaces_file = False
 
     def __init__(self, count: int) -> None:
         self.count = count  # the boards that it is to hold
         self.resumed = 0  # those that it held before this run
         self.resumed_fingerprint = 0
         self.written = 0  # those that it holds, whole
+        self.partial_file: str | None = None  # where `commit` put too few boards, if an older file had their name
 
     def missing(self, distinct: Distinct | None, tick: Tick) -> Iterable[range]:
         """The board numbers to search. A filter of repeats is told the boards that are already there."""
@@ -42,7 +42,10 @@ class Sink:
         return None
 
     def commit(self) -> None:
-        """Makes what has been written valid and lasting."""
+        """Makes what has been written valid and lasting. It is safe to repeat after an interrupt."""
+
+    def close(self) -> None:
+        """Lets other runs have the output."""
 
 
 class FileSink(Sink):
@@ -50,7 +53,7 @@ class FileSink(Sink):
 
     def __init__(self, count: int, writer: BoardWriter) -> None:
         super().__init__(count)
-        self._writer, self.replaces_file = writer, writer.replaces_file
+        self._writer = writer
 
     def write(self, block: Block, tick: Tick) -> None:
         try:
@@ -60,4 +63,5 @@ class FileSink(Sink):
 
     def commit(self) -> None:
         self.written = self._writer.written
-        self._writer.commit()
+        self._writer.commit(short=self.written < self.count)
+        self.partial_file = self._writer.partial_file

@@ -1,5 +1,7 @@
 """Makes completion puzzles from solutions, by taking queens away in a random order."""
 
+import hashlib
+
 import numpy as np
 
 from gpuqueens.backends.brancher import Brancher
@@ -9,6 +11,7 @@ from gpuqueens.exact.complete import Exploration, lanes_that_fit
 from gpuqueens.method import rng
 from gpuqueens.method.branching import Tables, bit_of
 from gpuqueens.method.free_space import FreeSpace
+from gpuqueens.search.distinct import Census, Distinct
 
 EMPTY = -1
 
@@ -23,6 +26,37 @@ def with_presets(solutions: Boards, orders: Array, presets: int) -> Array:
     puzzles = solutions.astype(np.int32)
     np.put_along_axis(puzzles, orders[:, presets:], EMPTY, axis=1)
     return puzzles
+
+
+class DistinctPuzzles(Distinct):
+    """Skips a puzzle that has come before, or one whose solution has up to symmetry, or both.
+
+    It looks at the puzzles if `by_puzzle`, and at the solutions if it is given the census of their `classes`.
+    """
+
+    def __init__(self, by_puzzle: bool, classes: Census | None) -> None:
+        if classes is None:
+            super().__init__()
+        else:
+            super().__init__(True, classes)
+        self._by_puzzle = by_puzzle
+        self._puzzles: set[bytes] = set()
+
+    def new_puzzles(self, puzzles: Array, solutions: Boards) -> Array:
+        """The places of those that pass. Only they are remembered, so a skipped puzzle does not use up its solution."""
+        if not (self._by_puzzle and self._up_to_symmetry):
+            return self.new(solutions if self._up_to_symmetry else puzzles)
+        places = []
+        for place, solution in enumerate(self._keys(solutions)):
+            puzzle = hashlib.sha256(puzzles[place].tobytes()).digest()
+            if solution in self._seen or puzzle in self._puzzles:
+                self.repeats += 1
+                continue
+            self._seen.add(solution)
+            self._puzzles.add(puzzle)
+            self.repeats = 0
+            places.append(place)
+        return np.array(places, int)
 
 
 class Thinner:

@@ -232,19 +232,19 @@ def test_a_folder_goes_on_from_its_last_sound_band(command, tmp_path, solved, ba
     untouched = [part.stat().st_ino for part in files[: min([*lost, *damaged])]]
     assert (f"{16 - len(lost)} of the 16 bands" in command("show", tmp_path)[2]) == bool(lost)
     code, report, err = command("solve", N, "--backend", backend, "-o", f"{tmp_path}/", "--json")
-    assert (f"{16 - len(lost)} of the 16 bands" if lost else "part 15 in") in err
+    assert f"{16 - len(lost) - len(damaged)} of the 16 bands" in err
+    assert all(f"part {number} in" in err for number in damaged)
     assert (code, report["fingerprint"], contents(tmp_path)) == (0, solved.fingerprint, whole)
     assert untouched == [part.stat().st_ino for part in files[: len(untouched)]]
 
 
-def test_bands_with_a_right_checksum_and_a_wrong_board_are_not_adopted(command, tmp_path):
+def test_bands_with_a_right_checksum_and_a_wrong_board_are_not_adopted(command, tmp_path, solved):
     command(*SOLVE, "-o", f"{tmp_path}/")
     np.save(forged := parts(tmp_path)[1], np.load(forged)[::-1])
     forged.rename(tmp_path / f"{forged.name[:18]}{hashlib.sha256(forged.read_bytes()).hexdigest()[:16]}.npy")
     assert command("verify", tmp_path, "--json")[1]["invalid_boards"] == [0]
-    assert command(*SOLVE, "-o", f"{tmp_path}/")[0] == 2
-    parts(tmp_path)[-1].unlink()
-    assert command(*SOLVE, "-o", f"{tmp_path}/")[0] == 2
+    code, report, err = command(*SOLVE, "-o", f"{tmp_path}/", "--json")
+    assert (code, report["fingerprint"], "part 1 in" in err) == (0, solved.fingerprint, True)
 
 
 def test_a_killed_run_ends_with_the_board_of_an_unbroken_one(tmp_path):

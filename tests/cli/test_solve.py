@@ -213,7 +213,7 @@ def test_a_full_disk_damages_no_file(tmp_path):
         assert "free some space" in done.stderr
     assert solve(100, "--count", 2000, "-o", tmp_path / "new.txt", preexec_fn=small_disk).returncode == 4
     assert cli("verify", tmp_path / "new.txt").returncode == 0
-    assert sorted(os.listdir(tmp_path)) == ["new.txt", "older.txt"]
+    assert sorted(os.listdir(tmp_path)) == ["new.txt", "older.partial.txt", "older.txt"]
     with open("/dev/full", "w") as full:
         done = solve(8, capture_output=False, stdout=full, stderr=subprocess.PIPE)
     assert (done.returncode, done.stderr.count("\n")) == (4, 1)
@@ -245,7 +245,7 @@ def test_the_name_of_the_output(tmp_path):
     cli("show", "-", "--queen", "1,1", "-o", tmp_path / "b.png", input=solve(8, "--seed", 1, "--queen", "1,1").stdout)
     assert (tmp_path / "a.png").read_bytes() == (tmp_path / "b.png").read_bytes()
     assert (tmp_path / "a.svg").read_text().startswith("<svg")
-    assert "x.npz gets plain text" in solve(8, "-o", tmp_path / "x.npz").stderr
+    assert "x.npz gets plain text" in solve(8, "--format", "list", "-o", tmp_path / "x.npz").stderr
 
 
 def test_completion_offers_commands_and_files():

@@ -1,10 +1,12 @@
 """An output file appears whole or not at all."""
 
 import errno
+import fcntl
 import os
 import stat
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from helpers import ROOT
@@ -93,3 +95,72 @@ def test_a_full_disk_names_the_file(call, code, tmp_path, monkeypatch):
         with pytest.raises(UnavailableError, match=r"board\.txt"):
             write(tmp_path / "board.txt")
     assert not os.listdir(tmp_path)
+
+
+def test_a_file_whose_sync_has_failed_is_never_committed(tmp_path, monkeypatch):
+    def fail(descriptor):
+        raise OSError(errno.ENOSPC, "full")
+
+    with AtomicFile(tmp_path / "out") as file:
+        with monkeypatch.context() as patch:
+            patch.setattr(os, "fsync", fail)
+            with pytest.raises(UnavailableError):
+                file.commit()
+        with pytest.raises(FileNotFoundError):
+            file.commit()
+    assert not os.listdir(tmp_path)
+
+
+def test_abandoned_files_are_cleared_around_a_live_one(tmp_path):
+    with AtomicFile(tmp_path / "out") as live:
+        live.stream.write(b"live")
+        for name in (".out.3.part", *(f".out.{number}.part" for number in range(10, 40)), ".other.0.part"):
+            (tmp_path / name).write_text("abandoned")
+        write(tmp_path / "out")
+        live.commit()
+    assert (sorted(os.listdir(tmp_path)), (tmp_path / "out").read_bytes()) == ([".other.0.part", "out"], b"live")
+
+
+def test_a_writer_never_commits_another_s_hidden_file(tmp_path):
+    with AtomicFile(tmp_path / "out") as first:
+        os.unlink(first.temporary)
+        with AtomicFile(tmp_path / "out") as second:
+            assert second.temporary == first.temporary
+            with pytest.raises(FileNotFoundError, match="another program removed"):
+                first.commit()
+            first.discard()
+            assert not (tmp_path / "out").exists()
+            second.commit()
+    assert os.listdir(tmp_path) == ["out"]
+
+
+def test_many_writers_of_one_file_do_not_clear_each_other(tmp_path):
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(write, [tmp_path / "out"] * 200))
+    assert os.listdir(tmp_path) == ["out"]
+
+
+def test_a_file_system_with_no_locks_or_links_loses_nothing(tmp_path, monkeypatch):
+    def unsupported(*arguments):
+        raise OSError(errno.ENOSYS, "not here")
+
+    monkeypatch.setattr(fcntl, "flock", unsupported)
+    monkeypatch.setattr(os, "link", unsupported)
+    with AtomicFile(tmp_path / "a.txt") as first, AtomicFile(tmp_path / "a.txt") as second:
+        for file, data in ((first, b"1"), (second, b"2")):
+            file.stream.write(data)
+            file.commit(short=True)
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"a.txt": "1", "a.partial.txt": "2"}
+
+
+@pytest.mark.parametrize("name", ["é" * 125 + ".txt", "link.txt"])
+def test_a_short_result_finds_room_beside_a_long_name_or_a_link(name, tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "link.txt").symlink_to("elsewhere/target")
+    write(tmp_path / name, b"old")
+    with AtomicFile(tmp_path / name) as file:
+        file.stream.write(b"short")
+        file.commit(short=True)
+    partial = tmp_path / file.partial_file
+    assert ((tmp_path / name).read_text(), partial.read_text()) == ("old", "short")
+    assert (partial.parent, partial.suffixes) == ((tmp_path / name).resolve().parent, [".partial", ".txt"])

@@ -118,7 +118,8 @@ def test_a_damaged_part_is_reported_and_counted_again(whole, keep):
     path.write_bytes(data[:keep] + b"\1")
     found = audit(whole)
     assert (found.valid, found.damaged_parts, found.missing_parts) == (False, [path.name], [1])
-    assert gpuqueens.count(15, output=whole) == 2279184
+    with pytest.warns(UserWarning, match="part 1 in .* is damaged"):
+        assert gpuqueens.count(15, output=whole) == 2279184
     assert path.read_bytes() == data
 
 
@@ -165,7 +166,8 @@ def test_progress_starts_where_the_folder_is(whole):
     parts(whole)[0].unlink()
     run, fractions = CountRun(Problem(15), str(whole), None), []
     clock = Clock(observer=lambda phase, done, _: phase == "count" and fractions.append(run.fraction(done)))
-    assert run.finish(open_site(clock, "numpy", None, None), clock, False) == 2279184
+    assert run.finish(open_site(clock, "numpy", None, None), clock, False, pytest.fail) == 2279184
+    run.close()
     assert len(set(fractions)) > 3
     assert fractions == sorted(fractions)
     assert (fractions[0] >= 0.75, fractions[-1]) == (True, 1)

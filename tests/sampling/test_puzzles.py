@@ -60,6 +60,20 @@ def test_up_to_symmetry_gives_each_class_once():
         assert "exactly 12 solutions up to symmetry" in outcome.reason
 
 
+def test_distinct_and_up_to_symmetry_both_hold():
+    options = {"presets": 2, "distinct": True, "up_to_symmetry": True, "seed": 1}
+    puzzles, solutions = gpuqueens.generate(12, 1000, **options)
+    assert len(set(map(tuple, puzzles))) == len(set(map(images, solutions))) == 1000
+    assert gpuqueens.verify_many(solutions, puzzles).valid.all()
+    assert gpuqueens.generate(12, 300, backend="numpy", **options).puzzles.tolist() == puzzles[:300].tolist()
+
+
+def test_a_repeated_puzzle_does_not_use_up_its_solution():
+    made = gpuqueens.generate(9, 99, presets=1, distinct=True, up_to_symmetry=True, seed=1)
+    assert (len(set(map(tuple, made.puzzles))), "exactly 46 solutions" in made.reason) == (46, True)
+    assert len(gpuqueens.generate(8, 2, presets=0, distinct=True, up_to_symmetry=True).puzzles) == 1
+
+
 def test_what_cannot_be_made():
     assert gpuqueens.generate(3).status == "impossible"
     assert "ask for more presets" in gpuqueens.generate(6, unique=True, presets=0).reason

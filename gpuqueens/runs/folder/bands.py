@@ -1,17 +1,18 @@
 """A folder whose parts are the bands of large boards: reading them, and writing those that an earlier run did not."""
 
 import contextlib
-import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+
+import numpy as np
 
 from gpuqueens.check import fingerprint
 from gpuqueens.check.validity import Verifier
 from gpuqueens.core.arrays import Boards, Tick, no_tick
-from gpuqueens.core.errors import InputError
+from gpuqueens.method.band_origin import is_band_of
 from gpuqueens.method.bands import bands
 from gpuqueens.method.plans import SEARCH_VERSION
 from gpuqueens.runs.folder.manifest import Manifest
-from gpuqueens.runs.folder.parts import Folder, Shard, joined, remove
+from gpuqueens.runs.folder.parts import Folder, Part, Shard, joined, remove
 from gpuqueens.runs.sinks import Sink
 from gpuqueens.search.distinct import Distinct
 from gpuqueens.search.job import Block
@@ -23,7 +24,6 @@ class BandFiles:
     def __init__(self, folder: Folder, manifest: Manifest) -> None:
         self.manifest = manifest
         self.parts = {number: files for number, files in folder.parts().items() if number < manifest.parts}
-        self.damaged = set[int]()  # the numbers of the parts that `band` has found damaged
 
     def numbers(self, board: int) -> range:
         """Of the parts of a board."""
@@ -50,20 +50,11 @@ class BandFiles:
         for part in self.parts.get(number, ()):
             if (columns := self.manifest.band(part)) is not None and part.intact(tick):
                 return columns
-        if number in self.parts:
-            self.damaged.add(number)
         return None
-
-    def first_bands(self, board: int, tick: Tick = no_tick) -> Iterator[Boards]:
-        """Up to the first that is missing or damaged."""
-        for number in self.numbers(board):
-            if (columns := self.band(number, tick)) is None:
-                return
-            yield columns
 
 
 class BandSink(Sink):
-    """A board that is there whole is verified again. One that is not goes on after its last sound band."""
+    """Every stored band is checked, and a board that is not whole goes on after its last sound band."""
 
     needs_boards = True
 
@@ -73,24 +64,63 @@ class BandSink(Sink):
         self._folder, self._files, self._mine = folder, BandFiles(folder, manifest), shard.parts(manifest.count)
         super().__init__(len(self._mine))
         self._whole = set[int]()
-        complete = [board for board in self._files.complete() if board in self._mine]
-        for done, board in enumerate(complete):
-            marks = verifier.checked_marks(manifest.n, board, manifest.band_rows)
+        self._first_bands: dict[int, list[Part]] = {}  # of each board that is not whole, those to go on from
+        self._damaged = set[int]()  # numbers of parts
+        begun = [board for board in self._files.begun() if board in self._mine]
+        for done, board in enumerate(begun):
 
-            def within(fraction: float) -> None:
-                tick((done + marks.rows / manifest.n) / len(complete))  # noqa: B023
+            def within(fraction: float, done: int = done) -> None:
+                tick((done + fraction) / len(begun))
 
-            for columns in self._files.first_bands(board, within):
-                marks.add(columns, within)
-            if not marks.sound:
-                first, *_, last = self._files.numbers(board)
-                remedy = f"delete parts {first} to {last} and run again"
-                raise InputError(f"board {board} in {folder.path} is not a solution; {remedy}")
-            if marks.rows == manifest.n:
-                self._whole.add(board)
-                self.resumed_fingerprint = fingerprint.total(marks.fingerprint, self.resumed_fingerprint)
+            self._adopt(board, verifier, within)
         self.written = self.resumed = len(self._whole)
-        self.note = folder.remaking(self._files.damaged)
+        self.note = folder.remaking(self._damaged)
+
+    def _adopt(self, board: int, verifier: Verifier, tick: Tick) -> None:
+        """Keeps the board's bands up to the first that is missing or damaged."""
+        manifest, kept = self._files.manifest, list[Part]()
+        marks = verifier.checked_marks(manifest.n, board, manifest.band_rows)
+        for band, number in enumerate(self._files.numbers(board)):
+
+            def within(fraction: float, band: int = band) -> None:
+                tick(band / manifest.bands)
+
+            part = self._sound_file(number, within)
+            if part is None or len(kept) < band:
+                continue
+            marks.add(_columns(part), within)
+            if not marks.sound:  # either of two bands that attack each other may be at fault, so none is kept
+                self._damaged.add(number)
+                self._remove(self._files.numbers(board))
+                return
+            kept.append(part)
+        if len(kept) < manifest.bands:
+            self._first_bands[board] = kept
+        else:
+            self._whole.add(board)
+            self.resumed_fingerprint = fingerprint.total(marks.fingerprint, self.resumed_fingerprint)
+
+    def _sound_file(self, number: int, tick: Tick) -> Part | None:
+        """The file of this part that is intact and comes from the job's seed. Any other file of it is removed."""
+        manifest, files = self._files.manifest, self._files.parts.get(number, [])
+        board, band = divmod(number, manifest.bands)
+        for part in files:
+            columns = manifest.band(part)
+            if columns is None or not part.intact(tick):
+                continue
+            if is_band_of(bands(manifest.n), manifest.seed, board, band, columns):
+                self._remove([number], but=part.path)
+                return part
+        if files:
+            self._damaged.add(number)
+            self._remove([number])
+        return None
+
+    def _remove(self, numbers: Iterable[int], but: str | None = None) -> None:
+        for number in numbers:
+            for part in self._files.parts.get(number, ()):
+                if part.path != but:
+                    remove(part.path)
 
     def unfinished_bands(self) -> str | None:
         with contextlib.suppress(OSError):  # the folder may be what stopped the run
@@ -101,7 +131,7 @@ class BandSink(Sink):
         return joined(range(board, board + 1) for board in self._mine if board not in self._whole)
 
     def stored_bands(self, number: int) -> Iterable[Boards]:
-        return itertools.islice(self._files.first_bands(number), self._files.manifest.bands - 1)
+        return map(_columns, self._first_bands.get(number, ()))
 
     def write(self, block: Block, tick: Tick) -> None:
         """Workers send whole boards, which are cut into their bands here."""
@@ -110,8 +140,13 @@ class BandSink(Sink):
         for board, columns in zip(block.numbers.tolist(), block.boards, strict=True):
             for row in range(0, len(columns), height):
                 number = self._files.numbers(board)[(block.top + row) // height]
-                path = self._folder.store(number, columns[row : row + height], tick)
-                for older in self._files.parts.get(number, ()):
-                    if older.path != path:
-                        remove(older.path)
+                self._remove([number], but=self._folder.store(number, columns[row : row + height], tick))
             self.written += not block.below
+
+    def close(self) -> None:
+        self._folder.close()
+
+
+def _columns(part: Part) -> Boards:
+    columns: Boards = np.load(part.path, mmap_mode="r")
+    return columns

@@ -35,12 +35,16 @@ def seed_for(path: str | os.PathLike[str], seed: int | None, shard: object, dist
 def open_folder(
     path: str | os.PathLike[str], job: Job, count: int, shard: Shard, threads: int | None, tick: Tick
 ) -> "FolderSink | BandSink":
-    """Whatever the folder holds of the job is verified before it is adopted. The sink's `note` is for the user."""
+    """Whatever the folder holds of the job is verified before it is adopted. The sink's `note` is for the user.
+
+    Other runs are kept from these parts until the sink is closed.
+    """
     folder = Folder(path)
-    manifest, verifier = _begin(folder, job, count, shard), host_backend(threads)[0].verifier
-    if manifest.band_rows is None:
-        return FolderSink(folder, manifest, job.problem, shard, verifier, tick)
-    return BandSink(folder, manifest, shard, verifier, tick)
+    with folder.closed_on_failure():
+        manifest, verifier = _begin(folder, job, count, shard), host_backend(threads)[0].verifier
+        if manifest.band_rows is None:
+            return FolderSink(folder, manifest, job.problem, shard, verifier, tick)
+        return BandSink(folder, manifest, shard, verifier, tick)
 
 
 class FolderSink(Sink):
@@ -54,10 +58,14 @@ class FolderSink(Sink):
         self._folder, self._manifest, self._mine = folder, manifest, shard.parts(manifest.parts)
         super().__init__(manifest.boards_in(self._mine))
         stored = folder.parts()
-        self._files = {number: files for number, files in stored.items() if number in self._mine}
-        self._sizes = {}
+        self._files = {number: files for number, files in sorted(stored.items()) if number in self._mine}
+        self._sizes, seen = {}, Distinct(manifest.up_to_symmetry)
         for done, (number, files) in enumerate(self._files.items()):
-            self._sizes[number] = self._adopt(files[0], problem, verifier, lambda _: tick(done / len(self._files)))  # noqa: B023
+
+            def within(fraction: float, done: int = done) -> None:
+                tick(done / len(self._files))
+
+            self._sizes[number] = self._adopt(files[0], problem, verifier, seen, within)
         self._whole = {number for number, size in self._sizes.items() if size == len(manifest.span(number))}
         self.written = self.resumed = sum(self._sizes.values())
         self._to_write = self._unfinished()
@@ -109,19 +117,26 @@ class FolderSink(Sink):
         if self._unstored:
             self._store(no_tick)
 
+    def close(self) -> None:
+        self._folder.close()
+
     def _unwritten(self, number: int) -> range:
         return self._manifest.span(number)[self._sizes.get(number, 0) :]
 
     def _unfinished(self) -> Iterator[int]:
         return (number for number in self._mine if number not in self._whole)
 
-    def _adopt(self, part: Part, problem: Problem, verifier: Verifier, tick: Tick) -> int:
-        """The boards to keep of a part: all of them, or none if it is damaged."""
+    def _adopt(self, part: Part, problem: Problem, verifier: Verifier, seen: Distinct, tick: Tick) -> int:
+        """The boards to keep of a part: all of them, or none if it is damaged. `seen` has those of earlier parts."""
         boards = self._manifest.boards(part)
-        if boards is None or not part.intact(tick) or (self._manifest.distinct and part.next_board is None):
+        if boards is None or not len(boards) or not part.intact(tick):
             return 0
         valid, terms = verifier.check(boards, self._manifest.span(part.number).start, tick)
         if not (valid.all() and obeys(problem, boards).all()):
+            return 0
+        if self._manifest.distinct and (
+            part.next_board is None or part.next_board >= ENDLESS or len(seen.new(boards)) < len(boards)
+        ):
             return 0
         self.resumed_fingerprint = fingerprint.total(terms, self.resumed_fingerprint)
         return len(boards)
@@ -145,11 +160,18 @@ def _begin(folder: Folder, job: Job, count: int, shard: Shard) -> Manifest:
     may_differ = ("search_version", "boards_per_part", "count", "extensions", "band_rows")
     wanted, earlier = Manifest.of(job, count), folder.manifest()
     bands = (Manifest.read(folder) if earlier and "job" not in earlier else wanted).bands
-    folder.begin(wanted.fields(), job.problem, shard, may_differ, bands)
-    stored = Manifest.read(folder)
-    searches.require_known(folder, stored)
-    if count < stored.count:
-        raise folder.other_job("count", stored.count, f"{count}, and a job can only grow")
-    if count > stored.count:
-        folder.replace_manifest((stored := stored.extended(count)).fields())
-    return stored
+    with folder.begin(wanted.fields(), job.problem, shard, may_differ, bands):
+        last_part = max(folder.parts(), default=0)  # before the manifest, which a run extends before it adds parts
+        stored = Manifest.read(folder)
+        searches.require_known(folder, stored)
+        if count < stored.count:
+            raise folder.other_job("count", stored.count, f"{count}, and a job can only grow")
+        manifest = stored.extended(count) if count > stored.count else stored
+        if last_part >= manifest.parts:
+            raise InputError(
+                f"{folder.path} holds part {last_part}, but a job of {count} boards ends with part "
+                f"{manifest.parts - 1}; restore the manifest that the later parts came with, or move them away"
+            )
+        if manifest is not stored:
+            folder.replace_manifest(manifest.fields())
+    return manifest

@@ -45,11 +45,15 @@ class CountFolder:
 
     @classmethod
     def begin(cls, path: str, problem: Problem, shard: Shard) -> Self:
-        """A folder that is begun already keeps its own method and parts."""
+        """A folder that is begun already keeps its own method and parts. The shard is this run's until `close`."""
         folder, plan = Folder(path), plan_count(problem)
         values = (COUNT_VERSION, problem.n, problem_checksum(problem), plan.method, plan.parts)
         wanted = {"format_version": 2, "job": "counts", **dict(zip(_IDENTITY, values, strict=True))}
-        return cls(folder, folder.begin(wanted, problem, shard, ("count_version", "method", "parts")), problem)
+        with folder.begin(wanted, problem, shard, ("count_version", "method", "parts")) as fields:
+            return cls(folder, fields, problem)
+
+    def close(self) -> None:
+        self._folder.close()
 
     @classmethod
     def read(cls, path: str) -> Self:
@@ -80,16 +84,18 @@ class CountFolder:
                 found.repeated += sorted(values)
         return found
 
-    def resume(self, shard: Shard, tick: Tick) -> dict[int, int]:
-        """The values to go on from. The shard's damaged parts are removed, so that it counts them again."""
+    def resume(self, shard: Shard, tick: Tick) -> tuple[dict[int, int], str | None]:
+        """The values to go on from, and any note for the user. The shard's damaged parts are removed."""
         found = self.stored(tick)
         for names, fault in ((found.foreign, "is no part of this job"), (found.repeated, "differs from a second file")):
             if names:
                 raise InputError(f"{self._folder.file(names[0])} {fault}; see `gpuqueens verify {self._folder.path}`")
+        damaged = set[int]()
         for name in found.damaged:
-            if int(name.split("-")[1]) % shard.total == shard.number:
+            if (number := int(name.split("-")[1])) % shard.total == shard.number:
                 remove(self._folder.file(name))
-        return found.values
+                damaged.add(number)
+        return found.values, self._folder.remaking(damaged - found.values.keys())
 
     def store(self, number: int, value: int) -> None:
         self._folder.store(number, np.array([self._key, number, value % 2**64, value >> 64], np.uint64), no_tick)

@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import hashlib
+import itertools
 import json
 import os
 import re
@@ -17,7 +18,10 @@ from gpuqueens.core.errors import InputError, UnavailableError
 from gpuqueens.core.problem import Problem, is_plain
 from gpuqueens.formats.encoders import npy_header
 from gpuqueens.formats.files import AtomicFile
+from gpuqueens.formats.locks import OwnedFile, remove_if_abandoned
 from gpuqueens.formats.problems import load_problem, problem_json
+from gpuqueens.formats.suffixes import well_known_suffix
+from gpuqueens.runs.folder import claims
 
 FORMAT_VERSION = 3
 MANIFEST, PROBLEM = "manifest.json", "problem.json"
@@ -74,9 +78,14 @@ class Part(NamedTuple):
 def folder_path(output: object) -> str:
     """A caller's `output`. It need not end in a slash, which a Path would drop."""
     path = path_of(output)
-    if os.path.splitext(path)[1].lower() in (".npy", ".npz", ".txt", ".json", ".csv") and not os.path.isdir(path):
+    if (well_known_suffix(path) or path.lower().endswith(".txt")) and not os.path.isdir(path):
         raise InputError(f"output is a folder of parts, and {path} looks like a file; end it in a slash, or use save()")
     return path
+
+
+def is_job_file(name: str) -> bool:
+    """Whether a file of this name in a folder is read as belonging to its job."""
+    return name in (MANIFEST, PROBLEM) or bool(_PART.fullmatch(name) or re.fullmatch(r"search-\d+\.json", name))
 
 
 def problem_checksum(problem: Problem) -> str | None:
@@ -84,11 +93,23 @@ def problem_checksum(problem: Problem) -> str | None:
     return None if is_plain(problem) else hashlib.sha256(problem_json(problem)).hexdigest()
 
 
+class _FolderFile(AtomicFile):
+    """Its hidden file has a random name, and `Folder.begin` clears those that killed runs have left.
+
+    Shards on several machines write the same manifest at once, and a file system may not share its locks among them.
+    """
+
+    def _hidden_paths(self) -> Iterator[str]:
+        return (self._hidden_path(os.urandom(6).hex()) for _ in itertools.count())
+
+
 class Folder:
     """Its manifest says what the job is. One with no `job` in it is a job of boards."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = os.fspath(path)
+        self._claim: OwnedFile | None = None
+        self._mended_problem = False
 
     def file(self, name: str) -> str:
         return os.path.join(self.path, name)
@@ -120,17 +141,23 @@ class Folder:
 
     def remaking(self, damaged: Collection[int]) -> str | None:
         """A note for the user, if a run has found any damaged parts."""
-        more = f", like {len(damaged) - 1} more" * (len(damaged) > 1)
-        return f"part {min(damaged)} in {self.path} is damaged and will be made again{more}" if damaged else None
+        notes = [f"{self.file(PROBLEM)} was damaged and has been written again"] if self._mended_problem else []
+        if damaged:
+            more = f", like {len(damaged) - 1} more" if len(damaged) > 1 else ""
+            notes.append(f"part {min(damaged)} in {self.path} is damaged and will be made again{more}")
+        return "; ".join(notes) or None
 
     def problem(self, n: int, checksum: str | None) -> Problem:
         if checksum is None:
             return Problem(n)
         problem = load_problem(self.file(PROBLEM), n=n)
-        with open(self.file(PROBLEM), "rb") as file:
-            if hashlib.file_digest(file, "sha256").hexdigest() != checksum:
-                raise InputError(f"{self.file(PROBLEM)} has changed since the job began")
+        if self._problem_checksum() != checksum:
+            raise InputError(f"{self.file(PROBLEM)} has changed since the job began")
         return problem
+
+    def _problem_checksum(self) -> str:
+        with open(self.file(PROBLEM), "rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
 
     def parts(self) -> dict[int, list[Part]]:
         """The files of each part, largest first. A part has two only while a whole one replaces a short one."""
@@ -141,22 +168,49 @@ class Folder:
                 parts.setdefault(part.number, []).append(part)
         for files in parts.values():
             if len(files) > 1:
-                files.sort(key=lambda part: os.path.getsize(part.path), reverse=True)
+                files.sort(key=_size, reverse=True)
         return parts
 
+    @contextlib.contextmanager
     def begin(
         self, wanted: Fields, problem: Problem, shard: Shard, may_differ: Collection[str] = (), bands: int = 1
-    ) -> Fields:
-        """Makes the folder ready for a shard of this job, and returns its manifest. Refuses one of another job.
+    ) -> Iterator[Fields]:
+        """Takes a shard of this job until `close`, and gives the manifest. No other run begins within the block.
 
-        A shard takes all the parts of a board that has several `bands`.
+        It refuses a folder of another job, and one where another run has any of these parts. A shard takes all the
+        parts of a board that has several `bands`.
         """
+        with contextlib.ExitStack() as stack:
+            try:
+                os.makedirs(self.path, exist_ok=True)
+                if not os.access(self.path, os.W_OK):
+                    raise InputError(f"no permission to write in {self.path}")
+                stack.enter_context(claims.turn_to_begin(self.path))
+                self._claim = claims.claim(self.path, *shard)
+            except OSError as error:
+                kind = UnavailableError if error.errno in (errno.ENOSPC, errno.EDQUOT) else InputError
+                raise kind(f"cannot use {self.path} as a folder: {str(error.strerror).lower()}") from None
+            with self.closed_on_failure():
+                stored = self._manifest_of(wanted, may_differ)
+                self._store_problem(problem)
+                self._remove_leftovers(shard, bands)
+                yield stored
+
+    def close(self) -> None:
+        """Lets other runs have the parts that `begin` took."""
+        if self._claim is not None:
+            self._claim.close()
+
+    @contextlib.contextmanager
+    def closed_on_failure(self) -> Iterator[None]:
         try:
-            os.makedirs(self.path, exist_ok=True)
-            strays = bool(self.parts()) or os.path.exists(self.file(PROBLEM))
-        except OSError as error:
-            kind = UnavailableError if error.errno in (errno.ENOSPC, errno.EDQUOT) else InputError
-            raise kind(f"cannot use {self.path} as a folder: {str(error.strerror).lower()}") from None
+            yield
+        except BaseException:
+            self.close()
+            raise
+
+    def _manifest_of(self, wanted: Fields, may_differ: Collection[str]) -> Fields:
+        strays = bool(self.parts()) or os.path.exists(self.file(PROBLEM))
         if self.manifest() is None:
             if strays:
                 raise InputError(f"{self.path} holds files of a job but no {MANIFEST}; choose another folder")
@@ -165,12 +219,17 @@ class Folder:
         for name in ("job", *wanted, *stored):
             if name not in ("format_version", *may_differ) and stored.get(name) != wanted.get(name):
                 raise self.other_job(name, stored.get(name), wanted.get(name))
-        if not os.access(self.path, os.W_OK):
-            raise InputError(f"no permission to write in {self.path}")
-        if not is_plain(problem) and not os.path.exists(self.file(PROBLEM)):
-            self.write_once(PROBLEM, problem_json(problem))
-        self._remove_leftovers(shard, bands)
         return stored
+
+    def _store_problem(self, problem: Problem) -> None:
+        """The manifest has shown that it is this job's, so a file that differs is damaged."""
+        if is_plain(problem):
+            return
+        if not os.path.exists(self.file(PROBLEM)):
+            self.write_once(PROBLEM, problem_json(problem))
+        elif self._problem_checksum() != problem_checksum(problem):
+            self._replace(PROBLEM, problem_json(problem))
+            self._mended_problem = True
 
     def other_job(self, name: str, stored: object, wanted: object) -> InputError:
         stored, wanted = ("left out" if value is None and name != "job" else value for value in (stored, wanted))
@@ -182,19 +241,17 @@ class Folder:
 
     def write_once(self, name: str, data: bytes) -> None:
         """Of shards that start together, the first one's file stays."""
-        with AtomicFile(self.file(name)) as file:
+        with _FolderFile(self.file(name)) as file:
             file.stream.write(data)
-            os.fsync(file.stream.fileno())
-            try:
-                os.link(str(file.temporary), file.path)
-            except OSError:
-                if not os.path.exists(file.path):  # a file system with no links
-                    file.commit()
+            file.commit_if_new()
 
     def replace_manifest(self, fields: Fields) -> None:
-        # Another shard may take the hidden file for a leftover. It then writes the manifest itself.
-        with AtomicFile(self.file(MANIFEST)) as file, contextlib.suppress(FileNotFoundError):
-            file.stream.write(_encoded(fields))
+        self._replace(MANIFEST, _encoded(fields))
+
+    def _replace(self, name: str, data: bytes) -> None:
+        # Where there are no locks, another shard may take the hidden file for a leftover. It then writes this itself.
+        with _FolderFile(self.file(name)) as file, contextlib.suppress(FileNotFoundError):
+            file.stream.write(data)
             file.commit()
 
     def store(self, number: int, array: Array, tick: Tick, next_board: int | None = None) -> str:
@@ -210,7 +267,7 @@ class Folder:
             digest.update(chunk)
             tick(0.0)
         suffix = "" if next_board is None else f"-next{next_board}"
-        with AtomicFile(self.file(f"part-{number:012}-{digest.hexdigest()[:16]}{suffix}.npy")) as file:
+        with _FolderFile(self.file(f"part-{number:012}-{digest.hexdigest()[:16]}{suffix}.npy")) as file:
             for done, chunk in enumerate(chunks):
                 tick(done / len(chunks))
                 file.stream.write(chunk)
@@ -220,12 +277,23 @@ class Folder:
     def _remove_leftovers(self, shard: Shard, bands: int) -> None:
         """Another shard may be writing its own parts, or a JSON file that is not there yet."""
         for entry in os.scandir(self.path):
-            if (match := _LEFTOVER.fullmatch(entry.name)) and (
-                int(match[2]) // bands % shard.total == shard.number
-                if match[2]
-                else os.path.exists(self.file(match[1]))
+            if (
+                (match := _LEFTOVER.fullmatch(entry.name))
+                and (
+                    int(match[2]) // bands % shard.total == shard.number
+                    if match[2]
+                    else os.path.exists(self.file(match[1]))
+                )
+                and not remove_if_abandoned(entry.path)
             ):
-                remove(entry.path)
+                remove(entry.path)  # on a file system with no locks, it is still there
+
+
+def _size(part: Part) -> int:
+    try:
+        return os.path.getsize(part.path)
+    except FileNotFoundError:  # another shard has just replaced it
+        return 0
 
 
 def _encoded(fields: Mapping[str, Any]) -> bytes:
