@@ -1,5 +1,6 @@
 """`solve`, `solve_many`, `solve_bands`, `verify` and `load`."""
 
+import contextlib
 import os
 import warnings
 from collections.abc import Generator
@@ -93,6 +94,10 @@ class BoardStream(Generic[Item]):
 
     def __init__(self, run: Run, boards: Generator[Item, None, None]) -> None:
         self._run, self._boards = run, boards
+
+    def __bool__(self) -> bool:
+        """True only once all the boards have come."""
+        return self.status == "solved"
 
     def __iter__(self) -> Self:
         return self
@@ -224,11 +229,11 @@ def solve_many(
         run = Run(job, Sink(count), site, clock)
         return BoardStream(run, (block.boards for block in run.blocks()))
     require_room(job, site)
-    folder = open_folder(output, job, count, Shard.of(shard), threads, no_tick)
-    if folder.note:
-        warnings.warn(folder.note, stacklevel=2)
-    run = Run(job, folder, site, clock)
-    run.deliver()
+    with contextlib.closing(open_folder(output, job, count, Shard.of(shard), threads, no_tick)) as folder:
+        if folder.note:
+            warnings.warn(folder.note, stacklevel=2)
+        run = Run(job, folder, site, clock)
+        run.deliver()
     return BoardStream(run, (np.array(part) for part in StoredBoards(output, Shard.of(shard))))
 
 

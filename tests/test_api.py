@@ -48,3 +48,21 @@ def test_boards_results_and_problems_draw():
     assert result._repr_mimebundle_() == gpuqueens.show([1, 3, 0, 2], problem)._repr_mimebundle_()
     assert result._repr_mimebundle_() != problem._repr_mimebundle_()
     assert "image/png" in Problem(10**9, queens=[(0, 0)])._repr_mimebundle_()
+
+
+def test_streams_estimates_and_scores_are_true_only_if_all_is_well():
+    whole, short = gpuqueens.solve_many(6, 4, distinct=True), gpuqueens.solve_many(6, 5, distinct=True)
+    assert not whole
+    assert [sum(map(len, stream)) for stream in (whole, short)] == [4, 4]
+    assert (bool(whole), bool(short)) == (True, False)
+    assert gpuqueens.estimate(8, error=0.2, seed=1)
+    assert not gpuqueens.estimate(100, time_limit=1e-9)
+    assert gpuqueens.verify_many([[1, 3, 0, 2]])
+    assert not gpuqueens.verify_many([[1, 3, 0, 2], [0, 1, 2, 3]])
+
+
+@pytest.mark.parametrize("name", ["x.dzn", "x.param", "x.lp", "x.csv", "x.npy", "x.png"])
+def test_a_problem_is_not_saved_under_the_name_of_another_kind(name, tmp_path):
+    with pytest.raises(gpuqueens.InputError, match="saved as JSON"):
+        gpuqueens.save_problem(tmp_path / name, gpuqueens.Problem(4))
+    assert not list(tmp_path.iterdir())

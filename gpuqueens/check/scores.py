@@ -23,6 +23,10 @@ class Scores(NamedTuple):
     breaches: Array
     """The preset queens of its puzzle that it lacks."""
 
+    def __bool__(self) -> bool:
+        """True only if every board is valid."""
+        return bool(self.valid.all())
+
 
 def verify_many(boards: ArrayLike, puzzles: Any = None) -> Scores:
     """Scores a (K, n) array of 0-based boards. A value off the board makes just that board invalid.

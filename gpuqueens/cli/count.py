@@ -58,7 +58,9 @@ def command(**given: Any) -> int:
     shard = parse_shard(options.shard, options.output)
     site_options = SiteOptions(options.backend, options.device, options.threads, options.workers, options.scheduler)
     limits = Limits(seconds("--time-limit", options.time_limit))
-    problem = read_problem(options.n, options.file, options.first_diagonals, options.queens, options.blocks)
+    problem = read_problem(
+        options.n, options.file, options.first_diagonals, options.queens, options.blocks, options.field
+    )
     countable(problem, options.up_to_symmetry)
     json, total, reason = JsonObject(problem.n, 1, MAX_BOARDS), None, None
     with contextlib.ExitStack() as stack:

@@ -44,7 +44,7 @@ def _opened(file: str) -> tuple[BinaryIO, str]:
     """The stream and its name. A file stays open until the command ends."""
     if file != "-":
         with named(file):
-            return click.get_current_context().with_resource(open(file, "rb")), file  # noqa: SIM115
+            return click.get_current_context().with_resource(open(file, "rb")), file
     if sys.stdin is None:
         raise InputError("stdin is closed; give a file")
     if sys.stdin.isatty():
@@ -91,7 +91,9 @@ def problem_for(reading: Reading, request: Request, stated: dict[str, Any]) -> P
     A drawing with no row labels has its first row on top, and chess has rank 1 at the bottom. When the two meet,
     they are compared as they are drawn.
     """
-    problem, layout = read_problem_and_layout(reading.n, stated["file"], stated["first_diagonals"], stated["field"], "--problem-field")
+    problem, layout = read_problem_and_layout(
+        reading.n, stated["file"], stated["first_diagonals"], stated["field"], "--problem-field"
+    )
     if (layout, reading.layout) == ("unlabelled", "chess"):
         problem = mirrored(problem)
     elif (layout, reading.layout) == ("chess", "unlabelled") and request.format == "auto":

@@ -173,9 +173,7 @@ def _from_stream(
     return drawn
 
 
-def _average(
-    path: str, request: Request, cells: int | None, most: int, progress: Progress
-) -> tuple[Scene, list[str]]:
+def _average(path: str, request: Request, cells: int | None, most: int, progress: Progress) -> tuple[Scene, list[str]]:
     def drawn(n: int, count: int, notes: list[str], blocks: Iterable[Array | LargeBoard]) -> tuple[Scene, list[str]]:
         if not count or (cells or 1) > n:
             raise InputError(f"{path} holds {count} boards of n = {n}, too few or too small for such a map")

@@ -159,7 +159,9 @@ def _check_combination(options: Options) -> None:
 
 
 def _job(options: Options) -> Job:
-    problem = read_problem(options.n, options.file, options.first_diagonals, options.queens, options.blocks)
+    problem = read_problem(
+        options.n, options.file, options.first_diagonals, options.queens, options.blocks, options.field
+    )
     seed = options.seed
     if folder_of(options.output):
         from gpuqueens.runs.folder.boards import seed_for

@@ -100,7 +100,7 @@ def parquet_fields(stream: BinaryIO) -> Fields:
 
 def json_records(chars: str) -> tuple[list[tuple[int, Any]], str]:
     """The JSON objects, and lists of them, that start on a line of their own; with their lines. Also the other text."""
-    records, spans, line, done = [], list[tuple[int, int]](), 1, 0
+    records, spans, line, done = list[tuple[int, Any]](), list[tuple[int, int]](), 1, 0
     decoder = json.JSONDecoder(object_pairs_hook=_object)
     while match := (spans and _NEXT_JSON.match(chars, done)) or ("{" in chars and _JSON_START.search(chars, done)):
         start = match.start(1) if match.lastindex else match.end()
@@ -187,8 +187,11 @@ def csv_fields(chars: str) -> tuple[Fields, str, InputError | None]:
         names = _cells(next(csv.reader([header[0].strip(" ")], delimiter=delimiter, skipinitialspace=True)))
         words = [name for name in names if re.fullmatch(r"(?=.*[^\W\d])[\w .:()\[\]/-]{1,40}", name)]
         is_header = len(words) == len(set(words)) >= max(2, len(names) - 2) and not _RULE.fullmatch(header[0])
-        if is_header and (delimiter != " " or row_and_column(words)):
-            fields, other, ragged = _table(chars[header.end() :], chars.count("\n", 0, header.end()) + 1, names, delimiter)
+        is_grid_row = {"Q", "x", "X"} & set(names) and re.search(r"[,;\t|] *[,;\t|]", header[0])
+        if is_header and (row_and_column(words) or not (delimiter == " " or is_grid_row)):
+            fields, other, ragged = _table(
+                chars[header.end() :], chars.count("\n", 0, header.end()) + 1, names, delimiter
+            )
             if fields:
                 return fields, chars[: header.start()] + other, ragged
     return {}, chars, None
@@ -212,7 +215,8 @@ def _table(body: str, line: int, names: list[str], delimiter: str) -> tuple[Fiel
     source = [each.strip(" ") for each in body.split("\n")]
     csv.field_size_limit(max(csv.field_size_limit(), min(len(body), 2**31 - 1)))
     reader = csv.reader((f"{each}\n" for each in source), delimiter=delimiter, skipinitialspace=True)
-    records, other, ragged, done = [], [""] * len(source), None, 0
+    records: list[tuple[int, dict[str, str]]] = []
+    other, ragged, done = [""] * len(source), None, 0
     for row in reader:
         cells, index, done = _cells(row), done, reader.line_num
         if not cells or cells == names or _RULE.fullmatch(source[index]):

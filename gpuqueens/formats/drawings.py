@@ -108,10 +108,15 @@ def find_drawings(text: Text, request: Request) -> tuple[Reading, int, Text] | N
     for board, first in zip(squares, range(0, len(rows), n), strict=True):
         if style.labels:
             board[_order([row.label for row in rows[first : first + n]], numbers[used[first]], "rows")] = board.copy()
-        above, below = _column_labels(lines, used[first], -1, style), _column_labels(lines, used[first + n - 1], 1, style)
+        above, below = (
+            _column_labels(lines, used[first], -1, style),
+            _column_labels(lines, used[first + n - 1], 1, style),
+        )
         if found := above or below:
             if len(found[1]) != n:
-                raise InputError(f"line {numbers[found[0]]}: {len(found[1])} columns are labelled, but the grid has {n} rows")
+                raise InputError(
+                    f"line {numbers[found[0]]}: {len(found[1])} columns are labelled, but the grid has {n} rows"
+                )
             board[:, _order(found[1], numbers[found[0]], "columns")] = board.copy()
         used += [each[0] for each in (above, below) if each]
     reading = _problem(squares, rows, numbers) if problem else _boards(squares, marks)
@@ -191,7 +196,9 @@ def _queen_symbol(rows: list[str]) -> str:
 def _board_rows(rows: list[_Row], marks: str, blank_cells: bool) -> list[_Row]:
     """Those that are rows of the board, or damaged ones, and not rules or margins."""
     marked = {row.squares for row in rows if set(row.squares) & set(marks)}
-    typical = [row.squares for row in rows if row.squares in marked and ("Q" in row.squares or row.squares.strip(marks))]
+    typical = [
+        row.squares for row in rows if row.squares in marked and ("Q" in row.squares or row.squares.strip(marks))
+    ]
     typical = typical or [row.squares for row in rows if row.squares in marked or not row.squares.strip("._0")]
     if not typical:
         return []
@@ -274,9 +281,13 @@ def _problem(squares: np.ndarray, rows: list[_Row], numbers: list[int]) -> Readi
 def _misshapen(lines: list[str], numbers: list[int], rows: list[_Row], n: int) -> InputError:
     for seen, row in enumerate(rows):
         if len(row.squares) != n:
-            return InputError(f"line {numbers[row.line]}: this row has {len(row.squares)} squares, where others have {n}")
+            return InputError(
+                f"line {numbers[row.line]}: this row has {len(row.squares)} squares, where others have {n}"
+            )
         for index in range(rows[seen - 1].line + 1, row.line) if seen % n else ():
             if _COMMENT.sub("", lines[index]).strip("+-=" + _PUNCTUATION):
-                return InputError(f"line {numbers[index]}: {quote(lines[index])} is inside the grid, but is no row of it")
+                return InputError(
+                    f"line {numbers[index]}: {quote(lines[index])} is inside the grid, but is no row of it"
+                )
     cause = f"the grid ends after {len(rows)} rows of {n} squares, but a board is square"
     return InputError(f"line {numbers[rows[-1].line]}: {cause}")

@@ -46,7 +46,9 @@ def only_candidate(names: Collection[str], request: Request) -> str:
     fitting = [name for name in names if bool(_PUZZLE.fullmatch(_last_word(name))) == problem] or list(names)
     if len(fitting) > 1:
         what = "problem" if problem else "board"
-        raise InputError(f"several fields could hold the {what}: {_listed(fitting)}; name one with {request.field_flag}")
+        raise InputError(
+            f"several fields could hold the {what}: {_listed(fitting)}; name one with {request.field_flag}"
+        )
     return fitting[0]
 
 
@@ -55,7 +57,9 @@ def full_name(name: str, names: Collection[str]) -> str:
     matches = {name} if name in names else {each for each in names if each.endswith(f".{name}")}
     if len(matches) != 1:
         others = [each for each in dict.fromkeys(names) if each]
-        raise InputError(f"there is no field {name!r}; " + (f"the fields are {_listed(others)}" if others else "the file has none"))
+        raise InputError(
+            f"there is no field {name!r}; " + (f"the fields are {_listed(others)}" if others else "the file has none")
+        )
     return matches.pop()
 
 

@@ -16,8 +16,9 @@ from gpuqueens.formats.fields import full_name, only_candidate, row_and_column, 
 from gpuqueens.formats.model import LEAST_MEANT, NoBoard, Reading, Request, in_doubt, require_size
 from gpuqueens.formats.named_squares import find_chess_squares, find_fen, find_literals, find_variables
 from gpuqueens.formats.numbers import read_numbers
+from gpuqueens.formats.pairs import read_pairs
 from gpuqueens.formats.prose import labelled_lists
-from gpuqueens.formats.tables import BLANK, counts_up, read_pairs
+from gpuqueens.formats.tables import BLANK, counts_up
 from gpuqueens.formats.text import TAKEN, Text, has_words, plain_text
 
 # Each with the values of --input-format that mean its notation.

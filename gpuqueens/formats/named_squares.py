@@ -3,6 +3,7 @@
 Each finder returns the boards, their first line, and the text without them.
 """
 
+import itertools
 import math
 import re
 from collections import defaultdict
@@ -10,10 +11,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpuqueens.core.arrays import Array
 from gpuqueens.core.errors import InputError
-from gpuqueens.formats.model import LEAST_MEANT, MAX_GRID, Reading, Request, Where, from_queens
-from gpuqueens.formats.tables import read_pairs, read_subscripted, whole_numbers
+from gpuqueens.formats.model import LEAST_MEANT, MAX_GRID, Reading, Request, from_queens
+from gpuqueens.formats.pairs import read_pairs, split_boards
+from gpuqueens.formats.tables import read_subscripted, whole_numbers
 from gpuqueens.formats.text import Text, quote
 
 Found = tuple[Reading, int, Text]
@@ -52,18 +53,6 @@ _FEN = re.compile(
 _MODEL = re.compile(r"(?<![\w.-])(?=-?1[ ,]++-?2[ ,]++-?3\b)-?1(?:[\s,v]++-?+(?!1\b)[1-9]\d*+)++(?:[\s,v]++0\b)?")
 
 
-def split_boards(rows: Array, titled: Array, on_new_line: Array, where: Where) -> Array | None:
-    """Each queen's board, from 1, if titles or else new lines part them into boards; None for one board."""
-    for starts in (titled, on_new_line):
-        sizes = np.diff(np.flatnonzero(starts[1:]) + 1, prepend=0, append=len(rows))
-        # Parts of one board hold its rows once between them; boards hold the same rows again.
-        if len(sizes) > 1 and (starts is titled or sizes.min() > 3) and 2 * len(np.unique(rows)) <= len(rows) + 1:
-            return np.repeat(np.arange(1, len(sizes) + 1), sizes)
-        if len(sizes) > 1 and starts is titled:
-            raise InputError(f"{where(int(sizes[0]))}: the text just above this breaks the board in two")
-    return None
-
-
 def find_variables(text: Text, request: Request) -> Found | None:
     notation, matches = "", list[re.Match[str]]()
     for other, pattern in _NOTATIONS.items():
@@ -87,7 +76,7 @@ def find_variables(text: Text, request: Request) -> Found | None:
     rows, columns = (
         whole_numbers(np.array([float(match[name]) for match in matches]), where, strict) for name in ("row", "column")
     )
-    gaps = [text.chars[before.end() : after.start()] for before, after in zip(matches, matches[1:], strict=False)]
+    gaps = [text.chars[before.end() : after.start()] for before, after in itertools.pairwise(matches)]
     titled = np.array([False, *(bool(_TITLE.search(gap.partition("\n")[2])) for gap in gaps)])
     on_new_line = np.array([False, *("\n" in gap for gap in gaps)])
     if notation == "Boolean":
@@ -96,7 +85,9 @@ def find_variables(text: Text, request: Request) -> Found | None:
             raise InputError(f"{where(index)}: {values[index]:g} is neither 0 nor 1")
         # If empty squares are named too, a board repeats its rows, and only another board repeats a square.
         places = rows if values.all() else rows * (columns.max() + 1) + columns
-        reading = read_pairs(rows, columns, split_boards(places, titled, on_new_line, where), request, where, values == 1)
+        reading = read_pairs(
+            rows, columns, split_boards(places, titled, on_new_line, where), request, where, values == 1
+        )
     else:
         boards = split_boards(rows, titled, on_new_line, where)
         reading = (read_subscripted if "subscript" in notation else read_pairs)(rows, columns, boards, request, where)
@@ -132,9 +123,9 @@ def find_literals(text: Text, request: Request) -> Found | None:
     advice = "if those after the board's are auxiliary, add a line such as `n = 8`"
     if size < n * n or (size > n * n and not request.n):
         raise text.error(start, f"{size} SAT variables make no square board; {advice}")
-    if not request.n and not board_of(n).is_valid():
-        if true[0].sum() > 2 * n or any(board_of(smaller).is_valid() for smaller in range(LEAST_MEANT, n)):
-            raise text.error(start, f"these {size} SAT variables are not likely a board of n = {n}; {advice}")
+    smaller = (board_of(side).is_valid() for side in range(LEAST_MEANT, n))
+    if not request.n and not board_of(n).is_valid() and (true[0].sum() > 2 * n or any(smaller)):
+        raise text.error(start, f"these {size} SAT variables are not likely a board of n = {n}; {advice}")
     return board_of(n), text.line(start), text.without(match.span() for match in matches)
 
 
@@ -145,10 +136,14 @@ def find_chess_squares(text: Text, request: Request) -> Found | None:
             lines.append(line)
         elif len(_SQUARE.findall(line["squares"])) + len(re.findall(r"(?i)\bq?[a-z]\d\d?\b", line["rest"])) > 2:
             raise text.error(line.start(), f"{quote(line['rest'].split()[0])} is not a chess square")
-    squares = [(index, *square) for index, line in enumerate(lines) for square in _SQUARE.findall(line["squares"])]
+    squares = [
+        (index, ord(file) - ord("a") + 1, int(rank))
+        for index, line in enumerate(lines)
+        for file, rank in _SQUARE.findall(line["squares"].lower())
+    ]
     if not squares:
         return None
-    on_line, files, ranks = np.array([(index, ord(file.lower()) - 96, int(rank)) for index, file, rank in squares]).T
+    on_line, files, ranks = np.array(squares).T
     # One letter throughout is a header such as q1,q2,q3, unless it is a small board's only column.
     if ranks.max() > 26 or (len(set(files)) == 1 and (files[0] > max(ranks.max(), 8) or len(files) < 2 < ranks[0])):
         return None
@@ -164,7 +159,9 @@ def find_chess_squares(text: Text, request: Request) -> Found | None:
     boards = split_boards(ranks, firsts & titled[on_line], firsts, where)
     reading = read_pairs(ranks, files, boards, request._replace(base=1), where)
     rest = text.without(line.span("squares") for line in lines)
-    for left in rest.find(re.compile(rf"(?i)\b(?:q?[a-z]\d\d?{_AROUND}{{1,9}}+){{2}}q?[a-z]\d\d?\b|(?:[a-z]\d){{4}}\b")):
+    for left in rest.find(
+        re.compile(rf"(?i)\b(?:q?[a-z]\d\d?{_AROUND}{{1,9}}+){{2}}q?[a-z]\d\d?\b|(?:[a-z]\d){{4}}\b")
+    ):
         raise rest.error(left.start(), "these chess squares share their line with something else")
     reading = replace(reading, form="chess squares", lettered=reading.n <= 26, layout="chess")
     return reading, text.line(lines[0].start()), rest

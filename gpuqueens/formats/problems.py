@@ -19,11 +19,24 @@ from gpuqueens.formats.reading import Contents, open_contents, read_contents, re
 from gpuqueens.formats.tables import BLANK, read_array
 from gpuqueens.formats.text import Text, plain_text, quote
 
-_CONSTRAINT_KEYS = ["queens", "blocked", "excluded_sums", "excluded_differences", "blocks", "init", "diags", "row", "col", "q"]
+_CONSTRAINT_KEYS = [
+    "queens",
+    "blocked",
+    "excluded_sums",
+    "excluded_differences",
+    "blocks",
+    "init",
+    "diags",
+    "row",
+    "col",
+    "q",
+]
 _KEYS = ["n", "base", *_CONSTRAINT_KEYS, "numdiags", "m"]
 _SQUARE_FACTS = {"queen": "queens", "q": "queens", "block": "blocked", "blocked": "blocked"}
 _SIZE_FACTS = ("board", "size", "n", "num", "row", "col")
-_STATEMENT = re.compile(r"(?i)\bletting\s++(\w++)\s*+(?:=|be\b)|\b([a-z_]\w*+)\s*+=|\b(?!array\dd)([a-z_]\w*+)(?=\( *+-?\d)")
+_STATEMENT = re.compile(
+    r"(?i)\bletting\s++(\w++)\s*+(?:=|be\b)|\b([a-z_]\w*+)\s*+=|\b(?!array\dd)([a-z_]\w*+)(?=\( *+-?\d)"
+)
 _FACT = re.compile(r"\( *+(?:(-?\d++) *+,|\d++\.\.)? *+(-?\d++) *+\)[\s.]*+")
 _STATES_A_PROBLEM = re.compile(
     r'(?i)\b(?:(?:init|block(?:s|ed)|diags|excluded_\w+)"?\s*+(?:[=:]|be)\s*+[\[(]|block\w*+\(\d|m = \d+;\srow)'
@@ -95,7 +108,11 @@ def _is_unfinished(problem: Problem, board: Reading) -> bool:
 
 def _parse(contents: Contents, request: Request, first_diagonals: int | None = None) -> tuple[Problem, str | None]:
     n, field = request.n, request.field
-    keys = (_json_keys(contents, field) or (field is None and _statements(contents))) if isinstance(contents, str) else None
+    keys = (
+        (_json_keys(contents, field) or (field is None and _statements(contents)))
+        if isinstance(contents, str)
+        else None
+    )
     if keys:
         return _from_keys(*keys, n, first_diagonals), None
     if first_diagonals is not None:
@@ -141,7 +158,10 @@ def _statements(chars: str) -> tuple[dict[str, _Key], bool] | None:
     values = [text.chars[match.end() : end].strip(" \t\n;,") for match, end in zip(matches, ends, strict=False)]
     names = [match[match.lastindex or 0].lower() for match in matches]
     has_lists = any(value.startswith(("[", "(")) for value in values)
-    if not any(name in ((*_SQUARE_FACTS, *_SIZE_FACTS) if match[3] else _KEYS) for match, name in zip(matches, names, strict=True)):
+    if not any(
+        name in ((*_SQUARE_FACTS, *_SIZE_FACTS) if match[3] else _KEYS)
+        for match, name in zip(matches, names, strict=True)
+    ):
         return None
     if not has_lists and (len(set(names)) > 1 or any("\n" in value for value in values)):
         return None  # its title may say `n = 8`
@@ -240,7 +260,9 @@ def _presets(key: _Key, name: str, keys: dict[str, _Key], is_json: bool) -> Read
     values = _numbers(filled, name, 1)
     stated = next(iter(_numbers(keys, "base", 0).tolist()), None)
     base = 1 if not is_json and not (-1 in values or (0 in values and BLANK in values)) else stated
-    request = Request("auto" if is_json else "list", base, n=next(iter(_numbers(keys, "n", 0).tolist()), None), purpose="problem")
+    request = Request(
+        "auto" if is_json else "list", base, n=next(iter(_numbers(keys, "n", 0).tolist()), None), purpose="problem"
+    )
     return read_array(values, lambda index: _place(filled, name, index), request)
 
 
@@ -256,9 +278,13 @@ def _numbers(keys: dict[str, _Key], name: str, width: int) -> Array:
     if width == 2 and _is_flat(keys[name]) and len(value) % 2 == 0:
         value = [value[at : at + 2] for at in range(0, len(value), 2)]
     if not isinstance(value, list) if width else not _is_whole(value):
-        raise InputError(f"line {keys[name].line}, {name}: {quote(json.dumps(value))} is not a {'list' if width else 'whole number'}")
+        raise InputError(
+            f"line {keys[name].line}, {name}: {quote(json.dumps(value))} is not a {'list' if width else 'whole number'}"
+        )
     for index, each in enumerate(value if width else ()):
-        if not (_is_whole(each) if width == 1 else isinstance(each, list) and len(each) == 2 and all(map(_is_whole, each))):
+        if not (
+            _is_whole(each) if width == 1 else isinstance(each, list) and len(each) == 2 and all(map(_is_whole, each))
+        ):
             kind = "a whole number" if width == 1 else "a pair such as [1, 2]"
             raise InputError(f"{_place(keys, name, index)}: {quote(json.dumps(each))} is not {kind}")
     return np.array(value, np.int64).ravel()

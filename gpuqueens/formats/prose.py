@@ -13,6 +13,7 @@ _RUN = re.compile(f"[{WORDLESS}]++")
 _WORD = re.compile(f"[^\n{WORDLESS}]++")
 _NUMBER = re.compile(r"\d++(?:\.\d++)?")
 _LABEL_END = re.compile(r"""\d*+(?:\[[\d ]*+\])*+(?P<colon>[ #]*+\d*+["'\]>) ]*+(?::|=>?|<-|->))?""")  # `[8] =`, ` 2:`
+_SENTENCE_GOES_ON = re.compile(r""".?[,;.|"'`(]|..\S++\W++\w""")  # after a list: punctuation, or two words
 _BRACKET = re.compile(r"[][(){}]")
 _BROKEN_LINE = re.compile(  # "5o", "3,x", "#N/A", "NaN,3"
     r"""(?i)[ \t"]*+(?:\d++(?![mnu]?s\b|x\d)[^\s,;\d.~-]\w{0,2}|\d++[,;\t][^\s,;]{1,12}|[a-z]++ \d++[,;\t]\d++"""
@@ -39,26 +40,24 @@ def labelled_lists(text: Text) -> dict[str, Text]:
     label = previous = ""  # of the list that may go on below its line, and of the last list of all
     line = done = unclosed = 0
     for match in _WORDED_LINE.finditer(chars):
-        keep(label, between := chars[done : match.start()], line)
+        between = chars[done : match.start()]
+        keep(label, between, line)
         line, (start, done) = line + between.count("\n"), match.span()
-        previous = label if _NUMBER.search(between) else previous
-        unclosed = unclosed + _depth(between) if unclosed else max(0, _depth(between)) * bool(_NUMBER.search(between))
-        if _BROKEN_LINE.fullmatch(match[0]):
-            raise _not_a_number(text, match.start(), match.start())
-        if unclosed > 0:
-            run = _RUN.match(chars, match.start(), done)
-            if not run or _depth(run[0]) >= 0:
-                raise _not_a_number(text, match.start(), match.start())
+        if _NUMBER.search(between) or unclosed:
+            previous, unclosed = label, max(0, unclosed + _depth(between))
+        run = _RUN.match(chars, start, done)
+        if _BROKEN_LINE.fullmatch(match[0]) or (unclosed and not (run and _depth(run[0]) < 0)):
+            raise _not_a_number(text, start, start)
+        if unclosed and run:  # the list ends on this line
             keep(label, _balanced(run[0], unclosed), line)
             start = run.end()
         lists = list(_lists_on_line(text, start, done, previous))
+        label, unclosed = "", 0
         if not lists:
             keep(previous, TITLE_MARK, line)
-        label, unclosed = "", 0
-        for name, numbers, goes_on in lists:
-            keep(name, LABEL_MARK + numbers, line)
-            previous = name
-            label, unclosed = (name, _depth(numbers)) if goes_on else ("", 0)
+        for previous, numbers, goes_on in lists:
+            keep(previous, LABEL_MARK + numbers, line)
+            label, unclosed = (previous, max(0, _depth(numbers))) if goes_on else ("", 0)
     keep(label, chars[done:], line)
     return {label: Text("".join(pieces)) for label, pieces in parts.items()}
 
@@ -66,32 +65,36 @@ def labelled_lists(text: Text) -> dict[str, Text]:
 def _lists_on_line(text: Text, start: int, end: int, previous: str) -> Iterator[tuple[str, str, bool]]:
     """Each list's label and numbers, and whether it may go on below. The numbers of a sentence make no list."""
     chars, label, stray, done = text.chars, "", 0, start
+    words = len(_WORD.findall(chars, start, end))
     for run in _RUN.finditer(chars, start, end):
         label, done = chars[done : run.start()].lower() or label, run.end()
         ending = _LABEL_END.match(chars, run.start(), done) if label else None
-        first, last = ending.end() if ending else run.start(), done == end
-        numbers = chars[first:done]
-        if opener := re.search(r"[\[({]", numbers):
-            before = len(_NUMBER.findall(numbers[: opener.start()]))
+        numbers, after_colon = chars[ending.end() if ending else run.start() : done], bool(ending and ending["colon"])
+        count, ends_line = _count(numbers), done == end
+        if (opener := re.search(r"[\[({]", numbers)) and _count(numbers[: opener.start()]) < 3:
             inside = _balanced(numbers[opener.start() :], 0)
-            count = len(_NUMBER.findall(inside[:1000]))
-            if _depth(inside) and not last and count > 1:
+            is_open = _depth(inside) > 0
+            if is_open and not ends_line and _count(inside) > 1:
                 raise _not_a_number(text, start, done)
-            if before < 3 and (last if _depth(inside) else count > 1 or (count and ending and ending["colon"])):
-                yield label, inside, bool(_depth(inside))
+            if ends_line if is_open else _count(inside) > (not after_colon):
+                yield label, inside, is_open
                 continue
-        count = len(_NUMBER.findall(numbers[:1000]))
-        if count > 1 and _depth(numbers) < 0 and "]" in numbers and not (label == "" and start):
+        if count > 1 and "]" in numbers and _depth(numbers) < 0:
             raise _not_a_number(text, start, run.start() - 1)
-        ends_well = last or re.search(r"""[,;.|"'`(]\s*+$""", numbers[-20:]) or len(_WORD.findall(chars, done, end)) > 1
-        after_colon = bool(ending and ending["colon"])
-        as_before = bool(label) and label == previous and (count > 1 or numbers.rstrip().endswith(","))
-        if ends_well and count > (3 if not last else 0 if as_before else 1 if after_colon else 3) and (label or not _depth(numbers) < 0):
-            yield label, numbers.rstrip("([{ ").strip("\"'` "), last
-        elif not after_colon or count > 1:
+        # A bare list needs four numbers, or else a sign that it is one. A word that ends its line may belong to it.
+        as_before = label == previous != "" and (count > 1 or numbers.rstrip().endswith(","))
+        least = 4 if not ends_line else 1 if as_before else 2 if after_colon else 4
+        if count >= least and (ends_line or _SENTENCE_GOES_ON.match(chars, done - 2, end)):
+            yield label, numbers.rstrip("([{ ").strip("\"'` "), ends_line
+        elif count > after_colon:
             stray += count
-    if stray > max(2, 2 * len(_WORD.findall(chars, start, end))) and TAKEN not in chars[start:end]:
+    if stray > max(2, 2 * words) and TAKEN not in chars[start:end]:
         raise _not_a_number(text, start, start)
+
+
+def _count(chars: str) -> int:
+    """Its numbers, as far as that matters."""
+    return len(_NUMBER.findall(chars, 0, 1000))
 
 
 def _depth(chars: str) -> int:
@@ -125,9 +128,8 @@ def _joined_panels(text: Text) -> Text:
         columns = [int(number) for number in _NUMBER.findall(panel["heading"])]
         rows = [line.rpartition("]")[2].split() for line in panel["rows"].split("\n") if line.strip()]
         start, _, left = matrices.pop() if matrices and columns[0] != 1 else (panel.start(), 0, [[] for _ in rows])
-        if len(left) != len(rows) or {(len(a), len(a + b)) for a, b in zip(left, rows, strict=True)} != {
-            (columns[0] - 1, columns[-1])
-        }:
+        spans = {(len(before) + 1, len(before) + len(row)) for before, row in zip(left, rows, strict=False)}
+        if len(left) != len(rows) or spans != {(columns[0], columns[-1])}:
             cause = f"the lines below are not columns {columns[0]} to {columns[-1]} of one matrix"
             raise text.error(panel.start(), cause)
         for joined, row in zip(left, rows, strict=True):

@@ -3,7 +3,6 @@
 import contextlib
 import io
 import os
-from dataclasses import replace
 from typing import Any, BinaryIO
 
 import numpy as np

@@ -15,7 +15,8 @@ from gpuqueens.formats.containers import Field, Fields
 from gpuqueens.formats.decoding import named
 from gpuqueens.formats.free_text import read_text
 from gpuqueens.formats.model import LEAST_MEANT, MIXED_SIZES, Reading, Request, Where, from_queens, require_size
-from gpuqueens.formats.tables import BLANK, read_array, read_pairs, whole_numbers
+from gpuqueens.formats.pairs import read_pairs
+from gpuqueens.formats.tables import BLANK, read_array, whole_numbers
 from gpuqueens.formats.text import has_words, quote
 
 _SAMPLE = 32  # records that are tried, to tell whether a field holds boards
@@ -69,7 +70,9 @@ def _could_hold(name: str, fields: Fields, request: Request) -> bool:
             return True
         elif expected or (len(text) >= LEAST_MEANT and not text.isdigit()):
             with contextlib.suppress(InputError):
-                if read_text(text, request._replace(n=None)).n >= (1 if expected and not text.isdigit() else LEAST_MEANT):
+                if read_text(text, request._replace(n=None)).n >= (
+                    1 if expected and not text.isdigit() else LEAST_MEANT
+                ):
                     return True
     return False
 

@@ -16,7 +16,7 @@ from gpuqueens.formats.decoding import named
 from gpuqueens.formats.files import AtomicFile
 from gpuqueens.formats.problems import problem_json
 from gpuqueens.formats.reading import read_file, require_field
-from gpuqueens.formats.writing import BoardWriter, choose_format, misleading_suffix
+from gpuqueens.formats.writing import BoardWriter, choose_format, misleading_suffix, require_json_name
 
 
 def load_file(path: str, format: str, base: int | None, field: str | None) -> Boards:
@@ -38,8 +38,9 @@ def load_file(path: str, format: str, base: int | None, field: str | None) -> Bo
 def save(path: str | os.PathLike[str], board: ArrayLike, *, format: str | None = None, base: int = 1) -> None:
     """Writes a 0-based board, or a (count, n) array of them. The file appears whole or not at all.
 
-    `format` is list, lines, grid, json, csv or npy; by default the suffix decides, or else it is a
-    list. Text is numbered from `base`, and a .npy always from 0.
+    `format` is list, lines, grid, json, csv or npy; by default the suffix decides. A well-known suffix of
+    another kind is refused, and any other name gets a list. Text is numbered from `base`,
+    and a .npy always from 0.
 
     Raises InputError for a bad board or path, and UnavailableError if the disk is full.
     """
@@ -57,6 +58,7 @@ def save_problem(path: str | os.PathLike[str], problem: Problem) -> None:
     """Writes a problem as JSON, which `load_problem` and `--problem` read. The errors are those of `save`."""
     if not isinstance(problem, Problem):
         raise InputError(f"problem must be a Problem, not {type(problem).__name__}")
-    with AtomicFile(path_of(path)) as file:
+    require_json_name(name := path_of(path))
+    with AtomicFile(name) as file:
         file.stream.write(problem_json(problem))
         file.commit()

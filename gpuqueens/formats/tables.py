@@ -12,9 +12,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gpuqueens.core.arrays import MAX_N, MAX_NARROW_N, Array, first_where, pieces
+from gpuqueens.core.arrays import MAX_N, Array, first_where, pieces
 from gpuqueens.core.errors import InputError
 from gpuqueens.formats.model import LEAST_MEANT, MAX_GRID, Reading, Request, Where, from_queens, in_doubt
+from gpuqueens.formats.pairs import read_pairs
 from gpuqueens.formats.text import WHOLE_WITHIN
 
 BLANK = -(2**31)  # an empty row of a problem that is written `_` or null, and so tells nothing of the base
@@ -64,7 +65,9 @@ def whole_numbers(values: Array, where: Where, request: Request) -> Array:
         whole = (np.abs(values - nearest) <= WHOLE_WITHIN) & (np.abs(values) <= np.float64(MAX_N))
     if not whole.all() and request.purpose != "answers":
         value = float(values.flat[index := int(whole.argmin())])
-        raise InputError(f"{where(index)}: {value:g} is {'off any board' if abs(value) > MAX_N else 'not a whole number'}")
+        raise InputError(
+            f"{where(index)}: {value:g} is {'off any board' if abs(value) > MAX_N else 'not a whole number'}"
+        )
     return np.where(whole, nearest, -1).astype(np.int64)
 
 
@@ -217,7 +220,9 @@ def _squares(table: Table, request: Request) -> Reading:
         return _matrices(table, request, math.isqrt(table.values.size))
     queens = _queens_among(table)
     per_line = np.count_nonzero(queens) / height
-    if side**2 == width > 4 and (request.listed or per_line > math.sqrt(side) or (height % width and abs(per_line - 1) > 0.1)):
+    if side**2 == width > 4 and (
+        request.listed or per_line > math.sqrt(side) or (height % width and abs(per_line - 1) > 0.1)
+    ):
         return _matrices(table, request, side)
     if 1 < (across := round(per_line)) < width / 3 and width % across == 0 and height % (width // across) == 0:
         raise table.error(0, f"these look like {across} matrices side by side; put one below the other")
@@ -255,34 +260,6 @@ def _pairs(table: Table, request: Request) -> Reading:
     if width != 2 and (min(height, width) > 1 or values.size % 2):
         raise table.error(0, f"{height} by {width} numbers do not make (row, column) pairs")
     return read_pairs(*values.reshape(-1, 2).T, None, request, lambda index: table.where(2 * index))
-
-
-def read_pairs(
-    rows: Array, columns: Array, boards: Array | None, request: Request, where: Where, filled: Array | None = None
-) -> Reading:
-    """Squares by row and column. `boards` labels each one's board, and `filled` says which hold a queen, if not all.
-
-    The size is as declared, or else the least that holds them all, the empty ones too.
-    """
-    if request.purpose == "problem" and filled is None and not request.n:
-        raise InputError(f"{where(0)}: pairs do not say how large the board is; give N, or a line such as n = 8")
-    low, high = min(int(rows.min()), int(columns.min())), max(int(rows.max()), int(columns.max()))
-    base, limit = int(low > 0) if request.base is None else request.base, request.n or MAX_NARROW_N
-    enumerated = boards is None and columns.min() > 0 and rows[0] == 0 and counts_up(rows)
-    if enumerated and base == 1:
-        return read_pairs(rows.astype(np.int64) + 1, columns, None, request, where)
-    if low < base or high - base >= limit:
-        off, board = (low, f"that is numbered from {base}") if low < base else (high, f"of n = {limit}")
-        raise InputError(f"{where(int(((rows == off) | (columns == off)).argmax()))}: {off} is off a board {board}")
-    labels, boards = (None, None) if boards is None else np.unique(boards, return_inverse=True)
-    n, count = request.n or high + 1 - base, 1 if labels is None else len(labels)
-    queens = [each if each is None or filled is None else each[filled] for each in (boards, rows - base, columns - base)]
-    form = f"{base}-based {'(row, column) pairs' if filled is None else 'named squares'}"
-    reading = replace(from_queens(*queens, form=form, n=n, count=count, base=base), labels=labels)
-    if enumerated and request.base is None:
-        advice = "give --base 0 for the first, or --base 1 if the rows count from 0 and the columns from 1"
-        refuse_if_solution(reading, Table(columns[None], where), request._replace(format="list"), advice)
-    return reading
 
 
 def read_subscripted(rows: Array, values: Array, boards: Array | None, request: Request, where: Where) -> Reading:

@@ -45,6 +45,10 @@ class Estimate:
     fallback: str | None
     reason: str | None
 
+    def __bool__(self) -> bool:
+        """True only if the error that was asked for was reached."""
+        return self.status == "estimated"
+
     def __str__(self) -> str:
         return in_words(self.ln_count, self.standard_error)
 

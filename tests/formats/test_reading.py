@@ -12,11 +12,11 @@ import pytest
 from gpuqueens import load
 from gpuqueens.core.errors import InputError
 from gpuqueens.formats import text as text_module
-from gpuqueens.formats.numbers import MAX_DEPTH
 from gpuqueens.formats.decoding import decode
 from gpuqueens.formats.model import MAX_GRID
 from gpuqueens.formats.reading import INPUT_FORMATS, read_stream
 from gpuqueens.formats.report import check
+from gpuqueens.formats.scanning import MAX_DEPTH
 
 SOLUTION, OTHER, ATTACKED = [3, 0, 4, 1, 5, 2], [1, 3, 5, 0, 2, 4], [1, 0, 5, 3, 2, 4]
 
@@ -366,7 +366,12 @@ def test_two_solutions_are_one_verdict_unless_there_are_constraints():
 
 
 def test_boards_of_several_sizes_are_told_so():
-    for text in ("2 4 1 3\n1 3 5 2 4", "[2,4,1,3]\n[1,3,5,2,4]", '{"board": [2,4,1,3]}\n{"board": [1,3,5,2,4]}'):
+    for text in (
+        "2 4 1 3\n1 3 5 2 4",
+        "[2,4,1,3]\n[1,3,5,2,4]",
+        f"{numbers(range(20))}\n2 4 1 3",
+        '{"board": [2,4,1,3]}\n{"board": [1,3,5,2,4]}',
+    ):
         with pytest.raises(InputError, match=r"line 2.* must all have one size") as caught:
             read(text)
         assert "--input-format" not in str(caught.value)
