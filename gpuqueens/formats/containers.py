@@ -110,7 +110,8 @@ def json_records(chars: str) -> tuple[list[tuple[int, Any]], str]:
         except (ValueError, RecursionError) as error:
             if isinstance(error, InputError):
                 raise InputError(f"line {line}: {error}") from None
-            if records or "\\n" in chars:
+            at = getattr(error, "pos", len(chars))
+            if records or "\\n" in chars or not re.match(r"[A-Za-z'(/#]|,?\s*[]}]", chars[at : at + 99]):
                 raise not_json(error) from None
             break  # it may be Python's or JavaScript's notation, which is read as any other text
         records.append((line, value))
@@ -120,7 +121,7 @@ def json_records(chars: str) -> tuple[list[tuple[int, Any]], str]:
 
 def not_json(error: Exception) -> InputError:
     if isinstance(error, json.JSONDecodeError):
-        return InputError(f"line {error.lineno}: this is not JSON, or is cut short: {error.msg.lower()}")
+        return InputError(f"line {error.lineno}: this is not JSON, or it never closes: {error.msg.lower()}")
     return InputError("this JSON nests too deep, or holds too long a number")
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuqueens.core.errors import InputError
-from gpuqueens.formats.model import MAX_GRID, Reading, Request, from_queens
+from gpuqueens.formats.model import MAX_GRID, Layout, Reading, Request, from_queens
 from gpuqueens.formats.text import Text, quote
 
 _QUEENS = "X*#@O&1"  # what may stand for a queen where there is no Q
@@ -30,6 +30,7 @@ _LABEL_STYLES = [
     re.compile(r"(?P<row>.*[\s|,;])(?P<label>\d{1,4})[\s|,;]*+"),
 ]
 _HEADING = re.compile(r"[A-Z]*?_? ?(\d++)|([A-Z])")  # of a column
+_ONE_SQUARE = re.compile(r"(?:\d ?)?(?:\| ?)?(?:Q[!@]?|[.xX])(?: ?\|)? *|\[*\"Q\"\]*")  # a whole board of n = 1
 _UNCOUNTABLE = "the grid's empty squares cannot be counted; draw each as a dot"
 _COMMENT = re.compile(r"(?:#|//|%).*")
 _NO_DRAWING = re.compile(r"[A-Za-z](?:[\[(]|_\(?)\d|^(?=.*-1)(?:[][(), \t]*+-?\d++(?![-.]))++[][(), \t]*+$")  # x[0], -1
@@ -101,8 +102,10 @@ def find_drawings(text: Text, request: Request) -> tuple[Reading, int, Text] | N
         if is_banner and (problem or "Q" not in rows[0].squares or rows[0].squares.count(".") < 2):
             return None
         raise _misshapen(lines, numbers, rows, n)
-    if n == 1 and problem and not style.labels and " " in lines[rows[0].line]:
-        raise InputError(_UNCOUNTABLE)
+    if n == 1 and not all(_ONE_SQUARE.fullmatch(lines[row.line]) for row in rows):
+        if any(lines[row.line].startswith(("  ", "|")) for row in rows):
+            raise InputError(_UNCOUNTABLE)
+        return None  # a stray letter
     squares = np.frombuffer("".join(row.squares for row in rows).encode(), np.uint8).reshape(-1, n, n).copy()
     used = [row.line for row in rows]
     for board, first in zip(squares, range(0, len(rows), n), strict=True):
@@ -123,7 +126,7 @@ def find_drawings(text: Text, request: Request) -> tuple[Reading, int, Text] | N
     labels = [row.label or 0 for row in rows[:n]]
     upward = n > 1 and labels[0] - labels[-1] == n - 1
     base = int(not style.labels or min(labels) > 0) if request.base is None else request.base
-    layout = "chess" if upward else None if style.labels else "unlabelled"
+    layout: Layout = "chess" if upward else None if style.labels else "unlabelled"
     for index in used:
         parts[2 * index] = ""
     rest = Text("".join(parts).replace(_SOFT_BREAK, " "))
@@ -188,7 +191,7 @@ def _queen_symbol(rows: list[str]) -> str:
     if any("Q" in row for row in rows):
         return "Q"
     mixed = "".join(row for row in rows if len(row) > 2 and row.strip(row[0]) and "+" not in row)
-    symbols = [symbol for symbol in _QUEENS if mixed.count(symbol) > (symbol in "*#&")]
+    symbols = [symbol for symbol in _QUEENS if mixed.count(symbol) > 1]
     empty_board = any(len(row) > 3 and not row.strip(".") for row in rows)
     return min(symbols, key=mixed.count, default="Q" if empty_board else "")
 

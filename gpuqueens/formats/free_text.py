@@ -106,7 +106,7 @@ def _find_lists(text: Text, request: Request, beside_others: bool) -> list[_Cand
         text = Text(_BLANK_ROW.sub(str(BLANK), text.chars))
     labelled = {label: each for label, each in labelled_lists(text).items() if _first_digit(each) >= 0}
     lists = {label: each for label, each in labelled.items() if _could_be_board(label, each)}
-    if not lists and not beside_others and len(labelled) == 1 and not _is_lone_number(*labelled.values(), text):
+    if not lists and not beside_others and len(labelled) == 1 and not _is_lone_number(text, *labelled.values()):
         lists = labelled  # a board of n = 1 or 2
     if request.field is not None and (request.field.lower() in lists or len(lists) > 1):
         label = full_name(request.field.lower(), lists)
@@ -141,7 +141,7 @@ def _could_be_board(label: str, numbers: Text) -> bool:
     return sum(counts) > (1 if suggests_board(label) else 2)
 
 
-def _is_lone_number(numbers: Text, text: Text) -> bool:
+def _is_lone_number(text: Text, numbers: Text) -> bool:
     """Whether it is one digit or two among words, such as the count under `No solution`."""
     return has_words(text.chars) and bool(re.fullmatch(r"\s*+\d\d?(?:\.\d++)?\s*+", numbers.chars))
 

@@ -13,6 +13,7 @@ from gpuqueens.core.errors import InputError
 MAX_GRID = 4096  # the largest n of a text grid or 0/1 matrix, whose size grows as n squared
 LEAST_MEANT = 4  # fewer queens than this, beside other things, may be an accident of the words
 MIXED_SIZES = "the boards of a file must all have one size, so mend this one, or give each size a file of its own"
+Layout = Literal["chess", "unlabelled"] | None  # with row 1 at the bottom, or drawn with no row labels, or neither
 Where = Callable[[int], str]  # says where a file's i-th value stands, such as "line 3, number 2"
 
 
@@ -59,8 +60,7 @@ class Reading:
     regular: Array | None = None
     many: bool = False  # a file of many boards, even if it holds just one
     lettered: bool = False  # it names squares as chess does
-    # How it is laid out, if that matters: with row 1 at the bottom, as in chess, or drawn with no row labels.
-    layout: Literal["chess", "unlabelled"] | None = None
+    layout: Layout = None
     upside_down: bool = False  # turned for drawing, so that its first row is the one with the highest number
     blocked: Array | None = None  # of a problem, as (row, column) pairs
     field: str | None = None  # of the file's records, if it has any

@@ -160,7 +160,7 @@ def find_chess_squares(text: Text, request: Request) -> Found | None:
     reading = read_pairs(ranks, files, boards, request._replace(base=1), where)
     rest = text.without(line.span("squares") for line in lines)
     for left in rest.find(
-        re.compile(rf"(?i)\b(?:q?[a-z]\d\d?{_AROUND}{{1,9}}+){{2}}q?[a-z]\d\d?\b|(?:[a-z]\d){{4}}\b")
+        re.compile(rf"(?i)\b(?:q?[a-z]\d\d?{_AROUND}{{1,9}}+){{2}}q?[a-z]\d\d?\b|\b(?:[a-z]\d++){{4}}")
     ):
         raise rest.error(left.start(), "these chess squares share their line with something else")
     reading = replace(reading, form="chess squares", lettered=reading.n <= 26, layout="chess")

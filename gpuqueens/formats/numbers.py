@@ -58,17 +58,10 @@ def read_numbers(text: Text, request: Request, heading: str = "") -> Reading:
         raise _ragged(numbers, starts)
     if width == size or (width == 1 and values.min() != values.max()):
         _require_unbroken(numbers, size)
-    if (
-        is_bare
-        and request.format in ("auto", "pairs")
-        and (reading := _numbered(numbers, width, request, heading, text))
-    ):
+    may_be_pairs = request.format in ("auto", "pairs")
+    if is_bare and may_be_pairs and (reading := _numbered(numbers, width, request, heading, text)):
         return reading
-    if (
-        width == 2
-        and request.format in ("auto", "pairs")
-        and (boards := _boards_of_pairs(numbers, NEWLINE)) is not None
-    ):
+    if width == 2 and may_be_pairs and (boards := _boards_of_pairs(numbers, NEWLINE)) is not None:
         return _pairs(numbers, request, boards)
     if _TUPLE_OF_ARRAYS.match(text.chars) and size == 2 * width and (values[: width - 1] <= values[1:width]).all():
         request = request._replace(format="pairs")
@@ -116,12 +109,9 @@ def _without_lone_numbers(numbers: Numbers, request: Request) -> tuple[Numbers, 
 def _wrapped_length(numbers: Numbers, starts: Array) -> int:
     """The length of the lists, if each takes several lines; else 0. Boards a line would repeat each other's values."""
     values, labels, firsts = numbers.values, numbers.gaps & LABEL > 0, np.flatnonzero(starts)
-    if (
-        starts.all()
-        or values.min() < 0
-        or (np.maximum.reduceat(values, firsts) <= np.diff(firsts, append=len(values))).all()
-    ):
-        return 0  # every line could be a board by itself
+    lines_are_boards = (np.maximum.reduceat(values, firsts) <= np.diff(firsts, append=len(values))).all()
+    if starts.all() or values.min() < 0 or lines_are_boards:
+        return 0
     high, labelled = int(values.max()), _width(labels)
     for length in (labelled, len(values), high + int(values.min() == 0)):
         fits = length // 2 + 1 < high <= length and len(values) % length == 0

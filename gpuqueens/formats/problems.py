@@ -1,4 +1,4 @@
-"""Reads problems. Keys, from JSON or a parameter file, and facts are read here; a grid or a list is read as a board is."""
+"""Reads problems: the keys of JSON and parameter files, and facts. A grid or a list is read as a board is."""
 
 import contextlib
 import json
@@ -108,13 +108,10 @@ def _is_unfinished(problem: Problem, board: Reading) -> bool:
 
 def _parse(contents: Contents, request: Request, first_diagonals: int | None = None) -> tuple[Problem, str | None]:
     n, field = request.n, request.field
-    keys = (
-        (_json_keys(contents, field) or (field is None and _statements(contents)))
-        if isinstance(contents, str)
-        else None
-    )
-    if keys:
-        return _from_keys(*keys, n, first_diagonals), None
+    if isinstance(contents, str) and (keys := _json_keys(contents, field)):
+        return _from_keys(keys, True, n, first_diagonals), None
+    if isinstance(contents, str) and field is None and (keys := _statements(contents)):
+        return _from_keys(keys, False, n, first_diagonals), None
     if first_diagonals is not None:
         raise InputError("--first-diagonals is for a CSPLib file with a list `diags`, and this has none")
     try:
@@ -130,8 +127,8 @@ def _parse(contents: Contents, request: Request, first_diagonals: int | None = N
     return Problem(reading.n, queens=np.column_stack(reading.queens()[1:]), blocked=blocked), reading.layout
 
 
-def _json_keys(chars: str, field: str | None) -> tuple[dict[str, _Key], bool] | None:
-    """The keys of a JSON object that states a problem, and True. None if it is a record that holds one in a field."""
+def _json_keys(chars: str, field: str | None) -> dict[str, _Key] | None:
+    """The keys of a JSON object that states a problem. None if it is a record that holds one in a field."""
     records = containers.json_records(chars)[0]
     if not records and re.match(r'\s*+\{\s*+"', chars):
         try:
@@ -145,11 +142,11 @@ def _json_keys(chars: str, field: str | None) -> tuple[dict[str, _Key], bool] | 
     stated = {key.lower() for key, value in record.items() if not isinstance(value, str)} & set(_CONSTRAINT_KEYS)
     if not record or (not stated and any(isinstance(value, str | list | dict) and value for value in record.values())):
         return None
-    return {key.lower(): _Key(value, records[0][0]) for key, value in record.items()}, True
+    return {key.lower(): _Key(value, records[0][0]) for key, value in record.items()}
 
 
-def _statements(chars: str) -> tuple[dict[str, _Key], bool] | None:
-    """The assignments and facts of a text, each of which reaches up to the next, and False. None for a grid or a list."""
+def _statements(chars: str) -> dict[str, _Key] | None:
+    """The assignments and facts of a text, each of which reaches up to the next. None for a grid or a list."""
     if re.match(r"\s*+\[", chars):
         return None
     text = Text(re.sub(r"#const |(?:\$|```).*+", "", plain_text(chars).chars)).uncommented()
@@ -189,7 +186,9 @@ def _statements(chars: str) -> tuple[dict[str, _Key], bool] | None:
             keys[f"{name} facts"] = _Key(given, 0)
     if len(sizes) > 1:
         raise InputError(f"the file gives two sizes, {min(sizes)} and {max(sizes)}")
-    return keys | {"n": _Key(size, 1) for size in sizes if "n" not in keys}, False
+    if sizes:
+        keys.setdefault("n", _Key(sizes.pop(), 1))
+    return keys
 
 
 def _value(chars: str, place: str) -> Any:

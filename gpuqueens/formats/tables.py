@@ -7,7 +7,7 @@ another likely one is a solution, there is no verdict.
 import contextlib
 import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -84,7 +84,7 @@ def read_array(values: Array, where: Where, request: Request, binary: bool = Fal
         return _matrices(table, request, shape[2])
     if stacked and shape[2] == 2:
         boards = np.repeat(np.arange(shape[0]) + (not binary), shape[1])
-        return read_pairs(*table.values.T, boards, request, lambda index: where(2 * index))
+        return read_pairs(table.values[:, 0], table.values[:, 1], boards, request, lambda index: where(2 * index))
     reading = read_table(replace(table, values=values.reshape(shape[:2])) if stacked else table, request)
     return replace(reading, many=True) if shape == (1, reading.n) else reading
 
@@ -141,10 +141,11 @@ def _holds_squares(table: Table, length: int, request: Request) -> bool:
             return False
     if table.has_two_values and side**2 == length:
         return True
-    if length > 15 and len(np.unique(table.values.ravel("K")[:4096])) <= 2 + (side**2 == length):
-        if len(tokens := np.unique(table.values)) <= 3 and request.purpose != "answers":
-            cause = f"{length} numbers that are all in {tokens.tolist()} are neither n² squares of two kinds nor likely"
-            raise table.error(0, f"{cause} a list of columns; if they are a list, give --input-format list")
+    few = 2 + (side**2 == length)  # different values, which are too few for a list of columns
+    unlikely = length > 15 and request.purpose != "answers" and len(np.unique(table.values.ravel("K")[:4096])) <= few
+    if unlikely and len(tokens := np.unique(table.values)) <= few:
+        cause = f"{length} numbers that are all in {tokens.tolist()} are neither n² squares of two kinds nor likely"
+        raise table.error(0, f"{cause} a list of columns; if they are a list, give --input-format list")
     return False
 
 
@@ -195,7 +196,7 @@ def _lists(table: Table, request: Request, many: bool) -> Reading:
 
 
 def _partial_lists(table: Table, request: Request) -> Reading:
-    """The presets of a problem. An empty row holds -1, which makes the list 0-based; 0, which makes it 1-based; or BLANK."""
+    """The presets of a problem. An empty row holds -1 in a 0-based list, 0 in a 1-based one, or BLANK in either."""
     (count, n), values = table.values.shape, table.values
     zeros, blanks = np.count_nonzero(values == 0), values == BLANK
     if -1 in values or request.base == 0 or (zeros and blanks.any()):
@@ -210,7 +211,8 @@ def _partial_lists(table: Table, request: Request) -> Reading:
     if (off := filled & ((values < base) | (values >= n + base))).any():
         cause = f"{values[off][0]} is off a board of n = {n}: use {base} to {n - 1 + base}"
         raise table.error(int(off.argmax()), cause)
-    return from_queens(*np.nonzero(filled), values[filled] - base, form="partial list", n=n, count=count, base=base)
+    boards, rows = np.nonzero(filled)
+    return from_queens(boards, rows, values[filled] - base, form="partial list", n=n, count=count, base=base)
 
 
 def _squares(table: Table, request: Request) -> Reading:
@@ -239,7 +241,7 @@ def _queens_among(table: Table) -> Array:
         usual = np.unique(values)[np.unique(values, return_counts=True)[1].argsort()[-2:]]
         index = first_where(values, lambda part: ~np.isin(part, usual))
         raise table.error(index, f"a matrix of {min(usual)} and {max(usual)} cannot hold {values.flat[index]}")
-    larger = values == max(high, 1) if low == high else values == high
+    larger: Array = values == max(high, 1) if low == high else values == high
     is_commoner = low != high and values.size > 9 and 2 * np.count_nonzero(larger) > values.size
     return ~larger if is_commoner else larger
 
@@ -259,7 +261,7 @@ def _pairs(table: Table, request: Request) -> Reading:
         return read_pairs(values[0], values[1], None, request, table.where)
     if width != 2 and (min(height, width) > 1 or values.size % 2):
         raise table.error(0, f"{height} by {width} numbers do not make (row, column) pairs")
-    return read_pairs(*values.reshape(-1, 2).T, None, request, lambda index: table.where(2 * index))
+    return read_pairs(values.ravel()[::2], values.ravel()[1::2], None, request, lambda index: table.where(2 * index))
 
 
 def read_subscripted(rows: Array, values: Array, boards: Array | None, request: Request, where: Where) -> Reading:
@@ -275,7 +277,7 @@ def read_subscripted(rows: Array, values: Array, boards: Array | None, request: 
     return read_pairs(rows, values, boards, request, where)
 
 
-_READERS = {
+_READERS: dict[str, Callable[[Table, Request], Reading]] = {
     "list": functools.partial(_lists, many=False),
     "boards": functools.partial(_lists, many=True),
     "pairs": _pairs,

@@ -360,7 +360,8 @@ def test_two_likely_readings_give_no_verdict_until_a_flag_decides(text, flag, op
 
 
 def test_two_solutions_are_one_verdict_unless_there_are_constraints():
-    assert check(read(text := f"{OTHER}\n{grid(SOLUTION)}")).valid
+    text = f"{OTHER}\n{grid(SOLUTION)}"
+    assert check(read(text)).valid
     with pytest.raises(InputError, match="holds both"):
         read(text, constrained=True)
 

@@ -205,7 +205,7 @@ def test_the_flags_for_fields(saved, capsys):
         assert run([command, "--problem", task, "--field", "question"]) == 0
     both = ["verify", task, "--problem", task, "--problem-field", "question", "--field"]
     assert (run([*both, "right"]), run([*both, "reply"]), run([*both, "typo"])) == (0, 1, 2)
-    assert run(both[:4] + ["--field", "right"]) == 2
+    assert run([*both[:4], "--field", "right"]) == 2
     assert "name one with --problem-field" in capsys.readouterr().err
     board = saved(str(SOLUTION), "board")
     assert run(["verify", board, "--problem", task, "--field", "question"]) == 0
