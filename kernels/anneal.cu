@@ -1,7 +1,8 @@
 // The annealed restarts of anneal.h on a GPU.
 //
 // A block is one warp and runs one restart. Its lanes score the next 32 swaps at once. The first that is
-// accepted is made, and those after it are scored again, so the result is that of one swap after another.
+// accepted is made, and those after it are scored again, so the result is that of one swap after another. The
+// offers to tight lines go the same way.
 // A restart's memory lives in shared memory during a launch if it fits, and in batch.work otherwise.
 #include "anneal.h"
 #include "common.cuh"
@@ -9,6 +10,7 @@
 struct SHARED_WITH_HOST AnnealBatch {
   Annealing plan;
   const u64* keys;
+  const u32* starts;  // the columns that each restart begins from, or null for a random permutation
   AnnealState* states;
   u32* work;
   u32* columns;  // of each restart, after its last sweep
@@ -40,36 +42,58 @@ template <class C> INLINE void run_sweep(const C& chain, Sweep sweep, AnnealStat
   state.conflicts += warp_sum(change);
 }
 
-template <bool CONSTRAINED> INLINE void run_sweeps(const AnnealBatch& batch, u32* work, u32 first, u32 end) {
-  const Annealing& plan = batch.plan;
-  const Chain<CONSTRAINED> chain(plan, work);
-  u64 key = batch.keys[blockIdx.x];
-  if (first == 0) {
-    for (u32 diagonal = lane(); diagonal < 4 * plan.n; diagonal += 32) chain.clear(diagonal);
-    __syncwarp();
-    if (lane() == 0) batch.states[blockIdx.x] = chain.deal(key);
+INLINE void run_tight_offers(const Chain<TIGHT>& chain, Sweep sweep, AnnealState& state) {
+  int change = 0;
+  for (u32 first = 0; first < chain.plan.tight_offers;) {
+    Rotation move{};
+    bool accepted = first + lane() < chain.plan.tight_offers && chain.offer_tight(sweep, first + lane(), move);
+    u32 ballot = __ballot_sync(ALL_LANES, accepted);
+    first += ballot ? lowest_bit(ballot) + 1 : 32;
+    if (!ballot) continue;
+    __syncwarp();  // no lane is still scoring
+    if (lane() == lowest_bit(ballot)) chain.make(move), change += move.change;
+    __syncwarp();  // all will see the rotation
+    state.swaps += 1;
   }
-  __syncwarp();
-  AnnealState state = batch.states[blockIdx.x];
-  for (u32 number = first; number < end; ++number) {
-    state.paid += plan.rises[number] * state.conflicts;
-    if (plan.free > 1) run_sweep(chain, Sweep(plan, key, number), state);
-  }
-  __syncwarp();
-  if (lane() == 0) batch.states[blockIdx.x] = state;
+  state.conflicts += warp_sum(change);
 }
 
 INLINE void copy_words(u32* into, const u32* from, u32 count) {
   for (u32 word = lane(); word < count; word += 32) into[word] = from[word];
 }
 
-template <bool IN_SHARED> INLINE void run_launch(const AnnealBatch& batch, u32* shared, u32 first, u32 end) {
+template <Kind KIND> INLINE void run_sweeps(const AnnealBatch& batch, u32* work, u32 first, u32 end) {
+  const Annealing& plan = batch.plan;
+  const Chain<KIND> chain(plan, work);
+  u64 key = batch.keys[blockIdx.x];
+  if (first == 0) {
+    for (u32 diagonal = lane(); diagonal < 4 * plan.n; diagonal += 32) chain.clear(diagonal);
+    if (batch.starts) copy_words(chain.columns, batch.starts + u64(blockIdx.x) * plan.free, plan.free);
+    else if (lane() == 0) chain.deal(key);
+    __syncwarp();
+    if (lane() == 0) batch.states[blockIdx.x] = chain.begin();
+  }
+  __syncwarp();
+  AnnealState state = batch.states[blockIdx.x];
+  for (u32 number = first; number < end; ++number) {
+    state.paid += plan.rises[number] * state.conflicts;
+    if (plan.free < 2) continue;
+    const Sweep sweep(plan, key, number);
+    run_sweep(chain, sweep, state);
+    if constexpr (KIND == TIGHT) run_tight_offers(chain, sweep, state);
+  }
+  __syncwarp();
+  if (lane() == 0) batch.states[blockIdx.x] = state;
+}
+
+template <bool IN_SHARED, bool HAS_TIGHT> INLINE void run_launch(const AnnealBatch& batch, u32* shared, u32 first, u32 end) {
   const Annealing& plan = batch.plan;
   u32* parked = batch.work + u64(blockIdx.x) * plan.words;
   u32* work = IN_SHARED ? shared : parked;
   if (first && IN_SHARED) copy_words(work, parked, plan.words);
-  if (plan.free_rows) run_sweeps<true>(batch, work, first, end);
-  else run_sweeps<false>(batch, work, first, end);
+  if constexpr (HAS_TIGHT) run_sweeps<TIGHT>(batch, work, first, end);
+  else if (plan.free_rows) run_sweeps<CONSTRAINED>(batch, work, first, end);
+  else run_sweeps<PLAIN>(batch, work, first, end);
   if (end == plan.sweeps) copy_words(batch.columns + u64(blockIdx.x) * plan.free, work, plan.free);
   else if (IN_SHARED) copy_words(parked, work, plan.words);
 }
@@ -77,6 +101,13 @@ template <bool IN_SHARED> INLINE void run_launch(const AnnealBatch& batch, u32* 
 // Makes the sweeps from `first` to `end`. It is compiled for each kind of memory, so that no address is generic.
 KERNEL(32, 16) anneal(const AnnealBatch batch, u32 first, u32 end) {
   DYNAMIC_SHARED(shared);
-  if (batch.in_shared) run_launch<true>(batch, (u32*)shared, first, end);
-  else run_launch<false>(batch, nullptr, first, end);
+  if (batch.in_shared) run_launch<true, false>(batch, (u32*)shared, first, end);
+  else run_launch<false, false>(batch, nullptr, first, end);
+}
+
+// The same for a problem with tight lines. It takes more registers, which would cost other boards resident blocks.
+KERNEL(32, 16) anneal_tight(const AnnealBatch batch, u32 first, u32 end) {
+  DYNAMIC_SHARED(shared);
+  if (batch.in_shared) run_launch<true, true>(batch, (u32*)shared, first, end);
+  else run_launch<false, true>(batch, nullptr, first, end);
 }

@@ -1,7 +1,8 @@
-// Annealed restarts: what is done for one swap. Twin of gpuqueens/backends/numpy/annealer.py.
+// Annealed restarts: what is done for one move. Twin of gpuqueens/backends/numpy/annealer.py.
 //
-// A restart's memory is the column of each free row, then a byte for each diagonal, then on a constrained
-// board a byte for each free row: whether its queen stands on a blocked square.
+// A restart's memory is the column of each free row; then, if there are tight lines, the free row that holds each
+// column; then a byte for each diagonal; then on a constrained board a byte for each free row: whether its queen
+// stands on a blocked square.
 #ifndef GPUQUEENS_ANNEAL_H
 #define GPUQUEENS_ANNEAL_H
 #include "rng.h"
@@ -20,6 +21,13 @@ struct SHARED_WITH_HOST Annealing {
   const u8* taken;
   const u32* blocked_starts;  // free row i owns the entries blocked_starts[i] to blocked_starts[i + 1]
   const u32* blocked_columns;
+  // See gpuqueens/method/tight_squares.py. Zero or null if no line is tight.
+  u32 tight_offers;  // in each sweep
+  u32 tight_rows;
+  u32 tight_count;
+  const u32* tight_lines;
+  const u32* tight_starts;
+  const u32* tight_crossings;
 };
 
 struct SHARED_WITH_HOST AnnealState {
@@ -50,50 +58,91 @@ struct Sweep {
     ROLLED for (; change > 1 && luck < threshold; --change) threshold = harder(threshold);
     return change <= 0 || luck < threshold;
   }
+
+  // Hastings's rule, for a move that is offered at the rate `forth` while its reverse is offered at the rate `back`.
+  INLINE bool accepts(u32 luck, int change, u32 forth, u32 back) const {
+    u64 power = 1ull << 32;
+    if (change < 0) {
+      ROLLED for (; change < 0; ++change) power = power * odds >> 32;
+      return (luck * power >> 32) * forth < u64(back) << 32;
+    }
+    ROLLED for (; change > 0 && u64(luck) * forth < power * back; --change) power = power * odds >> 32;
+    return u64(luck) * forth < power * back;
+  }
 };
+
+// Whether the sorted entries `at` to `end` of a list hold the value.
+INLINE bool lists(const u32* list, u32 at, u32 end, u64 value) {
+  u32 size = end - at;
+  ROLLED for (; size > 1; size -= size / 2) at += list[at + size / 2] <= value ? size / 2 : 0;
+  return size && list[at] == value;
+}
 
 // A free row with its queen.
 struct Seat {
   u64 index, row, column;
 };
 
-template <bool CONSTRAINED> struct Chain {
+// Whether the squares at these columns of two seats' rows lie on one diagonal.
+INLINE bool share_diagonal(Seat a, u64 a_column, Seat b, u64 b_column) {
+  return (a.row + a_column == b.row + b_column) | (a.row - a_column == b.row - b_column);
+}
+
+// A move of a tight line, between free rows: a takes the column of b, b that of c, and c that of a. If c is b,
+// it is a swap.
+struct Rotation {
+  u32 a, b, c;
+  int change;
+};
+
+// Each kind of board has its own build of the chain, so that none pays for what it does not have.
+enum Kind { PLAIN, CONSTRAINED, TIGHT };
+
+template <Kind KIND> struct Chain {
   const Annealing& plan;
   u32* columns;
+  u32* holders;  // indexed by column
   u8* sums;
   u8* differences;  // indexed by column - row
   u8* on_blocked;
 
   INLINE Chain(const Annealing& plan, u32* memory)
-      : plan(plan), columns(memory), sums((u8*)(memory + plan.free)), differences(sums + 3 * u64(plan.n) - 1), on_blocked(sums + 4 * u64(plan.n)) {}
+      : plan(plan),
+        columns(memory),
+        holders(memory + plan.free),
+        sums((u8*)(holders + (KIND == TIGHT ? plan.n : 0))),
+        differences(sums + 3 * u64(plan.n) - 1),
+        on_blocked(sums + 4 * u64(plan.n)) {}
 
-  INLINE Seat seat(u64 index) const { return {index, CONSTRAINED ? plan.free_rows[index] : index, columns[index]}; }
+  INLINE Seat seat(u64 index) const { return {index, KIND != PLAIN ? plan.free_rows[index] : index, columns[index]}; }
   INLINE u8& sum(Seat s, u64 column) const { return (sums + s.row)[column]; }
   INLINE u8& difference(Seat s, u64 column) const { return (differences - s.row)[column]; }
   INLINE int load(Seat s, u64 column) const { return sum(s, column) + difference(s, column); }
 
   INLINE bool blocked(Seat s, u64 column) const {
-    if (!CONSTRAINED) return false;
-    u32 at = plan.blocked_starts[s.index], size = plan.blocked_starts[s.index + 1] - at;
-    ROLLED for (; size > 1; size -= size / 2) at += plan.blocked_columns[at + size / 2] <= column ? size / 2 : 0;
-    return size && plan.blocked_columns[at] == column;
+    return KIND != PLAIN && lists(plan.blocked_columns, plan.blocked_starts[s.index], plan.blocked_starts[s.index + 1], column);
   }
 
   INLINE void put(Seat s, u64 column, bool is_blocked) const {
     sum(s, column) += 1, difference(s, column) += 1;
     columns[s.index] = u32(column);
-    if (CONSTRAINED) on_blocked[s.index] = is_blocked;
+    if (KIND != PLAIN) on_blocked[s.index] = is_blocked;
+    if (KIND == TIGHT) holders[column] = u32(s.index);
   }
 
-  INLINE void clear(u32 diagonal) const { sums[diagonal] = CONSTRAINED ? plan.taken[diagonal] : 0; }
+  INLINE void clear(u32 diagonal) const { sums[diagonal] = KIND != PLAIN ? plan.taken[diagonal] : 0; }
 
-  // Puts a uniformly random permutation on the cleared diagonals. The weights are right for no other start.
-  INLINE AnnealState deal(u64 key) const {
+  // Gives the free rows a uniformly random permutation. The weights are right for no other start.
+  INLINE void deal(u64 key) const {
     ROLLED for (u32 index = 0; index < plan.free; ++index) {
       u32 other = below(draw(key, index, SHUFFLE), index + 1);
       if (other != index) columns[index] = columns[other];
-      columns[other] = CONSTRAINED ? plan.free_columns[index] : index;
+      columns[other] = KIND != PLAIN ? plan.free_columns[index] : index;
     }
+  }
+
+  // Puts the queens of `columns` on the cleared diagonals.
+  INLINE AnnealState begin() const {
     u64 conflicts = 0;
     ROLLED for (u32 index = 0; index < plan.free; ++index) {
       Seat s = seat(index);
@@ -106,7 +155,7 @@ template <bool CONSTRAINED> struct Chain {
 
   // The least that a swap can change the conflicts by. It is cheap, and settles most swaps.
   INLINE int least_change(Seat a, Seat b) const {
-    int left = load(a, a.column) + load(b, b.column) + (CONSTRAINED ? on_blocked[a.index] + on_blocked[b.index] : 0);
+    int left = load(a, a.column) + load(b, b.column) + (KIND != PLAIN ? on_blocked[a.index] + on_blocked[b.index] : 0);
     return load(a, b.column) + load(b, a.column) - left + 4;  // each queen counted itself twice in `left`
   }
 
@@ -118,7 +167,7 @@ template <bool CONSTRAINED> struct Chain {
 
   // Two queens that share a diagonal share one afterwards too.
   INLINE Swap swap(Seat a, Seat b, int least) const {
-    bool share = (a.row + a.column == b.row + b.column) | (a.row - a.column == b.row - b.column);
+    bool share = share_diagonal(a, a.column, b, b.column);
     bool a_blocked = blocked(a, b.column), b_blocked = blocked(b, a.column);
     return {a, b, least + 2 * share + a_blocked + b_blocked, a_blocked, b_blocked};
   }
@@ -129,6 +178,51 @@ template <bool CONSTRAINED> struct Chain {
     sum(b, b.column) -= 1, difference(b, b.column) -= 1;
     put(a, b.column, swap.a_blocked);
     put(b, a.column, swap.b_blocked);
+  }
+
+  // What a rotation changes the conflicts by, but for the blocked squares that it enters.
+  INLINE int least_change(Seat a, Seat b, Seat c) const {
+    if (c.index == b.index) return least_change(a, b) + 2 * share_diagonal(a, a.column, b, b.column);
+    // Each queen answers for her own move, and for the pairs of squares that she forms with the next.
+    auto part = [&](Seat mine, Seat next, Seat last) {
+      int loads = load(mine, next.column) - load(mine, mine.column) + 2 - on_blocked[mine.index];
+      int both_left = share_diagonal(mine, mine.column, next, next.column), both_entered = share_diagonal(mine, next.column, next, last.column);
+      return loads + both_left + both_entered - share_diagonal(mine, next.column, last, last.column);
+    };
+    return part(a, b, c) + part(b, c, a) + part(c, a, b);
+  }
+
+  // Draws and scores one of a sweep's offers to the tight lines. Returns whether it is accepted.
+  //
+  // The line is offered one of its usable squares three times in four, and else any square, which is the way back
+  // for a queen that stood on an unusable one. In every other offer a third queen moves too: the one queen that is
+  // in the way seldom fits the square that is left, but among all the others there is often one that makes room.
+  INLINE bool offer_tight(const Sweep& sweep, u32 offer, Rotation& move) const {
+    u64 line_bits = draw(sweep.salts, offer, PICK), square_bits = draw(sweep.salts, offer, JOIN);
+    u32 at = below(line_bits, plan.tight_count), first = plan.tight_starts[at], end = plan.tight_starts[at + 1];
+    bool is_row = at < plan.tight_rows, from_list = square_bits & 3;
+    u32 line = plan.tight_lines[at];
+    u32 target = from_list ? plan.tight_crossings[first + below(square_bits, end - first)] : below(square_bits, plan.free);
+    if (is_row && !from_list) target = plan.free_columns[target];
+    move.a = is_row ? line : target, move.b = holders[is_row ? target : line];
+    if (move.a == move.b) return false;
+    move.c = offer % 2 ? below(draw(sweep.salts, offer, ORIGIN), plan.free) : move.b;
+    if (move.c == move.a) move.c = move.b;
+
+    const Seat a = seat(move.a), b = seat(move.b), c = seat(move.c);
+    const u32 unusable_rate = end - first, usable_rate = unusable_rate + 3 * plan.free, luck = u32(line_bits);
+    move.change = least_change(a, b, c);
+    // Most offers fail even with the best that the searches of the lists could find.
+    if (!sweep.accepts(luck, move.change, from_list ? usable_rate : unusable_rate, usable_rate)) return false;
+    u32 forth = from_list || lists(plan.tight_crossings, first, end, target) ? usable_rate : unusable_rate;
+    u32 back = lists(plan.tight_crossings, first, end, is_row ? a.column : b.index) ? usable_rate : unusable_rate;
+    move.change += blocked(a, b.column) + blocked(c, a.column) + (move.c != move.b && blocked(b, c.column));
+    return sweep.accepts(luck, move.change, forth, back);
+  }
+
+  INLINE void make(const Rotation& move) const {
+    make(swap(seat(move.a), seat(move.b), 0));
+    if (move.c != move.b) make(swap(seat(move.b), seat(move.c), 0));
   }
 };
 

@@ -41,18 +41,33 @@ template <class C> INLINE void run_sweep(const C chain, u32 free, const Sweep sw
   }
 }
 
+INLINE void run_tight_offers(const Chain<TIGHT> chain, const Sweep sweep, AnnealState& state) {
+  for (u32 offer = 0, end = chain.plan.tight_offers; offer < end; ++offer) {
+    Rotation move{};
+    if (!chain.offer_tight(sweep, offer, move)) continue;
+    chain.make(move);
+    state.conflicts += move.change;
+    state.swaps += 1;
+  }
+}
+
 // Calls report(fraction) every millisecond or so.
-template <bool CONSTRAINED, class Report> AnnealState run_restart(const Annealing& plan, u64 key, u32* memory, const Report& report) {
-  const Chain<CONSTRAINED> chain(plan, memory);
+template <Kind KIND, class Report> AnnealState run_restart(const Annealing& plan, u64 key, const u32* start, u32* memory, const Report& report) {
+  const Chain<KIND> chain(plan, memory);
   for (u32 diagonal = 0, end = 4 * plan.n; diagonal < end; ++diagonal) chain.clear(diagonal);
-  AnnealState state = chain.deal(key);
-  for (u32 first = 0, stride = 1 + (1 << 17) / plan.free; first < plan.sweeps; first += stride) {
+  if (start) std::copy_n(start, plan.free, chain.columns);
+  else chain.deal(key);
+  AnnealState state = chain.begin();
+  for (u32 first = 0, stride = 1 + (1 << 17) / (plan.free + plan.tight_offers); first < plan.sweeps; first += stride) {
     if (first) report(double(first) / plan.sweeps);
     state = tuned([&] {
       AnnealState now = state;
       for (u32 number = first, end = lesser(first + stride, plan.sweeps); number < end; ++number) {
         now.paid += plan.rises[number] * now.conflicts;
-        if (plan.free > 1) run_sweep(chain, plan.free, Sweep(plan, key, number), now);
+        if (plan.free < 2) continue;
+        const Sweep sweep(plan, key, number);
+        run_sweep(chain, plan.free, sweep, now);
+        if constexpr (KIND == TIGHT) run_tight_offers(chain, sweep, now);
       }
       return now;
     });
@@ -62,7 +77,8 @@ template <bool CONSTRAINED, class Report> AnnealState run_restart(const Annealin
 
 }  // namespace
 
-void anneal(const Annealing& plan, const u64* keys, u32 count, u32* columns, AnnealState* states, const Tuning& tuning, const Tick& tick) {
+void anneal(const Annealing& plan, const u64* keys, const u32* starts, u32 count, u32* columns, AnnealState* states, const Tuning& tuning,
+            const Tick& tick) {
   Team team(threads_for(greater(1u, lesser(tuning.threads, count)), 5.0 * count * plan.sweeps * plan.free), tick);
   team.run(count, [&](u32 at, u32 member) {
     auto report = [&](double fraction) {
@@ -71,7 +87,10 @@ void anneal(const Annealing& plan, const u64* keys, u32 count, u32* columns, Ann
     };
     report(0);
     Buffer<u32> memory(plan.words);  // its own, so that no two threads write one cache line
-    states[at] = plan.free_rows ? run_restart<true>(plan, keys[at], memory.get(), report) : run_restart<false>(plan, keys[at], memory.get(), report);
+    const u32* start = starts ? starts + u64(at) * plan.free : nullptr;
+    if (plan.tight_offers) states[at] = run_restart<TIGHT>(plan, keys[at], start, memory.get(), report);
+    else if (plan.free_rows) states[at] = run_restart<CONSTRAINED>(plan, keys[at], start, memory.get(), report);
+    else states[at] = run_restart<PLAIN>(plan, keys[at], start, memory.get(), report);
     std::copy_n(memory.get(), plan.free, columns + u64(at) * plan.free);
   });
 }

@@ -10,6 +10,7 @@ from gpuqueens.core.arrays import Array, Tick
 from gpuqueens.method.annealing import Annealing
 
 _SPACE_ARRAYS = ("free_rows", "free_columns", "taken", "blocked_starts", "blocked_columns")
+_TIGHT_ARRAYS = ("tight_lines", "tight_starts", "tight_crossings")
 
 
 @dataclass(frozen=True)
@@ -34,18 +35,19 @@ class Annealer(Protocol):
     def best_batch(self, plan: Annealing) -> int:
         """Restarts at once beyond which a larger batch is no faster."""
 
-    def anneal(self, plan: Annealing, keys: Array, tick: Tick) -> Annealed:
-        """Runs a restart for each key to its end."""
+    def anneal(self, plan: Annealing, keys: Array, tick: Tick, starts: Array | None = None) -> Annealed:
+        """Runs a restart for each key to its end, from a random permutation or else from its line of `starts`."""
 
 
 def restart_words(plan: Annealing) -> int:
     """The memory of a restart in `kernels/anneal.h`."""
-    return plan.free + plan.n + (0 if plan.space is None else -(-plan.free // 4))
+    holders = plan.n if plan.tight_offers else 0
+    return plan.free + holders + plan.n + (0 if plan.space is None else -(-plan.free // 4))
 
 
 @per_plan
 def annealing_struct(plan: Annealing) -> Struct:
-    struct = {name: getattr(plan, name) for name in ("rises", "odds", "sweeps", "n", "free")}
+    struct = {name: getattr(plan, name) for name in ("rises", "odds", "sweeps", "n", "free")} | _tight_members(plan)
     struct["words"], space = restart_words(plan), plan.space
     if space is None:
         return struct | dict.fromkeys(_SPACE_ARRAYS)
@@ -54,3 +56,11 @@ def annealing_struct(plan: Annealing) -> Struct:
     starts = np.searchsorted(rows[free], np.append(space.rows, plan.n).astype(np.uint64)).astype(np.uint32)
     arrays = (space.rows, space.columns, space.taken, starts, space.blocked[free].astype(np.uint32))
     return struct | dict(zip(_SPACE_ARRAYS, arrays, strict=True))
+
+
+def _tight_members(plan: Annealing) -> Struct:
+    tight = plan.tight
+    if not tight:
+        return {"tight_offers": 0, "tight_rows": 0, "tight_count": 0} | dict.fromkeys(_TIGHT_ARRAYS)
+    numbers = {"tight_offers": plan.tight_offers, "tight_rows": tight.rows, "tight_count": len(tight)}
+    return numbers | dict(zip(_TIGHT_ARRAYS, (tight.lines, tight.starts, tight.crossings), strict=True))

@@ -115,6 +115,7 @@ def _outcomes(
         "huge verifier": (spread, _verdicts, 3000),
         "annealing": (backend, _annealed, 100),
         "constrained annealing": (spread, _annealed, _tight()),
+        "tight lines": (backend, _annealed, _with_tight_lines()),
         "count": (backend, _count, 9),
         "constrained count": (backend, _count, _tight()),
     }
@@ -136,6 +137,12 @@ def _on_numpy(check: Callable[..., object], work: object) -> object:
 def _tight() -> Problem:
     rows, columns = np.indices((12, 12))
     return Problem(12, blocked=np.argwhere((3 * rows + 5 * columns) % 7 < 3))
+
+
+@functools.cache
+def _with_tight_lines() -> Problem:
+    """Most of the first row and of the first column is blocked."""
+    return Problem(20, blocked=[square for line in range(17) for square in ((0, line), (line, 0))])
 
 
 def _boards(problem: Problem, backend: Backend) -> Boards:

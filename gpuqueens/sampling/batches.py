@@ -24,14 +24,14 @@ class Batches:
     def spare(self, plan: Annealing) -> int:
         return self.fitting(plan, self._backend.annealer.spare_batch(plan))
 
-    def run(self, plan: Annealing, keys: Array) -> Annealed | None:
+    def run(self, plan: Annealing, keys: Array, starts: Array | None = None) -> Annealed | None:
         """None if memory ran out. `fitting` then gives half as many."""
         with self._clock.phase("compile"):
             self._backend.annealer.prepare()
         try:
             with self._clock.phase("search") as tick:
                 tick(0.0)
-                return self._backend.annealer.anneal(plan, keys, tick)
+                return self._backend.annealer.anneal(plan, keys, tick, starts)
         except MemoryError:
             self._sizer.halve(plan.n, len(keys))
             return None

@@ -13,7 +13,7 @@ import numpy as np
 
 from gpuqueens.backends.protocol import Backend
 from gpuqueens.check.constraints import obeys
-from gpuqueens.core.arrays import Array, no_tick
+from gpuqueens.core.arrays import Array, Tick, no_tick
 from gpuqueens.core.clock import Clock
 from gpuqueens.core.errors import UnavailableError
 from gpuqueens.core.problem import Problem, is_plain
@@ -38,17 +38,19 @@ class Payments:
     most_in_task = 1 << 22
 
     @cached_property
-    def _plan(self) -> Annealing:
-        problem = self.problem
-        space = None if is_plain(problem) else with_forced_queens(FreeSpace(problem), no_tick)
-        return annealing.for_weights(problem.n, space, self.sweeps)
+    def _space(self) -> FreeSpace | None:
+        return None if is_plain(self.problem) else with_forced_queens(FreeSpace(self.problem), no_tick)
+
+    def _plan(self, tick: Tick) -> Annealing:
+        return annealing.for_weights(self.problem.n, self._space, self.sweeps, tick)
 
     def least_in_task(self, backend: Backend) -> int:
         """Fewer would leave most of the back end idle."""
-        return Batches(backend, Clock()).fitting(self._plan, self.most_in_task)
+        return Batches(backend, Clock()).fitting(self._plan(no_tick), self.most_in_task)
 
     def results(self, ranges: Iterable[range], backend: Backend, clock: Clock) -> Generator[Array, None, None]:
-        plan, batches = self._plan, Batches(backend, clock)
+        with clock.phase("search") as tick:
+            plan, batches = self._plan(tick), Batches(backend, clock)
         for numbers in ranges:
             # A run with no set end begins small, so that it wastes little if it is short.
             size = len(numbers) if len(numbers) <= self.most_in_task else batches.spare(plan)

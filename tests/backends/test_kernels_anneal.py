@@ -18,11 +18,22 @@ from gpuqueens.method import annealing, rng
 from gpuqueens.method.free_space import FreeSpace
 
 MIXED = {"presets": 0.2, "blocked": 0.3, "excluded": 0.1}
+
+
+def with_tight_lines(n):
+    """Two tight rows and two tight columns, which the preset queen and the diagonal make tighter."""
+    rows = [(row, column) for row in (0, 4) for column in range(n) if column % (n // 3)]
+    columns = [(row, column) for column in (2, n - 1) for row in range(n) if row % (n // 4) != 1]
+    return Problem(n, queens=[(2, 1)], blocked=rows + columns, excluded_sums=[4])
+
+
 PROBLEMS = {
     **{str(n): lambda n=n: n for n in (1, 2, 5, 32, 33, 70, 300)},
     "mixed": lambda: planted(45, 1, **MIXED),
     "diagonals": lambda: planted(12, 2, excluded=0.5),
     "one row": lambda: planted(9, 3, presets=1.0, blocked=0.5),
+    "tight lines": lambda: with_tight_lines(80),
+    "all tight": lambda: planted(14, 4, blocked=0.9),
 }
 
 
@@ -37,14 +48,14 @@ def hot(plan):
     return dataclasses.replace(plan, odds=np.full(plan.sweeps, 0.8 * 2**32, np.uint32))
 
 
-def endings(backend, plan, count):
-    ended = backend.annealer.anneal(plan, keys_of(count), no_tick)
+def endings(backend, plan, count, starts=None):
+    ended = backend.annealer.anneal(plan, keys_of(count), no_tick, starts)
     assert ended.columns.dtype == np.uint32
     return list(zip(*(values.tolist() for values in vars(ended).values()), strict=True))
 
 
 def by_definition(problem, plan, key):
-    """Counts the conflicts afresh for each swap. Also returns the largest change that was accepted."""
+    """Counts the conflicts afresh for each move. Also returns the largest change that was accepted."""
     key, presets, blocked = np.array([key]), problem.queens.tolist(), set(map(tuple, problem.blocked.tolist()))
     rows = sorted(set(range(problem.n)) - {row for row, _ in presets})
 
@@ -55,8 +66,35 @@ def by_definition(problem, plan, key):
         pairs = sum(lines.count(line) - 1 for lines in (sums, others) for line in lines) // 2
         return pairs + len(blocked.intersection(queens))
 
+    def usable(index, column):
+        row = rows[index]
+        clear = all(abs(row - r) != abs(column - c) for r, c in presets) and (row, column) not in blocked
+        return clear and row + column not in problem.excluded_sums and row - column not in problem.excluded_differences
+
+    def tight_move(salt, offer):
+        """The columns after it, its luck, and how much more often its reverse is offered."""
+        line_bits, square_bits, third_bits = (
+            int(rng.draw(salt, offer, p)[0]) for p in (rng.PICK, rng.JOIN, rng.ORIGIN)
+        )
+        at = (line_bits >> 32) * len(plan.tight) >> 32
+        line, is_row = int(plan.tight.lines[at]), at < plan.tight.rows
+        squares = [(line, column) for column in free_columns] if is_row else [(i, line) for i in range(len(rows))]
+        listed = [square for square in squares if usable(*square)]
+        choices = listed if square_bits & 3 else squares
+        a, column = choices[(square_bits >> 32) * len(choices) >> 32]
+        b, c, tried = columns.index(column), (third_bits >> 32) * len(rows) >> 32, list(columns)
+        if a == b:
+            return tried, np.inf, 1
+        tried[a], tried[b] = tried[b], tried[a]
+        if offer % 2 and c != a:
+            tried[b], tried[c] = tried[c], tried[b]
+        held = (a, columns[a]) if is_row else (b, column)
+        forth, back = (0.75 * (square in listed) / len(listed) + 0.25 / len(rows) for square in ((a, column), held))
+        return tried, line_bits % 2**32, back / forth
+
+    free_columns = sorted(set(range(problem.n)) - {column for _, column in presets})
     columns, paid, swaps, largest = [], 0, 0, 0
-    for index, column in enumerate(sorted(set(range(problem.n)) - {column for _, column in presets})):
+    for index, column in enumerate(free_columns):
         other = int(rng.below(rng.draw(key, index, rng.SHUFFLE), index + 1)[0])
         columns.append(column)
         columns[index], columns[other] = columns[other], column
@@ -69,6 +107,10 @@ def by_definition(problem, plan, key):
             change = conflicts(tried) - conflicts(columns)
             if chance / 2**32 < (odds / 2**32) ** change:
                 columns, swaps, largest = tried, swaps + 1, max(largest, change)
+        for offer in range(plan.tight_offers):
+            tried, chance, ratio = tight_move(rng.draw(key, number, rng.TIE), offer)
+            if chance / 2**32 < ratio * (odds / 2**32) ** (conflicts(tried) - conflicts(columns)):
+                columns, swaps = tried, swaps + 1
     return (columns, paid, swaps, conflicts(columns)), largest
 
 
@@ -77,7 +119,7 @@ def by_definition(problem, plan, key):
 @pytest.mark.parametrize("count", [1, 3, 300])
 def test_numpy_follows_the_definition(count):
     largest = 0
-    for problem in (Problem(4), Problem(40), planted(24, 1, **MIXED)):
+    for problem in (Problem(4), Problem(40), planted(24, 1, **MIXED), with_tight_lines(24), PROBLEMS["all tight"]()):
         for plan in (plan_of(problem, 25), hot(plan_of(problem, 25))):
             expected, change = by_definition(problem, plan, keys_of(count)[-1])
             assert endings(NumpyBackend(), plan, count)[-1] == expected
@@ -114,6 +156,26 @@ def test_the_kernel_matches_numpy(cuda, name, shared_bytes):
     for plan, offers in ((cooled, 1 << 19), (cooled, 100), (hot(cooled), 1)):
         backend = cuda(shared_bytes=shared_bytes, anneal_offers=offers, order=offers)
         assert endings(backend, plan, 2) == endings(NumpyBackend(), plan, 2)
+
+
+def test_tight_rows_and_columns_are_found():
+    plan = plan_of(with_tight_lines(80), 1)
+    rows, columns = np.split(plan.tight.lines, [plan.tight.rows])
+    assert (sorted(plan.space.rows[rows]), sorted(columns), plan.tight_offers) == ([0, 4], [2, 79], 39)
+    assert plan_of(Problem(80, queens=[(0, 0)]), 1).tight_offers == 0
+
+
+@pytest.mark.usefixtures("native_built")
+@pytest.mark.parametrize("name", ["33", "tight lines"])
+def test_a_restart_goes_on_from_given_columns(cuda, name):
+    plan = plan_of(PROBLEMS[name](), 8)
+    first = NumpyBackend().annealer.anneal(plan, keys_of(2, seed=1), no_tick)
+    frozen = dataclasses.replace(plan.held(2), odds=np.zeros(2, np.uint32))
+    expected = endings(NumpyBackend(), frozen, 2, first.columns)
+    assert all(conflicts <= before for (*_, conflicts), before in zip(expected, first.conflicts, strict=True))
+    assert expected != endings(NumpyBackend(), frozen, 2)
+    for backend in (NativeBackend(Tuning(2)), cuda(), cuda(shared_bytes=0, anneal_offers=1)):
+        assert endings(backend, frozen, 2, first.columns) == expected
 
 
 @pytest.mark.usefixtures("native_code")

@@ -8,7 +8,7 @@ from gpuqueens.backends.cuda.tuning import Tuning
 from gpuqueens.core.arrays import Array, Tick
 from gpuqueens.method.annealing import Annealing
 
-_MOST_BLOCKS = 28  # on one multiprocessor, by the kernel's registers
+_MOST_BLOCKS = {"anneal": 28, "anneal_tight": 24}  # on one multiprocessor, by the kernel's registers
 _BLOCK_SHARED = 1024  # that the driver keeps for each block
 
 
@@ -20,7 +20,7 @@ class CudaAnnealer:
         self.device.load("anneal")
 
     def restart_bytes(self, plan: Annealing) -> int:
-        return 4 * (restart_words(plan) + plan.free) + 32
+        return 4 * (restart_words(plan) + 2 * plan.free) + 32
 
     def spare_batch(self, plan: Annealing) -> int:
         return self.device.multiprocessors * min(4, self._resident(plan))
@@ -29,11 +29,12 @@ class CudaAnnealer:
         waves = min(16, max(1, self.tuning.anneal_offers // plan.offers))
         return self.device.multiprocessors * self._resident(plan) * waves
 
-    def anneal(self, plan: Annealing, keys: Array, tick: Tick) -> Annealed:
+    def anneal(self, plan: Annealing, keys: Array, tick: Tick, starts: Array | None = None) -> Annealed:
         device, count, shared = self.device, len(keys), self._shared(plan)
         batch = {
             "plan": device.upload_struct(annealing_struct(plan)),
             "keys": device.upload(keys, np.uint64),
+            "starts": None if starts is None else device.upload(starts),
             "states": device.empty((count, device.load("anneal").dtype("AnnealState").itemsize // 4)),
             "work": device.empty((count, restart_words(plan))),
             "columns": device.empty((count, plan.free)),
@@ -41,11 +42,11 @@ class CudaAnnealer:
         }
         waves = -(-count // (device.multiprocessors * self._resident(plan)))
         offers = self.tuning.anneal_offers // (1 if shared else 4)  # each waits longer for global memory
-        stride = max(1, offers // (waves * max(32, plan.free)))
+        stride = max(1, offers // (waves * max(32, plan.free + plan.tight_offers)))
         for first in range(0, plan.sweeps, stride):
             tick(first / plan.sweeps)
             end = min(first + stride, plan.sweeps)
-            device.launch("anneal", "anneal", count, 32, shared, batch=batch, first=first, end=end)
+            device.launch("anneal", _kernel(plan), count, 32, shared, batch=batch, first=first, end=end)
             device.download(batch["states"][0])  # waits, so that a stop finds nothing queued
         return Annealed(device.download(batch["columns"]), *device.download(batch["states"]).view(np.int64).T)
 
@@ -56,4 +57,8 @@ class CudaAnnealer:
     def _resident(self, plan: Annealing) -> int:
         """Restarts that one multiprocessor runs at once."""
         by_memory = self.device.multiprocessor_shared_bytes // (self._shared(plan) + _BLOCK_SHARED)
-        return max(1, min(_MOST_BLOCKS, self.device.multiprocessor_threads // 64, by_memory))
+        return max(1, min(_MOST_BLOCKS[_kernel(plan)], self.device.multiprocessor_threads // 64, by_memory))
+
+
+def _kernel(plan: Annealing) -> str:
+    return "anneal_tight" if plan.tight_offers else "anneal"

@@ -1,6 +1,8 @@
 """Annealing in native code, as the `Annealer` protocol."""
 
-from gpuqueens.backends.annealer import Annealed, annealing_struct
+import numpy as np
+
+from gpuqueens.backends.annealer import Annealed, annealing_struct, restart_words
 from gpuqueens.backends.native.startup import compiled
 from gpuqueens.backends.native.tuning import Tuning
 from gpuqueens.core.arrays import Array, Tick
@@ -17,7 +19,7 @@ class NativeAnnealer:
         """There is nothing to compile."""
 
     def restart_bytes(self, plan: Annealing) -> int:
-        return 4 * plan.n + 9 * plan.free + 32
+        return 4 * (restart_words(plan) + plan.free) + 32
 
     def spare_batch(self, plan: Annealing) -> int:
         return self.tuning.threads
@@ -25,6 +27,7 @@ class NativeAnnealer:
     def best_batch(self, plan: Annealing) -> int:
         return self.tuning.threads * max(1, _BATCH_OFFERS // (plan.offers + plan.n + 256))
 
-    def anneal(self, plan: Annealing, keys: Array, tick: Tick) -> Annealed:
-        columns, states = self._code.anneal(annealing_struct(plan), keys, vars(self.tuning), tick)
+    def anneal(self, plan: Annealing, keys: Array, tick: Tick, starts: Array | None = None) -> Annealed:
+        starts = np.empty(0, np.uint32) if starts is None else starts
+        columns, states = self._code.anneal(annealing_struct(plan), keys, starts, vars(self.tuning), tick)
         return Annealed(columns, *states.view("i8").T)

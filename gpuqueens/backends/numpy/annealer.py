@@ -1,7 +1,8 @@
 """Annealing on NumPy, as the `Annealer` protocol. Twin of `kernels/anneal.h`.
 
 A call scores the next few swaps of every restart at once. A swap that touches a diagonal of an accepted swap
-before it is scored again, with those after it, so the result is that of one swap after another.
+before it is scored again, with those after it, so the result is that of one swap after another. The offers
+to tight lines are scored a few at a time too, and those after a restart's first accepted one are scored again.
 """
 
 import math
@@ -16,6 +17,8 @@ from gpuqueens.method.rng import U32, U64
 
 _CALL = 1 << 12  # swaps scored at once: enough to repay a NumPy call, and few enough for the cache
 _BATCH_OFFERS = 1 << 26
+_TIGHT_WINDOW = 128  # offers to the tight lines of one restart that are scored at once
+_NEXT, _LAST = [1, 2, 0], [2, 0, 1]  # of the three seats of a rotation
 _UNTOUCHED = np.iinfo(np.int32).max
 
 
@@ -24,7 +27,7 @@ class NumpyAnnealer:
         """There is nothing to compile."""
 
     def restart_bytes(self, plan: Annealing) -> int:
-        return 24 * plan.n + 64 * plan.free + 512
+        return 32 * plan.n + 64 * plan.free + 512
 
     def spare_batch(self, plan: Annealing) -> int:
         return max(1, min(64, 4096 // plan.free))
@@ -32,13 +35,14 @@ class NumpyAnnealer:
     def best_batch(self, plan: Annealing) -> int:
         return max(self.spare_batch(plan), min(_CALL, _BATCH_OFFERS // (plan.offers + plan.n)))
 
-    def anneal(self, plan: Annealing, keys: Array, tick: Tick) -> Annealed:
-        chains, paid = _Chains(plan, keys, tick), np.zeros(len(keys), np.int64)
+    def anneal(self, plan: Annealing, keys: Array, tick: Tick, starts: Array | None = None) -> Annealed:
+        chains, paid = _Chains(plan, keys, tick, starts), np.zeros(len(keys), np.int64)
         for number in range(plan.sweeps):
             tick(number / plan.sweeps)
             paid += int(plan.rises[number]) * chains.conflicts
             if plan.free > 1:
                 chains.sweep(number)
+                chains.offer_tight(number)
         return Annealed(chains.columns.T.astype(U32, order="C"), paid, chains.swaps, chains.conflicts)
 
 
@@ -55,14 +59,23 @@ def accepts(lucks: Array, changes: Array, thresholds: list[int]) -> Array:
     return accepted
 
 
+def accepts_at_rates(lucks: Array, changes: Array, odds: int, forth: Array, back: Array) -> Array:
+    """Hastings's rule, for moves offered at the rate `forth` whose reverses are offered at the rate `back`."""
+    powers, sizes = [1 << 32], np.abs(changes)
+    for _ in range(sizes.max()):
+        powers.append(powers[-1] * odds >> 32)
+    power = np.array(powers, U64).take(sizes)
+    return np.where(changes < 0, (lucks * power >> U64(32)) * forth < back << U64(32), lucks * forth < power * back)
+
+
 class _Chains:
     """A seat is a free row of one restart, numbered `index * restarts + restart`."""
 
-    def __init__(self, plan: Annealing, keys: Array, tick: Tick) -> None:
+    def __init__(self, plan: Annealing, keys: Array, tick: Tick, starts: Array | None) -> None:
         self._plan, self._keys, space, count = plan, keys, plan.space, len(keys)
         self._indices, self._restarts = np.arange(plan.free)[:, None], np.arange(count)
         self._has_blocked = space is not None and len(space.blocked) > 0
-        self.columns = self._dealt(tick)
+        self.columns = self._dealt(tick) if starts is None else starts.T.astype(np.int64, order="C")
         # Add a column to these, for the two diagonals of that square of each seat.
         self._rows = np.repeat(self._indices if space is None else space.rows.astype(np.int64), count)
         origins = np.tile(self._restarts * 4 * plan.n, plan.free)
@@ -152,3 +165,72 @@ class _Chains:
         np.minimum.at(cuts, seats.take(stale) % count, stale)
         late: Array = places >= (cuts if count == 1 else cuts.take(seats % count))
         return late
+
+    def offer_tight(self, number: int) -> None:
+        plan, count = self._plan, len(self._keys)
+        if not plan.tight_offers:
+            return
+        holders = np.empty((plan.n, count), np.int64)  # the free row in each column
+        holders[self.columns, self._restarts] = self._indices
+        salts, firsts = rng.draw(self._keys, number, rng.TIE), np.zeros(count, np.int64)
+        while len(waiting := np.flatnonzero(firsts < plan.tight_offers)):
+            width = min(plan.tight_offers, max(1, min(_TIGHT_WINDOW, _CALL // len(waiting))))
+            offers = firsts[waiting, None] + np.arange(width)
+            seats, changes, accepted = self._score_tight(waiting[:, None], offers, salts, holders, number)
+            accepted &= offers < plan.tight_offers
+            moves, lowest = accepted.any(axis=1), accepted.argmax(axis=1)
+            firsts[waiting] += np.where(moves, lowest + 1, width)
+            if moves.any():
+                a, b, c = seats[:, moves, lowest[moves]]
+                self._trade(a, b, holders)
+                self._trade(b, c, holders)
+                self.conflicts[waiting[moves]] += changes[moves, lowest[moves]]
+                self.swaps[waiting[moves]] += 1
+
+    def _score_tight(
+        self, restarts: Array, offers: Array, salts: Array, holders: Array, number: int
+    ) -> tuple[Array, Array, Array]:
+        """The three seats of each rotation, its change in conflicts, and whether it is accepted."""
+        plan, space, tight, salts = self._plan, self._plan.space, self._plan.tight, salts[restarts]
+        assert space is not None
+        assert tight is not None
+        line_bits, square_bits = rng.draw(salts, offers, rng.PICK), rng.draw(salts, offers, rng.JOIN)
+        at = rng.below(line_bits, len(tight))
+        first, size = tight.starts[at], tight.starts[at + 1] - tight.starts[at]
+        is_row, line, anywhere = at < tight.rows, tight.lines[at], rng.below(square_bits, plan.free)
+        listed = tight.crossings[first + rng.below(square_bits, size)]
+        target = np.where(square_bits & U64(3), listed, np.where(is_row, space.columns[anywhere], anywhere))
+        a, b = np.where(is_row, line, target), holders[np.where(is_row, target, line), restarts]
+        c = np.where(offers % 2, rng.below(rng.draw(salts, offers, rng.ORIGIN), plan.free), b)
+        seats = np.stack([a, b, np.where(c == a, b, c)]) * len(self._keys) + restarts
+
+        rows, columns = self._rows.take(seats), self.columns.take(seats)
+        changes = self._rotation_changes(seats, rows, columns)
+        offered, held = (rows[0], columns[1]), np.where(is_row, [rows[0], columns[0]], [rows[1], columns[1]])
+        forth, back = ((size + 3 * plan.free * space.is_usable(*square)).astype(U64) for square in (offered, held))
+        accepted = accepts_at_rates(line_bits & U64(2**32 - 1), changes, int(plan.odds[number]), forth, back)
+        return seats, changes, accepted & (a != b)
+
+    def _rotation_changes(self, seats: Array, rows: Array, columns: Array) -> Array:
+        """If each of three seats takes the next one's column. Where the last two are one, it is a swap."""
+        is_swap = seats[1] == seats[2]
+        taken = np.stack([columns[1], np.where(is_swap, columns[0], columns[2]), columns[0]])
+        bases = self._bases.take(seats, axis=1)
+        left, entered = bases + columns, bases + taken
+        parts = (self._counts.take(entered) - self._counts.take(left) + 1).sum(axis=0)
+        if self._has_blocked:
+            parts += self._blocked(rows, taken) - self._blocked(rows, columns)
+        # Each seat's pairs with the next one. A swap has only the first, and never enters a diagonal that it leaves.
+        pairs = (left == left[:, _NEXT]).sum(axis=0) + (entered == entered[:, _NEXT]).sum(axis=0)
+        crossed = (entered == left[:, _LAST]).sum(axis=0)
+        changes: Array = np.where(is_swap, parts[0] + parts[1] + pairs[0], (parts + pairs - crossed).sum(axis=0))
+        return changes
+
+    def _trade(self, a: Array, b: Array, holders: Array) -> None:
+        """Swaps the columns of seats, at most one pair for each restart."""
+        seats, flat, count = np.stack([a, b]), self.columns.reshape(-1), len(self._keys)
+        columns, bases = flat.take(seats), self._bases.take(seats, axis=1)
+        np.subtract.at(self._counts, (bases + columns).ravel(), np.int16(1))
+        np.add.at(self._counts, (bases + columns[::-1]).ravel(), np.int16(1))
+        flat[seats] = columns[::-1]
+        holders[columns[::-1], seats % count] = seats // count
