@@ -59,7 +59,8 @@ def steps(instances):
     on_gpu = ["--backend", "cuda", "--json", "FILE"]
     yield "estimates", 18, [python, "bench/estimates.py", "--only", "speed", "--seconds", "5", *on_gpu]
     # One warp anneals a board, so many smaller boards take far less time than a few of n = 1e5.
-    yield "uniform", 30, [python, "bench/uniform.py", "--density", "320", "--density-n", "10000", *on_gpu]
+    sizes = ["--only", "small", "density", "--density", "320", "--density-n", "10000"]
+    yield "uniform", 30, [python, "bench/uniform.py", *sizes, *on_gpu]
     hard = [python, "bench/constrained.py", instances, "--backend", "cuda", "--hard-only", "--no-cp-sat"]
     yield "constrained", 25, [*hard, "--json", "FILE"] if instances else "no --instances folder was given"
 

@@ -60,7 +60,7 @@ def solve(
         threads: of the native back end; by default, the cores that this process may use.
         engine: "auto" lets the others take turns: "search", "complete" (up to 128 free rows) or "cp-sat".
         uniform: give every solution the same chance; far slower, and for n up to 200,000.
-        sweeps: how long a uniform board is mixed, in n swaps each; by default 2000.
+        sweeps: the least that a uniform board is mixed, in n swaps each. It gets 2000 or more, as the problem needs.
 
     Returns:
         A `Result`, also when there is no board: look at its `status`.

@@ -46,7 +46,7 @@ _EXAMPLES = common.examples(
     help="Place queens before the repair, or use the classic method (n up to 5000).  [default: greedy]",
 )
 @option("--uniform", is_flag=True, help="Give every solution the same chance. Far slower; n up to 200,000.")
-@option("--sweeps", type=WHOLE, metavar="M", help="With --uniform, how long a board is mixed.  [default: 2000]")
+@option("--sweeps", type=WHOLE, metavar="M", help="With --uniform, mix a board at least this long.  [default: 2000]")
 @option("--batch", type=WHOLE, metavar="B", help="The most restarts to run at once.")
 @common.time_limit_option
 @option("--max-restarts", type=WHOLE, metavar="R", help="Give up after R restarts of one board.")

@@ -20,6 +20,8 @@ def summary(run: Run, many: bool) -> str:
     facts += [f"swaps={result.swaps}", f"time={seconds:.3f}s"]
     if result.engine != "search" or not is_plain(result.problem):
         facts.insert(3, f"engine={result.engine}")
+    if result.sweeps is not None:
+        facts.insert(-1, f"sweeps={result.sweeps}")
     if result.fingerprint is not None:
         facts.insert(-1, f"fingerprint={result.fingerprint}")
     if many:
@@ -45,6 +47,7 @@ def fields(run: Run, base: int, problem_file: str | None) -> dict[str, object]:
         "swaps": result.swaps,
         "seconds": {phase: round(seconds, 6) for phase, seconds in result.seconds.items()},
         "engine": result.engine,
+        "sweeps": result.sweeps,
         "reason": result.reason,
         "fewest_conflicts": result.fewest_conflicts,
         "fallback": result.fallback,

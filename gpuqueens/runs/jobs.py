@@ -22,7 +22,9 @@ def limits_for(job: Job, time_limit: float | None) -> Limits:
     """A constrained search may never end, so with no time limit it stops when boards stop coming."""
     if time_limit is not None or job.is_plain:
         return Limits(seconds("time_limit", time_limit))
-    return Limits(stall_seconds=STALL_SECONDS + 2 * (job.problem.n // 10**6))
+    n = job.problem.n
+    # A worker's trials before its first uniform board take as long as dozens of boards, and it reports nothing of them.
+    return Limits(stall_seconds=STALL_SECONDS + (2 * (n // 10**6) if job.sweeps is None else n // 100))
 
 
 def require_offered(n: object, backend: str, device: int | None, threads: int | None) -> None:

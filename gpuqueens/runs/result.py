@@ -27,6 +27,7 @@ class Result:
         seconds: time by phase: compile, search, copy, verify and write.
         engine: what answered: "search", "complete" or "cp-sat"; for uniform boards "listing" or "annealing";
             for a proof "inspection" or "exhaustive".
+        sweeps: how long the run chose to mix an annealed board. None for other boards.
         reason: why there is no board, in words.
         fewest_conflicts: the closest that a constrained search came, if it gave up.
         fallback: why `backend="auto"` passed over CUDA, and over the native code if it did.
@@ -42,6 +43,7 @@ class Result:
     swaps: int
     seconds: dict[str, float]
     engine: str
+    sweeps: int | None
     reason: str | None
     fewest_conflicts: int | None
     fallback: str | None

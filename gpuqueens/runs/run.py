@@ -77,6 +77,9 @@ class Run:
     def __init__(self, job: Job, sink: Sink, site: Site, clock: Clock) -> None:
         self.job, self.sink, self.clock, self._site = job, sink, clock, site
         self.found, self._restarts, self._swaps, self._engine = sink.resumed, 0, 0, "search"
+        if job.sweeps is not None:
+            self._engine = "annealing"
+        self._sweeps: int | None = None
         self._stop: Stop | None = None
         self._fingerprint: int | None = sink.resumed_fingerprint
         self._rows = 0  # of a board that is under way
@@ -169,7 +172,9 @@ class Run:
 
     def result(self, board: object = None) -> Result:
         assert self.status is not None
-        stop = self._stop
+        stop, engine = self._stop, self._engine
+        if stop and (stop.engine != "search" or self.job.sweeps is None):  # a limit says "search" whatever it stopped
+            engine = stop.engine
         return Result(
             status=self.status,
             board=board,
@@ -179,7 +184,8 @@ class Run:
             restarts=self._restarts + (stop.restarts if stop else 0),
             swaps=self._swaps,
             seconds=self.clock.seconds(),
-            engine=stop.engine if stop else self._engine,
+            engine=engine,
+            sweeps=self._sweeps,
             reason=stop.reason if stop else None,
             fewest_conflicts=stop.fewest_conflicts if stop and stop.status == "gave_up" else None,
             fallback=self._site.fallback,
@@ -203,5 +209,6 @@ class Run:
         self._fingerprint = fingerprint.total(block.fingerprints, self._fingerprint or 0)
         self._restarts += int(block.restarts.sum())
         self._swaps += int(block.swaps.sum())
+        self._sweeps = block.sweeps
         if block.engine != "search":
             self._engine = block.engine

@@ -2,13 +2,14 @@
 
 Where the solutions are few enough to list, a board is a choice from the list. Elsewhere it is the end of its
 lowest annealed restart that has no conflict left. Either way it depends on the problem, the seed, its number
-and the sweeps alone.
+and the least sweeps alone. A problem is annealed only once trials have shown that it mixes.
 """
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -18,39 +19,55 @@ from gpuqueens.core.arrays import Array, pieces
 from gpuqueens.core.clock import Clock
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.outcome import Stop
-from gpuqueens.core.problem import Problem, constraints, is_plain
+from gpuqueens.core.problem import Problem, is_plain
 from gpuqueens.exact.few_rows import few_completions
 from gpuqueens.exact.inspection import inspected, with_forced_queens
 from gpuqueens.method import annealing, rng
 from gpuqueens.method.annealing import MAX_SWEEPS, Annealing
 from gpuqueens.method.free_space import FreeSpace, whole_boards
 from gpuqueens.sampling.batches import Batches
+from gpuqueens.sampling.trials import Schedule, mixing_schedule
 from gpuqueens.search.job import MAX_BOARDS, Block, Blocks, Job
 from gpuqueens.search.search import Search, refuse_tiny, verified
 
 MAX_UNIFORM_N = 200_000
+LEAST_SWEEPS = 2000  # plain boards have been measured to mix in these, so they need no trials
 
-_SWEEPS = 2000  # by default
 _TIGHT_OFFERS = 1 << 19  # of swaps: up to these, a constrained board gets more
 _MOST_LISTED_N = 13  # a larger plain board has too many solutions
 _RESTARTS_A_STAGE = 8  # then the sweeps double: restarts that keep failing are too short to mix
 _LISTED_QUEENS = 1 << 22  # in a block
 _QUICK_SECONDS = 0.25  # blocks of constrained boards grow until they take this long
 
+Value = TypeVar("Value")
+
 
 def checked_sweeps(problem: Problem, sweeps: int | None) -> int:
-    """Refuses a board that is too large. None stands for the default."""
+    """The least sweeps of a job, where None stands for the default. Refuses a board that is too large."""
     if problem.n > MAX_UNIFORM_N:
         raise InputError(f"uniform boards are offered up to n = {MAX_UNIFORM_N}, not {problem.n}")
     if sweeps is not None:
         return whole("sweeps", sweeps, 1, MAX_SWEEPS)
     space = FreeSpace(problem)
     most = _TIGHT_OFFERS // max(16, len(space.rows), len(space.columns))
-    if most <= _SWEEPS:
-        return _SWEEPS
+    if most <= LEAST_SWEEPS:
+        return LEAST_SWEEPS
     # The fewer of its squares are usable, the slower a problem mixes. A small one can afford to make up for that.
     usable = space.is_usable(space.rows[:, None], space.columns)
-    return min(most, _SWEEPS * usable.size**4 // max(1, int(usable.sum())) ** 4)
+    return min(most, LEAST_SWEEPS * usable.size**4 // max(1, int(usable.sum())) ** 4)
+
+
+class _Last:
+    """Keeps the last value that was made. A worker makes a source for each task, and should not work it out again."""
+
+    def __init__(self) -> None:
+        self._kept: tuple[object, Any] = None, None
+
+    def get(self, key: object, make: Callable[[], Value]) -> Value:
+        if (kept := self._kept)[0] != key:
+            kept = self._kept = key, make()
+        value: Value = kept[1]
+        return value
 
 
 class UniformSource:
@@ -58,23 +75,22 @@ class UniformSource:
 
     predictable = True  # it sizes its own blocks
     in_bands = False
-    _last_listed: ClassVar[tuple[object, Array | None]] = None, None  # a worker makes a source for each task
+    _last_list, _last_schedule = _Last(), _Last()
 
     def __init__(
         self, job: Job, backend: Backend, clock: Clock, sweeps: int | None = None, listing: bool = True
     ) -> None:
         self.job, self.backend, self.clock = job, backend, clock
-        self._sweeps, self._listing = checked_sweeps(job.problem, sweeps), listing
+        self._least_sweeps, self._listing = max(LEAST_SWEEPS, checked_sweeps(job.problem, sweeps)), listing
         self._batches, self._growth = Batches(backend, clock, job.batch), 1
         self._plans: dict[int, Annealing] = {}
 
     @staticmethod
     def least_block(job: Job, backend: Backend, sweeps: int | None = None) -> int:
         """Fewer boards at once would leave most of the back end idle."""
-        space = None if is_plain(job.problem) else FreeSpace(job.problem)
-        plan = annealing.for_boards(job.problem.n, space, checked_sweeps(job.problem, sweeps))
+        plan = annealing.for_boards(job.problem.n, None, max(LEAST_SWEEPS, checked_sweeps(job.problem, sweeps)))
         batches = Batches(backend, Clock(), job.batch)
-        return batches.fitting(plan, MAX_BOARDS) if space is None else batches.spare(plan)
+        return batches.fitting(plan, MAX_BOARDS) if is_plain(job.problem) else batches.spare(plan)
 
     def block_size(self, count: int) -> int:
         return count
@@ -95,7 +111,7 @@ class UniformSource:
             count = min(count, self._growth * self._batches.spare(plan))
         count = self._batches.fitting(plan, count)
         columns, (restarts, swaps) = np.empty((count, plan.free), np.uint32), np.full((2, count), -1)
-        block = Block(np.arange(first, first + count), columns, restarts, swaps, "annealing")
+        block = Block(np.arange(first, first + count), columns, restarts, swaps, "annealing", sweeps=plan.sweeps)
         try:
             self._anneal(block)
         except Stop:
@@ -118,17 +134,26 @@ class UniformSource:
     @cached_property
     def _solutions(self) -> Array | None:
         """None if they are too many to list. Raises Stop unless there is one."""
-        job, space = self.job, self._space
-        if space is None and (job.problem.n > _MOST_LISTED_N or not self._listing):
+        if self._space is None and (self.job.problem.n > _MOST_LISTED_N or not self._listing):
             return None
-        key = (job.problem.n, self._listing, *(values.tobytes() for values in constraints(job.problem).values()))
-        if (last := UniformSource._last_listed)[0] == key:
-            return last[1]
+        return self._last_list.get((self.job.problem, self._listing), self._list)
+
+    @cached_property
+    def _schedule(self) -> Schedule:
+        """Raises Stop if the problem does not mix."""
+        if (space := self._space) is None:
+            return Schedule(self._least_sweeps)
+        return self._last_schedule.get(
+            (self.job.problem, self._least_sweeps),
+            lambda: mixing_schedule(space, self._least_sweeps, self.backend, self.clock, self.job.batch),
+        )
+
+    def _list(self) -> Array | None:
+        job, space = self.job, self._space
         with self.clock.phase("search") as tick:
             listed = few_completions(space or FreeSpace(job.problem), self.backend, tick) if self._listing else None
         if listed is None or not len(listed):  # annealing could try for ever; this finds a board, or a proof
             next(Search(Job(job.problem, job.seed, prove=job.prove), self.backend, self.clock).find(0, 1))
-        UniformSource._last_listed = key, listed
         return listed
 
     def _chosen(self, solutions: Array, first: int, count: int) -> Block:
@@ -138,9 +163,11 @@ class UniformSource:
         return Block(numbers, solutions[choices], restarts, swaps, "listing")
 
     def _plan(self, restart: int) -> Annealing:
-        sweeps = min(self._sweeps << min(restart // _RESTARTS_A_STAGE, 20), MAX_SWEEPS)
+        sweeps = min(self._schedule.sweeps << min(restart // _RESTARTS_A_STAGE, 20), MAX_SWEEPS)
         if sweeps not in self._plans:
-            self._plans[sweeps] = annealing.for_boards(self.job.problem.n, self._space, sweeps)
+            with self.clock.phase("search") as tick:
+                n, colder = self.job.problem.n, self._schedule.colder
+                self._plans[sweeps] = annealing.for_boards(n, self._space, sweeps, colder, tick)
         return self._plans[sweeps]
 
     def _anneal(self, block: Block) -> None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Generator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -27,7 +27,7 @@ class Job:
     distinct: bool = False
     up_to_symmetry: bool = False
     engine: str = "auto"
-    sweeps: int | None = None  # given for uniform boards
+    sweeps: int | None = None  # the least that a uniform board gets; None unless the boards are to be uniform
 
     @property
     def is_plain(self) -> bool:
@@ -58,6 +58,7 @@ class Block:
     fingerprints: Array = field(default_factory=lambda: np.empty(0, np.uint64))
     top: int = 0  # the rows of the board above a band
     below: int = 0  # and those below it
+    sweeps: int | None = None  # that the first restart of an annealed board gets
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -65,7 +66,8 @@ class Block:
     def __getitem__(self, part: slice | Array) -> "Block":
         arrays = self.numbers, self.boards, self.restarts, self.swaps
         numbers, boards, restarts, swaps = (array[part] for array in arrays)
-        return Block(numbers, boards, restarts, swaps, self.engine, self.fingerprints[part], self.top, self.below)
+        fingerprints = self.fingerprints[part]
+        return replace(self, numbers=numbers, boards=boards, restarts=restarts, swaps=swaps, fingerprints=fingerprints)
 
     @property
     def finished(self) -> int:

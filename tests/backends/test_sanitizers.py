@@ -43,6 +43,7 @@ WARPS = f"{DESCENT}::test_many_waves_of_several_warps[bits-shared]"
 ZONES = f"{BANDS}::test_every_band_matches_numpy"
 VERIFIER = f"{OTHERS}::test_the_device_verifier_finds_every_kind_of_fault"
 ANNEALED = f"{ANNEAL}::test_the_kernel_matches_numpy"
+TIGHT = f"{ANNEALED}[tight lines-None]"
 JOIN = f"{COLOURS}::test_gpu_joins_each_split"
 FAULTS = {
     "plain tally for an atomic": (
@@ -160,6 +161,8 @@ FAULTS = {
     ),
     "swap while others read": ("thread", ANNEALED, ("__syncwarp();  // all have read", ""), "data race"),
     "swap that others miss": ("thread", ANNEALED, ("__syncwarp();  // all will see the swap", ""), "data race"),
+    "rotation while others read": ("thread", TIGHT, ("__syncwarp();  // no lane is still scoring", ""), "data race"),
+    "rotation that others miss": ("thread", TIGHT, ("__syncwarp();  // all will see the rotation", ""), "data race"),
     "large changes refused": (
         "plain",
         ANNEALED,

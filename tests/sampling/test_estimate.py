@@ -29,6 +29,7 @@ MIXED = planted(13, 1, presets=0.1, blocked=0.1, excluded=0.05)
 # Three rows have only two columns, which no quick look at a board this large shows.
 HIDDEN_FAULT = Problem(140, blocked=[(row, column) for row in (0, 3, 6) for column in range(2, 140)])
 ONE_FORCED = Problem(9, blocked=[(0, column) for column in range(1, 9)])
+TIGHT_LINES = Problem(7, blocked=[(0, 0), (0, 2), (0, 3), (0, 5), (0, 6), (1, 3), (3, 3), (4, 3), (6, 3)])
 ALL_FORCED = Problem(4, blocked=[(0, 0), (0, 2), (0, 3)])
 
 
@@ -57,7 +58,7 @@ def test_it_agrees_with_the_count_of_a_problem(problem):
     assert abs(result.ln_count - math.log(count)) <= 3.5 * result.standard_error + 1e-9
 
 
-@pytest.mark.parametrize("problem", [Problem(6), Problem(7, blocked=[(0, 1), (3, 3)], excluded_sums=[6])])
+@pytest.mark.parametrize("problem", [Problem(6), Problem(7, blocked=[(0, 1), (3, 3)], excluded_sums=[6]), TIGHT_LINES])
 def test_the_weights_are_unbiased_however_few_the_sweeps(problem):
     """Far from equilibrium, a fault in the start, the rule or the payments would show."""
     paid = Payments(problem, 1, 0, 12).results([range(400_000)], choose_backend("native")[0], Clock())
@@ -102,6 +103,16 @@ def test_a_tight_problem_gets_more_sweeps_and_restarts():
     tight, plain = estimate(planted(18, 1, blocked=0.5), error=1), estimate(18, error=1)
     assert tight.sweeps >= 4 * plain.sweeps
     assert tight.effective_restarts >= 150 > plain.effective_restarts
+
+
+def test_tight_rows_cost_no_more_sweeps_than_a_plain_board():
+    """A queen that must stand on one of a few squares leaves the share of plain boards that have her there."""
+    problem = bench("families").tight_rows(100, rows=6)
+    plain, tight = bench("beliefs").chances(Problem(100)), np.unique(problem.blocked[:, 0])
+    shares = (plain * bench("beliefs").usable_squares(problem))[tight].sum(axis=1)
+    result = estimate(problem, error=1)
+    assert result.sweeps == estimate(100, error=1).sweeps
+    assert abs(result.ln_count - measure.formula(100) - np.log(shares).sum()) < 3.5 * result.standard_error
 
 
 def test_a_time_limit_gives_the_estimate_so_far():

@@ -22,12 +22,22 @@ from gpuqueens.exact.few_rows import few_completions
 from gpuqueens.method import annealing
 from gpuqueens.method.exponential import decay
 from gpuqueens.method.free_space import FreeSpace, whole_boards
+from gpuqueens.sampling import uniform
+from gpuqueens.sampling.trials import Schedule
 from gpuqueens.sampling.uniform import MAX_UNIFORM_N, UniformSource, checked_sweeps
 from gpuqueens.search import stream
 from gpuqueens.search.job import Job
 
 measure = bench("uniform")
 MIXED = {"presets": 0.15, "blocked": 0.15, "excluded": 0.05}
+TIGHT_LINES = Problem(9, blocked=[(0, c) for c in (1, 2, 3, 5, 6, 7, 8)] + [(r, 2) for r in (1, 2, 4, 6, 8)])
+
+
+@pytest.fixture
+def any_sweeps(monkeypatch):
+    """Boards get just the sweeps that are asked for, however few, and no trials."""
+    monkeypatch.setattr(uniform, "LEAST_SWEEPS", 1)
+    monkeypatch.setattr(UniformSource, "_schedule", property(lambda source: Schedule(source._least_sweeps)))
 
 
 def native(threads=2):
@@ -57,11 +67,15 @@ def test_listed_boards_pass_chi_square(problem):
     assert p_value(problem, "uniform") > measure.LEAST_P
 
 
-@pytest.mark.parametrize("problem", [*map(Problem, (5, 6, 7, 8)), Problem(9, queens=[(0, 1)], blocked=[(2, 4)])])
+@pytest.mark.usefixtures("any_sweeps")
+@pytest.mark.parametrize(
+    "problem", [*map(Problem, (5, 6, 7, 8)), Problem(9, queens=[(0, 1)], blocked=[(2, 4)]), TIGHT_LINES]
+)
 def test_annealed_boards_pass_chi_square(problem):
     assert p_value(problem, "annealed", 1000) > measure.LEAST_P
 
 
+@pytest.mark.usefixtures("any_sweeps")
 def test_the_default_search_fails_chi_square_and_so_do_too_few_sweeps():
     assert p_value(Problem(8), "default") < 1e-9
     assert p_value(Problem(8), "annealed", 10) < 1e-9
@@ -95,6 +109,7 @@ def test_plain_boards_are_listed_up_to_13():
     assert few_completions(FreeSpace(Problem(14)), native(), no_tick) is None
 
 
+@pytest.mark.usefixtures("any_sweeps")
 @pytest.mark.parametrize(
     ("problem", "sweeps"), [(Problem(8), None), (Problem(14), 12), (planted(22, 1, blocked=0.05, presets=0.05), 12)]
 )
@@ -110,9 +125,15 @@ def test_a_board_depends_on_its_number_alone(cuda, problem, sweeps):
 def test_the_boards_of_a_seed_stay():
     """A change here needs a new SEARCH_VERSION. It would also show a machine whose thresholds differ."""
     cases = [Problem(8), Problem(14), Problem(1000), Problem(40, queens=[(0, 0)], blocked=[(1, 2)])]
+    cases.append(measure.families.tight_columns(60))
     plans = [make(n, None, 5000) for make in (annealing.for_boards, annealing.for_weights) for n in (27, 10**5)]
     found = [drawn(native(), each, range(3)) for each in cases], [(p.rises.tolist(), p.odds.tolist()) for p in plans]
-    assert hashlib.sha256(repr(found).encode()).hexdigest()[:16] == "78f7502d80a69dc0"
+    assert hashlib.sha256(repr(found).encode()).hexdigest()[:16] == "77efa1b4a3e84130"
+
+
+def test_too_few_sweeps_are_raised():
+    low, default, high = (gpuqueens.solve(30, seed=1, uniform=True, sweeps=each) for each in (10, None, 3000))
+    assert low.board.tolist() == default.board.tolist() != high.board.tolist()
 
 
 def test_a_small_tight_problem_gets_more_sweeps():
@@ -157,10 +178,10 @@ def test_batches_shrink_when_memory_runs_out(monkeypatch):
     backend, expected = native(), drawn(native(), Problem(20), range(30))
     anneal = backend.annealer.anneal
 
-    def cramped(plan, keys, tick):
+    def cramped(plan, keys, *others):
         if len(keys) > room:
             raise MemoryError
-        return anneal(plan, keys, tick)
+        return anneal(plan, keys, *others)
 
     monkeypatch.setattr(backend.annealer, "anneal", cramped)
     room = 5
