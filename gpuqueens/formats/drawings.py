@@ -31,6 +31,7 @@ _LABEL_STYLES = [
 ]
 _HEADING = re.compile(r"[A-Z]*?_? ?(\d++)|([A-Z])")  # of a column
 _ONE_SQUARE = re.compile(r"(?:\d ?)?(?:\| ?)?(?:Q[!@]?|[.xX])(?: ?\|)? *|\[*\"Q\"\]*")  # a whole board of n = 1
+_RULERS = ((5, 5), (0, 5), (10, 10), (0, 10))  # the first number of each, and its step
 _UNCOUNTABLE = "the grid's empty squares cannot be counted; draw each as a dot"
 _COMMENT = re.compile(r"(?:#|//|%).*")
 _NO_DRAWING = re.compile(r"[A-Za-z](?:[\[(]|_\(?)\d|^(?=.*-1)(?:[][(), \t]*+-?\d++(?![-.]))++[][(), \t]*+$")  # x[0], -1
@@ -103,7 +104,7 @@ def find_drawings(text: Text, request: Request) -> tuple[Reading, int, Text] | N
             return None
         raise _misshapen(lines, numbers, rows, n)
     if n == 1 and not all(_ONE_SQUARE.fullmatch(lines[row.line]) for row in rows):
-        if any(lines[row.line].startswith(("  ", "|")) for row in rows):
+        if any(re.fullmatch(r"(?:  |\|)[ |]*+[Qq][ |]*+", lines[row.line]) for row in rows):
             raise InputError(_UNCOUNTABLE)
         return None  # a stray letter
     squares = np.frombuffer("".join(row.squares for row in rows).encode(), np.uint8).reshape(-1, n, n).copy()
@@ -122,6 +123,8 @@ def find_drawings(text: Text, request: Request) -> tuple[Reading, int, Text] | N
                 )
             board[:, _order(found[1], numbers[found[0]], "columns")] = board.copy()
         used += [each[0] for each in (above, below) if each]
+    if style.labels and used[0] and _is_ruler(lines[used[0] - 1], n):
+        used.append(used[0] - 1)
     reading = _problem(squares, rows, numbers) if problem else _boards(squares, marks)
     labels = [row.label or 0 for row in rows[:n]]
     upward = n > 1 and labels[0] - labels[-1] == n - 1
@@ -256,6 +259,11 @@ def _column_labels(lines: list[str], row: int, step: int, style: _Style) -> tupl
             if min(places) < 2 and (in_order or indented or not cells[-1].isdigit()):
                 return index, places
     return None
+
+
+def _is_ruler(line: str, n: int) -> bool:
+    """Whether it numbers every fifth or tenth column, as `show` does above a wide board."""
+    return any(line.split() == [str(tick) for tick in range(first, n + (first > 0), step)] for first, step in _RULERS)
 
 
 def _order(labels: list[int | None] | list[int], line: int, what: str) -> list[int]:

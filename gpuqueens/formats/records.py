@@ -153,12 +153,17 @@ def _pair_fields(fields: Fields) -> dict[str, list[str]]:
         if pair := names_of.row_and_column(names):
             rows = fields[pair[0]].values
             is_listed = isinstance(rows[0], list | np.ndarray)
-            is_size = len(rows) == 1 and not is_listed and len(names) > 2  # as in {"rows": 8, "cols": 8, ...}
+            # In {"rows": 8, "cols": 8, "board": [...]} they give the size.
+            is_size = len(rows) == 1 and not is_listed and not all(map(_is_one_value, fields.values()))
             if not is_size and not (is_listed and _as_numbers(rows[0]) is None):
                 alike = [name for name in names if name not in pair and not _could_hold_text(fields[name])]
                 alike = [name for name in alike if _length(fields[name].values[0]) == _length(rows[0])]
                 pairs[level or pair[0]] = [*pair, *alike]
     return pairs
+
+
+def _is_one_value(field: Field) -> bool:
+    return len(field.values) == 1 and _length(field.values[0]) is None and len(str(field.values[0])) < LEAST_MEANT
 
 
 def _could_hold_text(field: Field) -> bool:

@@ -140,7 +140,7 @@ def test_commands_on_cuda_agree_with_numpy(tmp_path):
         done = on_machine(*arguments)
         assert "backend=cuda" in done.stderr
         assert done.stdout == cli(*arguments, "--backend", "numpy").stdout
-    np.save(tmp_path / "boards.npy", [[1, 3, 0, 2], [0, 1, 2, 3]])
+    np.save(tmp_path / "boards.npy", [[1, 3, 0, 2], [0, 1, 3, 2]])
     done = on_machine("verify", tmp_path / "boards.npy", "--backend", "cuda", "--json")
     assert (done.returncode, json.loads(done.stdout)["invalid_boards"]) == (1, [1])
     assert on_machine("verify", tmp_path / "boards.npy", "--backend", "cuda", gpus=0).returncode == 4

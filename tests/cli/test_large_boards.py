@@ -194,7 +194,7 @@ def test_what_cannot_be_checked_is_refused_with_the_way_out(tmp_path, name, caus
     with open(tmp_path / name, "wb") as file:
         if name == "a.npy":
             file.write(ENCODERS["npy"](2 * 10**10, 1, None).head(1))
-        file.write(b"1 2 3 4 " * 1024)
+        file.write(b"1 2 3 4 5 " * 1024)
         file.truncate(1 << 31)
     done = cli(
         "verify",
