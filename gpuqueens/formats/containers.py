@@ -17,6 +17,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from gpuqueens.core import memory
 from gpuqueens.core.arrays import Array
 from gpuqueens.core.errors import InputError, UnavailableError
 from gpuqueens.formats.fields import row_and_column
@@ -24,6 +25,9 @@ from gpuqueens.formats.text import Text, has_words
 
 NPY_MAGIC, ZIP_MAGIC, PARQUET_MAGIC = b"\x93NUMPY", b"PK\x03\x04", b"PAR1"
 
+WAY_OUT = "save the board as a .npy of its columns, which `verify` and `show` read a piece at a time"
+
+_JSON_VALUE_BYTES, _CSV_LINE_BYTES = 56, 500  # of memory, once they are Python objects
 _JSON_START = re.compile(r'(?m)^[ \t]*+((?:\[\s*+){0,32}+\{\s*+")')
 _NEXT_JSON = re.compile(r'[\s,]*+(?=\{\s*+")')
 _LINE = re.compile(r"(?m)^.*\S.*")
@@ -105,6 +109,8 @@ def json_records(chars: str) -> tuple[list[tuple[int, Any]], str]:
     while match := (spans and _NEXT_JSON.match(chars, done)) or ("{" in chars and _JSON_START.search(chars, done)):
         start = match.start(1) if match.lastindex else match.end()
         line += chars.count("\n", spans[-1][0] if spans else 0, start)
+        if not spans:
+            memory.require_bytes(_JSON_VALUE_BYTES * chars.count(","), "reading this JSON", WAY_OUT)
         try:
             value, done = decoder.raw_decode(chars, start)
         except (ValueError, RecursionError) as error:
@@ -210,9 +216,10 @@ def _table(body: str, line: int, names: list[str], delimiter: str) -> tuple[Fiel
     """As `csv_fields`, for the text behind the header on this line. No fields if the next line does not fit."""
     if len(body) > 1 << 20 and row_and_column(names) and not has_words(body):
         with contextlib.suppress(ValueError):  # this way is fast, and the one below can say what is wrong
-            table = np.loadtxt(io.StringIO(body), np.int64, delimiter=delimiter.strip(" ") or None, ndmin=2)
+            table = np.loadtxt(io.BytesIO(body.encode()), np.int64, delimiter=delimiter.strip(" ") or None, ndmin=2)
             lines = range(line + 1, line + 1 + len(table))
             return {name: Field(values, lines) for name, values in zip(names, table.T, strict=True)}, "", None
+    memory.require_bytes(_CSV_LINE_BYTES * body.count("\n"), "reading this table", WAY_OUT)
     source = [each.strip(" ") for each in body.split("\n")]
     csv.field_size_limit(max(csv.field_size_limit(), min(len(body), 2**31 - 1)))
     reader = csv.reader((f"{each}\n" for each in source), delimiter=delimiter, skipinitialspace=True)

@@ -146,10 +146,12 @@ def _one_row_a_line(chars: str) -> str:
 
     if "[" in chars:
         chars = _LISTED_ROWS.sub(rows, _LISTED_SQUARES.sub(row_of_squares, chars))
-    return _BEFORE_A_ROW.sub(_SOFT_BREAK, chars)
+    return _BEFORE_A_ROW.sub(_SOFT_BREAK, chars) if any(mark in chars for mark in "\\:=") else chars
 
 
 def _cleaned(line: str) -> str:
+    if not line.strip("Q. "):
+        return line
     if _NO_DRAWING.search(line):
         return ""
     line = line.upper().replace("Q!", "Q ").replace("Q@", "Q ")  # as `show` marks queens
@@ -247,6 +249,8 @@ def _column_labels(lines: list[str], row: int, step: int, style: _Style) -> tupl
     while 0 <= index < len(lines) and abs(index - row) < 5 and not lines[index].strip(" \t-+=|:,;"):
         index += step
     line = lines[index].upper() if 0 <= index < len(lines) else ""
+    if not line.strip("Q.:_| "):
+        return None
     delimiter = "[,;|\t]" if re.search(r"\w\"? *[,;|\t] *\"?\w", line) else r"[\s|]"
     cells = [cell for cell in (cell.strip(' "') for cell in re.split(delimiter, line)) if cell]
     for corner in (0, 1):  # the cell above the rows' labels may hold anything

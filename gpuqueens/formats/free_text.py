@@ -77,6 +77,8 @@ def read_text(chars: str, request: Request, in_records: tuple[Reading, int] | No
 
 def _sizes(text: Text) -> tuple[int | None, int]:
     """The n that the text declares, and the largest size that it speaks of."""
+    if not any(digit in text.chars for digit in "123456789"):
+        return None, 0
     declared = {int(match[1]) for match in text.find(_DECLARED_SIZE)} - {0}
     mentioned = [int(match[match.lastindex or 0]) for match in text.find(_MENTIONED_SIZE)]
     return declared.pop() if len(declared) == 1 else None, max(mentioned, default=0)

@@ -22,7 +22,6 @@ INPUT_FORMATS = ("auto", "list", "boards", "pairs", "grid", "chess")
 
 _HEAD = 4096  # bytes that are read before the kind of file is known
 _BYTES_TO_READ = 3  # of memory, at the least, for each byte of a file that is read whole
-_WAY_OUT = "save the board as a .npy of its columns, which `verify` and `show` read a piece at a time"
 
 Contents = np.ndarray | containers.Fields | str  # of a .npy, of a .npz or a Parquet file, or of a text
 
@@ -45,7 +44,7 @@ def read_stream(stream: BinaryIO, name: str, **options: Any) -> Reading:
 def reading_of(name: str) -> contextlib.ExitStack:
     """Within this, an error names the file, and a lack of memory gives the way out."""
     stack = contextlib.ExitStack()
-    stack.enter_context(memory.explained(f"reading {name}", _WAY_OUT))
+    stack.enter_context(memory.explained(f"reading {name}", containers.WAY_OUT))
     stack.enter_context(named(name))
     return stack
 
@@ -78,12 +77,12 @@ def _contents(stream: BinaryIO, path: str | None, head: bytes) -> Contents:
 def _whole(stream: BinaryIO, path: str | None, head: bytes) -> bytes:
     """All the bytes, or a refusal as soon as it is clear that reading them would not fit memory."""
     if path is not None:
-        memory.require_bytes(_BYTES_TO_READ * os.path.getsize(path), f"reading {path}", _WAY_OUT)
+        memory.require_bytes(_BYTES_TO_READ * os.path.getsize(path), f"reading {path}", containers.WAY_OUT)
         return head + stream.read()
     data = io.BytesIO(head)
     data.seek(0, io.SEEK_END)
     while len(head) == _HEAD and data.write(stream.read(1 << 24)):
-        memory.require_bytes((_BYTES_TO_READ - 1) * data.tell(), f"reading {data.tell()} bytes or more", _WAY_OUT)
+        memory.require_bytes((_BYTES_TO_READ - 1) * data.tell(), f"reading {data.tell()} bytes or more", containers.WAY_OUT)
     return data.getvalue()
 
 

@@ -117,7 +117,8 @@ def _read_field(name: str, field: Field, request: Request) -> Reading:
 
 def _read_numbers(name: str, field: Field, numbers: Array, request: Request) -> Reading:
     """`numbers` holds the field's one value, or else all its values."""
-    shape, count = np.shape(field.values[0]), len(field.values)
+    count = len(field.values)
+    shape = numbers.shape[count > 1 :]
 
     def where(index: int) -> str:
         record, within = divmod(index, numbers.size // count)
@@ -198,7 +199,7 @@ def _read_pairs(fields: Fields, names: list[str], request: Request) -> Reading:
         boards = np.arange(len(rows)) // np.shape(first.values[0])[1]
     elif boards is not None and boards.min() == boards.max():
         boards = None
-    filled, side = None, len(np.unique(rows))
+    filled, side = None, int(rows.max()) - int(rows.min()) + 1
     if side > 2 and len(rows) == side**2 * (1 if boards is None else len(np.unique(boards))):
         marks = [_rarer_of_two(values_of(name)) for name in names[2:] if name != label]
         if len(found := [mark for mark in marks if mark is not None and len(mark) == len(rows)]) != 1:
@@ -215,7 +216,7 @@ def _coordinates(name: str, values: Any, where: Where, count: int, request: Requ
         if all(isinstance(value, str) and re.fullmatch("[a-zA-Z]", value) for value in values):
             return np.array([ord(value.lower()) - ord("a") + 1 for value in values])
         for index, value in enumerate(values):
-            if not re.fullmatch(r"[-+]?[0-9]{1,30}(?:\.[0-9]*)?(?:e[-+]?[0-9]+)?", str(value)):
+            if not re.fullmatch(r"[-+]?\d{1,30}(?:\.\d*)?(?:[eE][-+]?\d+)?", str(value)):
                 cause = "is empty" if value in ("", None) else f"is {quote(str(value))}, not a number"
                 raise InputError(f"{where(index)}: the {name.rpartition('.')[2].lower()} {cause}")
         values = np.array(values, float)

@@ -106,7 +106,7 @@ def quote(token: str) -> str:
 
 
 def has_words(chars: str) -> bool:
-    return any(chars[start:end].encode().translate(None, _WORDLESS_BYTES) for start, end in chunks(chars))
+    return not all(_holds_only(chars[start:end], _WORDLESS_BYTES) for start, end in chunks(chars))
 
 
 def chunks(chars: str) -> Iterator[Span]:
@@ -123,6 +123,8 @@ def plain_text(chars: str) -> Text:
     edits = []
     for start, end in chunks(chars):
         chunk = chars[start:end]
+        if _holds_only(chunk, b"Q.:_|+- \n"):  # a drawing, and already plain
+            continue
         if not chunk.isascii() or any(space in chunk for space in _LOOKALIKES[" "]):
             chunk = chunk.translate({ord(character): _lookalike(character) for character in set(chunk)})
         if any(mark in chunk for mark in ".eE"):
@@ -137,8 +139,13 @@ def plain_text(chars: str) -> Text:
 
 def _is_inside_list(chars: str, start: int, end: int) -> bool:
     around = chars[max(0, start - 1000) : end + 1000]
-    dense = len(around.encode().translate(None, b"23456789")) < 0.85 * len(around)
-    return start > 0 and end < len(chars) - 1000 and dense and not has_words(around)
+    is_dense = len(around.encode().translate(None, b"23456789")) < 0.85 * len(around)
+    is_matrix = not is_dense and _holds_only(around, b"01[], \t\n") and 5 * around.count("0") > len(around)
+    return start > 0 and end < len(chars) - 1000 and (is_dense or is_matrix) and not has_words(around)
+
+
+def _holds_only(chars: str, allowed: bytes) -> bool:
+    return not chars.encode().translate(None, allowed)
 
 
 @functools.lru_cache(maxsize=4096)
