@@ -53,8 +53,8 @@ def ours(problem, backend, limit, seed=1):
 def cp_sat(problem):
     """Seconds for the model that --prove uses, on one worker. At the limit, the limit."""
     clock = Clock(Limits(LIMIT))
-    with contextlib.suppress(Stop), clock.phase("search") as tick:
-        assert gpuqueens.verify(settle(FreeSpace(problem), 1, tick, workers=1), problem).valid
+    with contextlib.suppress(Stop), clock.phase("search"):
+        assert gpuqueens.verify(settle(FreeSpace(problem), 1, workers=1), problem).valid
     return round(clock.seconds()["search"], 2)
 
 

@@ -18,7 +18,6 @@ from common import print_table
 
 from gpuqueens.backends.choice import choose_backend
 from gpuqueens.backends.numpy.backtrack import count_leaves
-from gpuqueens.core.arrays import no_tick
 from gpuqueens.core.problem import Problem
 from gpuqueens.method import tree
 
@@ -65,7 +64,7 @@ def native_targets(record):
 
 def numpy_target(record):
     began = time.perf_counter()
-    assert count_leaves(tree.roots(tree.fewest_trees(tree.usable_squares(Problem(16)))), no_tick) == KNOWN[16]
+    assert count_leaves(tree.roots(tree.fewest_trees(tree.usable_squares(Problem(16))))) == KNOWN[16]
     theirs = (time.perf_counter() - began) * EDGES_OVER_MIRROR
     ratio = best_seconds(16, "numpy") / theirs
     record.target(f"NumPy, n = 16, over backtracking's {theirs:.1f} s", ratio, *NUMPY_OVER_BACKTRACKING)

@@ -10,15 +10,15 @@ import common
 import gpuqueens
 from gpuqueens.backends.choice import choose_backend, host_backend
 from gpuqueens.check.fingerprint import spelt
-from gpuqueens.core.clock import Clock
 from gpuqueens.core.errors import OutOfMemoryError
 from gpuqueens.diagnostics.timing import seconds_of, stream_seconds
+from gpuqueens.jobs.boards import BoardJob
 from gpuqueens.method.bands import bands
 from gpuqueens.method.plans import SEARCH_VERSION
 from gpuqueens.runs.run import Run
-from gpuqueens.runs.sinks import Sink
-from gpuqueens.runs.site import ThisProcess
-from gpuqueens.search.job import Job
+from gpuqueens.runs.settings import Settings
+from gpuqueens.runs.sinks import BoardSink
+from gpuqueens.search.spec import BoardSpec
 
 PAST_32_BITS = 2**32 + 1001
 # What the native back end gives for seed 1, by search version and n: `gpuqueens solve N --seed 1 --format none`.
@@ -39,12 +39,12 @@ def on_device(n):
 
 def kept_nowhere(n):
     """As `--format none`."""
-    clock = Clock()
-    run = Run(Job(gpuqueens.Problem(n), 1), Sink(1), ThisProcess(clock, choose_backend("cuda")[0]), clock)
-    seconds = seconds_of(run.deliver)
+    job = BoardJob(BoardSpec(gpuqueens.Problem(n), 1))
+    run = Run(job, Settings(backend="cuda"), lambda: BoardSink(1, needs_boards=False))
+    seconds = seconds_of(run.finish)
     assert run.status == "solved"
     if (SEARCH_VERSION, n) in FINGERPRINTS:
-        require_known(n, run.fingerprint)
+        require_known(n, job.fingerprint)
     return seconds
 
 

@@ -17,14 +17,14 @@ import emulator
 
 from gpuqueens.backends.cuda.backend import CudaBackend
 from gpuqueens.backends.cuda.device import Device
-from gpuqueens.core.clock import Clock
 from gpuqueens.core.problem import Problem
+from gpuqueens.jobs.boards import BoardJob
 from gpuqueens.method.bands import bands
 from gpuqueens.runs.run import Run
-from gpuqueens.runs.sinks import Sink
-from gpuqueens.runs.site import ThisProcess
+from gpuqueens.runs.settings import Settings
+from gpuqueens.runs.sinks import BoardSink
 from gpuqueens.search import sizing
-from gpuqueens.search.job import Job
+from gpuqueens.search.spec import BoardSpec
 
 VERIFYING = ("mark_in_block", "mark_lines", "sort_band", "mark_band")
 KINDS = ("instructions", "global_loads", "global_stores", "global_atomics")
@@ -32,13 +32,13 @@ MOST = {"instructions": 480, "global_loads": 27}  # for each queen of a board of
 
 
 def counted(n, record):
-    cupy, clock, count = emulator.load(memory=80 << 30, multiprocessors=1, ptx=True), Clock(), max(1, 20_000 // n)
-    job = Job(Problem(n), seed=1)
-    Run(job, Sink(count), ThisProcess(clock, CudaBackend(Device(cupy, 0))), clock).deliver()
+    cupy, count = emulator.load(memory=80 << 30, multiprocessors=1, ptx=True), max(1, 20_000 // n)
+    spec, sink = BoardSpec(Problem(n), 1, count), BoardSink(count, needs_boards=False)
+    Run(BoardJob(spec), Settings(), lambda: sink, backend=CudaBackend(Device(cupy, 0))).finish()
     counts = {key: value / n / count for key, value in cupy.COUNTS.items() if isinstance(key, tuple)}
     search = {kind: sum(v for key, v in counts.items() if key[1] == kind and key[0] not in VERIFYING) for kind in KINDS}
     verifier = sum(counts.get((kernel, "instructions"), 0) for kernel in VERIFYING)
-    for kind, most in MOST.items() if job.in_bands else ():
+    for kind, most in MOST.items() if spec.in_bands else ():
         record.target(f"{kind.replace('_', ' ')} a queen, n = {n:,}", search[kind], most, most)
     figures = f"{search['instructions']:.0f}", *(f"{search[kind]:.1f}" for kind in KINDS[1:]), f"{verifier:.0f}"
     return f"{n:,}", *figures, cupy.COUNTS["launches"], cupy.COUNTS["waits"]

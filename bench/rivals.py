@@ -9,11 +9,10 @@ import common
 import numpy as np
 
 from gpuqueens.backends.choice import host_backend
-from gpuqueens.core.arrays import no_tick
 
 
 def valid_boards(boards):
-    return host_backend()[0].verifier.valid(boards, no_tick)
+    return host_backend()[0].verifier.valid(boards)
 
 
 def compiled(folder):

@@ -15,18 +15,17 @@ import common
 
 from gpuqueens.backends.cuda.backend import CudaBackend
 from gpuqueens.backends.cuda.startup import open_backend
-from gpuqueens.core.arrays import no_tick
 from gpuqueens.core.clock import Clock
 from gpuqueens.core.errors import OutOfMemoryError
 from gpuqueens.core.problem import Problem
 from gpuqueens.diagnostics.timing import seconds_of
-from gpuqueens.exact.counting import count_solutions
+from gpuqueens.jobs.count import count_on
 from gpuqueens.method import tree
-from gpuqueens.sampling.weights import Payments
+from gpuqueens.sampling.weights import WeightWork
 from gpuqueens.search import stream
 from gpuqueens.search.bands import BandSearch
-from gpuqueens.search.job import Job
 from gpuqueens.search.search import Search
+from gpuqueens.search.spec import BoardSpec
 
 BACKTRACKED_N = 18
 # For each value: the work that it bears on, and what to try beside the default.
@@ -53,7 +52,7 @@ def boards(n, count, start="greedy"):
     """Streams go to the host, as their target asks, and single boards stay on the device."""
 
     def run(backend):
-        job, on_host, answer = Job(Problem(n), 1, start), count > 1, 0
+        job, on_host, answer = BoardSpec(Problem(n), 1, start=start), count > 1, 0
         if job.in_bands:
             search = BandSearch(job, backend, Clock(), on_host, False, count)
         else:
@@ -71,15 +70,15 @@ def backtracked(n):
 
 def workloads(tiny):
     def counting(backend):
-        return count_solutions(Problem(7 if tiny else 20), False, backend, no_tick)
+        return count_on(backend, Problem(7 if tiny else 20))
 
     def backtracking(backend):
-        return backend.counter.count(backtracked(7 if tiny else BACKTRACKED_N), no_tick)
+        return backend.counter.count(backtracked(7 if tiny else BACKTRACKED_N))
 
     def estimating(backend):
-        work, count = (Payments(Problem(8), 1, 0, 4), 2) if tiny else (Payments(Problem(27), 1, 0, 1350), 1 << 18)
+        work, count = (WeightWork(Problem(8), 1, 0, 4), 2) if tiny else (WeightWork(Problem(27), 1, 0, 1350), 1 << 18)
         return functools.reduce(
-            lambda crc, paid: zlib.crc32(paid, crc), work.results([range(count)], backend, Clock()), 0
+            lambda crc, paid: zlib.crc32(paid, crc), work.pieces([range(count)], backend, Clock()), 0
         )
 
     others = {"count": counting, "backtrack": backtracking, "estimate": estimating}

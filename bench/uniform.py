@@ -20,11 +20,10 @@ import gpuqueens
 from gpuqueens.backends.choice import choose_backend
 from gpuqueens.core.clock import Clock
 from gpuqueens.core.outcome import Stop
-from gpuqueens.runs.jobs import make_job
-from gpuqueens.sampling.uniform import UniformSource
+from gpuqueens.sampling.uniform import UniformSearch
 from gpuqueens.search import stream
-from gpuqueens.search.job import Job
 from gpuqueens.search.search import Search
+from gpuqueens.search.spec import BoardSpec
 
 LEAST_P = 0.001  # of a chi-square test that passes
 MOST_DENSITY_GAP = 0.02
@@ -62,11 +61,13 @@ CONSTRAINED = {
 
 def sampled(problem, count, backend, method="uniform", sweeps=None):
     """The boards of seed 1, and the engine. The method is "uniform", "annealed" (with no listing) or "default"."""
-    job = Job(problem, 1)
+    job = BoardSpec(problem, 1)
     if method == "default":
         source = Search(job, backend, Clock())
     else:
-        source = UniformSource(job, backend, Clock(), sweeps, listing=method == "uniform")
+        source = UniformSearch(
+            BoardSpec(problem, 1, uniform=True, sweeps=sweeps), backend, Clock(), listing=method == "uniform"
+        )
     blocks = list(stream.delivered(source, [range(count)], count))
     return np.concatenate([block.boards for block in blocks]), blocks[0].engine
 
@@ -183,8 +184,8 @@ def errors_on(problem, boards, chances):
 
 def _drawn(name, problem, count, backend, uniform):
     """The boards of seed 1 as a user would get them, or None if the run gives up; and the facts of the run."""
-    job, began, used = make_job(problem, seed=1, uniform=uniform), time.perf_counter(), time.process_time()
-    source = UniformSource(job, backend, Clock(), job.sweeps) if uniform else Search(job, backend, Clock())
+    job, began, used = BoardSpec(problem, 1, uniform=uniform), time.perf_counter(), time.process_time()
+    source = (UniformSearch if uniform else Search)(job, backend, Clock())
     try:
         blocks = list(stream.delivered(source, [range(count)], count))
         boards, sweeps = np.concatenate([block.boards for block in blocks]), blocks[0].sweeps

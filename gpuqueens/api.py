@@ -1,67 +1,108 @@
-"""`solve`, `solve_many`, `solve_bands`, `verify` and `load`."""
+"""The Python functions that find, check and load boards. Each other kind of job has its own in `jobs/`."""
 
-import contextlib
 import os
 import warnings
 from collections.abc import Generator
-from typing import Any, Generic, Self, TypeVar
+from dataclasses import dataclass
+from typing import Any, Generic, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gpuqueens.backends.choice import gpu_backend_name, host_backend
 from gpuqueens.check.verdict import Verdict, judge
-from gpuqueens.core.arguments import path_of, whole
-from gpuqueens.core.arrays import Boards, no_tick
-from gpuqueens.core.clock import Clock
+from gpuqueens.core.arguments import checked_integer, path_of
+from gpuqueens.core.arrays import Boards
 from gpuqueens.core.errors import InputError
+from gpuqueens.core.options import takes
 from gpuqueens.core.outcome import Status
-from gpuqueens.core.problem import Problem
-from gpuqueens.runs.jobs import limits_for, make_job, require_offered, require_room, slower_on_gpu
-from gpuqueens.runs.result import Result
+from gpuqueens.core.problem import Problem, as_problem
+from gpuqueens.jobs.boards import BoardJob, require_offered
+from gpuqueens.runs.folder.shards import Sharding
 from gpuqueens.runs.run import Run
-from gpuqueens.runs.sinks import Sink
-from gpuqueens.runs.site import open_here, open_site
-from gpuqueens.search.job import MAX_BOARDS
-from gpuqueens.search.sizing import require_memory
+from gpuqueens.runs.settings import Settings
+from gpuqueens.runs.sinks import BoardSink
+from gpuqueens.search.spec import MAX_BOARDS, BoardPiece, BoardSpec
 
 Item = TypeVar("Item")
 
+_FOR_MANY = ("count", "distinct", "up_to_symmetry")  # the options that mean nothing for one board
+_MOST_FETCHED = 1 << 20  # queens copied from a GPU, unasked, to draw a picture
 
-def solve(
-    n: int | Problem,
-    *,
-    seed: int | None = None,
-    backend: str = "auto",
-    start: str = "greedy",
-    batch: int | None = None,
-    time_limit: float | None = None,
-    max_restarts: int | None = None,
-    prove: bool = False,
-    device: int | None = None,
-    device_array: bool = False,
-    threads: int | None = None,
-    engine: str = "auto",
-    uniform: bool = False,
-    sweeps: int | None = None,
-) -> Result:
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Result:
+    """The outcome of `solve`. It is true only if it is solved. In Jupyter it displays as a picture.
+
+    Attributes:
+        status: "solved"; "impossible", which is proven; or "gave_up" at a limit.
+        board: `board[row]` is the queen's column, 0-based and verified; uint32, or uint64 from n = 2**32 on.
+            None unless solved.
+        problem: what was asked; `n` is its size.
+        seed: give it again for the same board.
+        backend: "cuda", "native" or "numpy".
+        restarts: attempts that failed before the one that won, or before the search ended.
+        swaps: swaps or moves that the winning attempt made.
+        seconds: time by phase: compile, search, copy, verify and write.
+        engine: what answered: "search", "complete" or "cp-sat"; for uniform boards "listing" or "annealing";
+            for a proof "inspection" or "exhaustive".
+        sweeps: how long the run chose to mix an annealed board. None for other boards.
+        reason: why there is no board, in words.
+        fewest_conflicts: the closest that a constrained search came, if it gave up.
+        fallback: why `backend="auto"` passed over CUDA, and over the native code if it did.
+        fingerprint: 16 hex digits that the verifier computes from the board, to compare runs by. None unless solved.
+    """
+
+    status: Status
+    board: Any
+    problem: Problem
+    seed: int
+    backend: str
+    restarts: int
+    swaps: int
+    seconds: dict[str, float]
+    engine: str
+    sweeps: int | None
+    reason: str | None
+    fewest_conflicts: int | None
+    fallback: str | None
+    fingerprint: str | None
+
+    @property
+    def n(self) -> int:
+        return self.problem.n
+
+    def __bool__(self) -> bool:
+        return self.status == "solved"
+
+    def __repr__(self) -> str:
+        if self.board is None:
+            detail = f"reason={self.reason!r}"
+        else:  # CuPy would download all of an array to print its two ends
+            detail = f"board={self.board!r}" if isinstance(self.board, np.ndarray) else "board=<on the GPU>"
+        return f"Result(status={self.status!r}, n={self.n}, seed={self.seed}, backend={self.backend!r}, {detail})"
+
+    def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
+        if self.board is None or (self.n > _MOST_FETCHED and not isinstance(self.board, np.ndarray)):
+            return {}
+        from gpuqueens.picture import show
+
+        return show(self)._repr_mimebundle_()
+
+
+def _job(n: int | Problem, settings: Settings, options: dict[str, Any]) -> BoardJob:
+    require_offered(n, settings)
+    return BoardJob(BoardSpec.among(options, problem=as_problem(n)))
+
+
+@takes(BoardSpec, Settings, but=_FOR_MANY)
+def solve(n: int | Problem, *, device_array: bool = False, **options: Any) -> Result:
     """Finds one random, verified board. Prints nothing.
 
     Args:
-        n: the size of a plain board, up to 2**40, or a `Problem`.
-        seed: 0 to 2**64 - 1; drawn if None. One seed gives one board, on any back end and batch.
-        backend: "cuda", "native", "numpy", or "auto" for the first of these that works.
-        start: "greedy" places queens before the repair; "random", the classic method, is for n up to 5000.
-        batch: the most restarts to run at once.
-        time_limit: seconds after which to give up. Without it, a constrained search gives up after 60.
-        max_restarts: restarts allowed after the first attempt.
-        prove: hand a constrained board that the search cannot settle to OR-Tools CP-SAT.
-        device: the number of the GPU to use.
+        n: the size of a plain board, up to 2**40, or a `Problem`. With no time limit, the search for a problem's board
+            gives up after 60 seconds.
         device_array: leave the board on the GPU, as a CuPy array.
-        threads: of the native back end; by default, the cores that this process may use.
-        engine: "auto" lets the others take turns: "search", "complete" (up to 128 free rows) or "cp-sat".
-        uniform: give every solution the same chance; far slower, and for n up to 200,000.
-        sweeps: the least that a uniform board is mixed, in n swaps each. It gets 2000 or more, as the problem needs.
 
     Returns:
         A `Result`, also when there is no board: look at its `status`.
@@ -70,30 +111,30 @@ def solve(
         InputError: an argument is wrong.
         UnavailableError: the back end asked for does not work, or the board does not fit memory.
     """
-    require_offered(n, backend, device, threads)
-    job = make_job(
-        n,
-        seed=seed,
-        start=start,
-        batch=batch,
-        max_restarts=max_restarts,
-        prove=prove,
-        engine=engine,
-        uniform=uniform,
-        sweeps=sweeps,
+    if device_array:
+        options["backend"] = gpu_backend_name(options.get("backend", "auto"), "device_array")
+    settings, boards = Settings.among(options), list[Any]()
+    if device_array and settings.has_workers:
+        raise InputError("device_array leaves the board on this process's GPU, so it cannot be used with workers")
+    job = _job(n, settings, options)
+    run = Run(job, settings, lambda: BoardSink(1, takes_bands=False, on_host=not device_array))
+    outcome = run.finish(lambda piece: boards.append(piece.boards[0]))
+    return Result(
+        status=cast(Status, outcome.status),
+        board=boards[0] if boards else None,
+        problem=job.spec.problem,
+        backend=outcome.backend,
+        fallback=outcome.fallback,
+        reason=outcome.reason,
+        **job.search_facts(outcome),
     )
-    clock = Clock(limits_for(job, time_limit))
-    backend = gpu_backend_name(backend, "device_array") if device_array else backend
-    run = Run(job, Sink(1), open_site(clock, backend, device, threads, None, slower_on_gpu(job, 1, threads)), clock)
-    boards = [block.boards[0] for block in run.blocks(on_host=not device_array)]
-    return run.result(*boards)
 
 
 class BoardStream(Generic[Item]):
     """What `solve_many` and `solve_bands` return: an iterator that also says how it ended."""
 
-    def __init__(self, run: Run, boards: Generator[Item, None, None]) -> None:
-        self._run, self._boards = run, boards
+    def __init__(self, job: BoardJob, run: Run[BoardPiece], items: Generator[Item, None, None]) -> None:
+        self._job, self._run, self._items = job, run, items
 
     def __bool__(self) -> bool:
         """True only once all the boards have come."""
@@ -103,138 +144,85 @@ class BoardStream(Generic[Item]):
         return self
 
     def __next__(self) -> Item:
-        return next(self._boards)
+        return next(self._items)
 
     def close(self) -> None:
         """Stops the work in progress, for a caller that wants no more."""
-        self._boards.close()
-        self._run.abandon("the stream was closed")
+        self._items.close()
+        self._run.abandon()
 
     @property
     def seed(self) -> int:
-        return self._run.job.seed
+        return self._job.spec.seed
 
     @property
     def found(self) -> int:
         """Boards yielded so far, or with an output, those in the folder."""
-        return self._run.found
+        return self._job.done
 
     @property
     def status(self) -> Status | None:
         """None while more may come; "solved" once all have; "impossible" or "gave_up" if it ended short."""
-        return self._run.status
+        return cast(Status | None, self._run.status)
 
     @property
     def reason(self) -> str | None:
         """Why it ended short."""
-        return None if self.status is None else self._run.result().reason
+        return None if self.status is None else self._run.outcome().reason
 
     @property
     def fingerprint(self) -> str | None:
         """16 hex digits that the verifier computes from the boards found, to compare runs by."""
-        return self._run.fingerprint
+        return self._job.fingerprint
 
 
-def solve_bands(
-    n: int | Problem,
-    *,
-    seed: int | None = None,
-    backend: str = "auto",
-    device: int | None = None,
-    threads: int | None = None,
-) -> BoardStream[tuple[int, Boards]]:
+@takes(BoardSpec, Settings, but=_FOR_MANY)
+def solve_bands(n: int | Problem, **options: Any) -> BoardStream[tuple[int, Boards]]:
     """Yields the board that `solve` gives as `(first_row, columns)`, a band of rows at a time from the top down.
 
     It takes about a byte a queen, so the board need not fit memory. Each band is verified against all before
-    it, and is the caller's to keep. A small or constrained board is a single band. Where there is no board,
-    nothing is yielded: look at the stream's `status`. The arguments and the errors are those of `solve`.
+    it, and is the caller's to keep. A small or constrained board is a single band, and so is one that a worker makes.
+    Where there is no board, nothing is yielded: look at the stream's `status`. The errors are those of `solve`.
 
     >>> sum(len(columns) for first_row, columns in solve_bands(1_000_000))
     1000000
     """
-    require_offered(n, backend, device, threads)
-    job = make_job(n, seed=seed)
-    clock = Clock(limits_for(job, None))
-    site = open_here(clock, backend, device, threads)
-    require_memory(job, site.backend, on_host=True, whole=False)
-    run = Run(job, Sink(1), site, clock)
-    return BoardStream(run, ((block.top, block.boards[0]) for block in run.blocks(whole=False)))
+    settings = Settings.among(options)
+    run = Run(job := _job(n, settings, options), settings, lambda: BoardSink(1))
+    return BoardStream(job, run, ((piece.top, piece.boards[0]) for piece in run.stream()))
 
 
+@takes(BoardSpec, Settings, Sharding)
 def solve_many(
-    n: int | Problem,
-    count: int,
-    *,
-    seed: int | None = None,
-    distinct: bool = False,
-    backend: str = "auto",
-    start: str = "greedy",
-    batch: int | None = None,
-    time_limit: float | None = None,
-    max_restarts: int | None = None,
-    prove: bool = False,
-    device: int | None = None,
-    client: Any = None,
-    threads: int | None = None,
-    engine: str = "auto",
-    uniform: bool = False,
-    sweeps: int | None = None,
-    up_to_symmetry: bool = False,
-    output: str | os.PathLike[str] | None = None,
-    shard: tuple[int, int] | None = None,
+    n: int | Problem, count: int, *, output: str | os.PathLike[str] | None = None, **options: Any
 ) -> BoardStream[Boards]:
-    """Yields `count` verified boards as 2-D arrays, one board a line, in constant memory.
+    """Yields `count` verified boards as (k, n) arrays, in constant memory.
 
-    Board i depends only on the seed and i, and board 0 is what `solve` gives. A limit ends the
-    iteration early: look at the stream's `status` afterwards.
+    Board i depends only on the seed and i, and board 0 is what `solve` gives. A limit ends the iteration early, so look
+    at the stream's `status` afterwards. The errors are those of `solve`.
 
     Args:
-        distinct: skip repeats, which takes memory in proportion to `count`.
-        up_to_symmetry: with `distinct`, a rotation or reflection of an earlier board is a repeat too.
-        client: a Dask `distributed.Client` whose workers do the search. The boards are the same.
-        threads: with a client, of each worker; by default, the workers on one host share its cores.
         output: a folder of parts, as for `solve -o DIR/`. The call then runs the job, or what the folder
             lacks of it, before it returns, and the stream yields the stored boards. A larger `count` extends it.
-        shard: (i, m) does one m-th of the job in the folder.
-
-    The other arguments and the errors are those of `solve`; `max_restarts` applies to each board.
     """
-    count = whole("count", count, 1, MAX_BOARDS)
-    if output is not None:
-        from gpuqueens.runs.folder.boards import open_folder, seed_for
-        from gpuqueens.runs.folder.parts import Shard, folder_path
-        from gpuqueens.runs.folder.reading import StoredBoards
-
-        output = folder_path(output)
-        seed = seed_for(output, seed, shard, distinct)
-    elif shard is not None:
-        raise InputError("a shard writes parts to a folder; give output")
-    require_offered(n, backend, device, threads)
-    job = make_job(
-        n,
-        seed=seed,
-        start=start,
-        batch=batch,
-        max_restarts=max_restarts,
-        prove=prove,
-        distinct=distinct,
-        up_to_symmetry=up_to_symmetry,
-        engine=engine,
-        uniform=uniform,
-        sweeps=sweeps,
-    )
-    clock = Clock(limits_for(job, time_limit))
-    site = open_site(clock, backend, device, threads, client, slower_on_gpu(job, count, threads))
+    options["count"] = checked_integer("count", count, 1, MAX_BOARDS)
+    settings, sharding = Settings.among(options), Sharding.among(options)
     if output is None:
-        run = Run(job, Sink(count), site, clock)
-        return BoardStream(run, (block.boards for block in run.blocks()))
-    require_room(job, site)
-    with contextlib.closing(open_folder(output, job, count, Shard.of(shard), threads, no_tick)) as folder:
-        if folder.note:
-            warnings.warn(folder.note, stacklevel=2)
-        run = Run(job, folder, site, clock)
-        run.deliver()
-    return BoardStream(run, (np.array(part) for part in StoredBoards(output, Shard.of(shard))))
+        sharding.of_folder(None)
+        run = Run(job := _job(n, settings, options), settings, lambda: BoardSink(options["count"], takes_bands=False))
+        return BoardStream(job, run, (piece.boards for piece in run.stream()))
+    from gpuqueens.runs.folder.boards import open_folder, seed_for
+    from gpuqueens.runs.folder.parts import folder_path
+    from gpuqueens.runs.folder.reading import StoredBoards
+
+    folder, shard = folder_path(output), sharding.shard
+    options["seed"] = seed_for(folder, options.get("seed"), shard, options.get("distinct", False))
+    job = _job(n, settings, options)
+    run = Run(job, settings, lambda: open_folder(folder, job.spec, shard, settings.threads))
+    if run.sink.note:
+        warnings.warn(run.sink.note, stacklevel=3)
+    run.finish()
+    return BoardStream(job, run, (np.array(part) for part in StoredBoards(folder, shard)))
 
 
 def verify(board: ArrayLike, problem: Problem | None = None, *, threads: int | None = None) -> Verdict:

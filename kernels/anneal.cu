@@ -76,7 +76,7 @@ template <Kind KIND> INLINE void run_sweeps(const AnnealBatch& batch, u32* work,
   __syncwarp();
   AnnealState state = batch.states[blockIdx.x];
   for (u32 number = first; number < end; ++number) {
-    state.paid += plan.rises[number] * state.conflicts;
+    state.weight_loss += plan.rises[number] * state.conflicts;
     if (plan.free < 2) continue;
     const Sweep sweep(plan, key, number);
     run_sweep(chain, sweep, state);

@@ -31,7 +31,7 @@ struct SHARED_WITH_HOST Annealing {
 };
 
 struct SHARED_WITH_HOST AnnealState {
-  u64 paid;  // each rise, times the conflicts at the time
+  u64 weight_loss;  // each rise, times the conflicts at the time
   u64 swaps;
   u64 conflicts;
 };

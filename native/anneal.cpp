@@ -63,7 +63,7 @@ template <Kind KIND, class Report> AnnealState run_restart(const Annealing& plan
     state = tuned([&] {
       AnnealState now = state;
       for (u32 number = first, end = lesser(first + stride, plan.sweeps); number < end; ++number) {
-        now.paid += plan.rises[number] * now.conflicts;
+        now.weight_loss += plan.rises[number] * now.conflicts;
         if (plan.free < 2) continue;
         const Sweep sweep(plan, key, number);
         run_sweep(chain, plan.free, sweep, now);

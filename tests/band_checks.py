@@ -9,7 +9,6 @@ from helpers import faulty_boards, plain_fingerprint
 
 from gpuqueens.backends.numpy.backend import NumpyBackend
 from gpuqueens.check.validity import valid_boards
-from gpuqueens.core.arrays import no_tick
 from gpuqueens.method.bands import Bands, band_keys
 
 PLANS = {
@@ -27,7 +26,7 @@ def band_history(backend, plan, seed=1):
     """For each band: its columns, its swaps, and all that outlives it."""
     placer, history = backend.searcher.band_placer(plan), []
     for band, key in enumerate(band_keys(seed, 0, 0, plan.count)):
-        columns, swaps = placer.place(band, key, no_tick)
+        columns, swaps = placer.place(band, key)
         history.append((backend.memory.fetch(columns).tolist(), swaps, kept(placer)))
     return history
 
@@ -45,9 +44,9 @@ def check_adoption(backend):
     placer = backend.searcher.band_placer(plan)
     for band, (columns, _, after) in enumerate(history[:-1]):
         assert not placer.can_go_on(band + 1)
-        placer.adopt(band, backend.memory.from_host(np.array(columns, np.uint32)), no_tick)
+        placer.adopt(band, backend.memory.from_host(np.array(columns, np.uint32)))
         assert (kept(placer), placer.can_go_on(band + 1)) == (after, True)
-    columns, _ = placer.place(plan.count - 1, band_keys(1, 0, 0, plan.count)[-1], no_tick)
+    columns, _ = placer.place(plan.count - 1, band_keys(1, 0, 0, plan.count)[-1])
     assert backend.memory.fetch(columns).tolist() == history[-1][0]
 
 
@@ -58,8 +57,8 @@ def check_taking_back(backend):
     for limits in ({"most_left": 0, "idle_rounds": 1}, {"idle_rounds": 0}, {"most_left": 6}, {"step_budget": 2}):
         placer = backend.searcher.band_placer(dataclasses.replace(plan, last=dataclasses.replace(plan.last, **limits)))
         for band, (columns, *_) in enumerate(history[:-1]):
-            placer.adopt(band, backend.memory.from_host(np.array(columns, np.uint32)), no_tick)
-        assert placer.place(plan.count - 1, 5, no_tick) is None, limits
+            placer.adopt(band, backend.memory.from_host(np.array(columns, np.uint32)))
+        assert placer.place(plan.count - 1, 5) is None, limits
         assert kept(placer) == history[-2][2], limits
         assert not backend.memory.fetch(placer.crowded)[0]
 

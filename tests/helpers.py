@@ -12,11 +12,15 @@ import pytest
 from gpuqueens.backends.numpy.backend import NumpyBackend
 from gpuqueens.core.clock import Clock
 from gpuqueens.core.problem import Problem, as_problem
+from gpuqueens.jobs.count import CountSpec, count_on
+from gpuqueens.jobs.listing import ListJob
 from gpuqueens.method import rng
+from gpuqueens.runs.run import Run
+from gpuqueens.runs.settings import Settings
 from gpuqueens.search import stream
 from gpuqueens.search.bands import BandSearch
-from gpuqueens.search.job import Job
 from gpuqueens.search.search import Search
+from gpuqueens.search.spec import BoardSpec
 
 ROOT = Path(__file__).resolve().parent.parent
 COMMAND = [sys.executable, "-m", "gpuqueens"]
@@ -56,7 +60,7 @@ def plain_fingerprint(boards, first=0, n=None, top=0):
 
 def find(backend, problem, count=1, seed=1, **options):
     """The first `count` boards of a seed on this very back end, with their restarts and swaps."""
-    job = Job(as_problem(problem), seed, **options)
+    job = BoardSpec(as_problem(problem), seed, **options)
     search = BandSearch(job, backend, Clock(), count=count) if job.in_bands else Search(job, backend, Clock())
     blocks = list(stream.delivered(search, [range(count)], count))
     parts = (np.concatenate([getattr(block, name) for block in blocks]) for name in ("boards", "restarts", "swaps"))
@@ -126,3 +130,11 @@ def wait_for(condition, seconds=60):
     while not condition():
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.01)
+
+
+def count_solutions(problem, up_to_symmetry, backend):
+    return count_on(backend, problem, up_to_symmetry)
+
+
+def list_solutions(problem, up_to_symmetry, backend):
+    return Run(ListJob(CountSpec(problem, up_to_symmetry)), Settings(), backend=backend).stream()

@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from gpuqueens.backends.structs import Struct, per_plan
-from gpuqueens.core.arrays import Array, Tick
+from gpuqueens.core.arrays import Array
 from gpuqueens.method.annealing import Annealing
 
 _SPACE_ARRAYS = ("free_rows", "free_columns", "taken", "blocked_starts", "blocked_columns")
@@ -18,7 +18,7 @@ class Annealed:
     """How each restart of a batch ended, on the host."""
 
     columns: Array  # (restarts, free rows) uint32
-    paid: Array  # its weight is exp(-paid / annealing.UNIT)
+    weight_loss: Array  # its weight is exp(-weight_loss / annealing.UNIT)
     swaps: Array
     conflicts: Array
 
@@ -35,7 +35,7 @@ class Annealer(Protocol):
     def best_batch(self, plan: Annealing) -> int:
         """Restarts at once beyond which a larger batch is no faster."""
 
-    def anneal(self, plan: Annealing, keys: Array, tick: Tick, starts: Array | None = None) -> Annealed:
+    def anneal(self, plan: Annealing, keys: Array, starts: Array | None = None) -> Annealed:
         """Runs a restart for each key to its end, from a random permutation or else from its line of `starts`."""
 
 

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from gpuqueens.backends.protocol import BackendArray, Memory
-from gpuqueens.core.arrays import Tick, column_type
+from gpuqueens.core.arrays import column_type
 from gpuqueens.method.bands import Bands
 
 
@@ -29,21 +29,21 @@ class BandPlacer(ABC):
         """The arrays that outlive a band, by their names in the `Bands` struct."""
         return {"taken": self.taken, "free_columns": self.free_columns, "crowded": self.crowded}
 
-    def place(self, band: int, key: int, tick: Tick) -> tuple[BackendArray, int] | None:
+    def place(self, band: int, key: int) -> tuple[BackendArray, int] | None:
         """The band's columns and the swaps of its repair. If it sticks, it is taken back, and the result is None."""
         plan, memory = self.plan, self.memory
         columns = memory.fill(memory.empty(len(plan.rows(band)), column_type(plan.n)), 0xFF)  # off the board
-        swaps = self._search(band, key, columns, tick)
+        swaps = self._search(band, key, columns)
         if swaps is None:
-            self._flip(band, columns, tick)
+            self._flip(band, columns)
             memory.fill(self.crowded, 0)
             return None
         self._leave(band)
         return columns, swaps
 
-    def adopt(self, band: int, columns: BackendArray, tick: Tick) -> None:
+    def adopt(self, band: int, columns: BackendArray) -> None:
         """Takes the verified columns of a stored band in place of searching for it."""
-        self._flip(band, columns, tick)
+        self._flip(band, columns)
         self._leave(band)
 
     def can_go_on(self, band: int) -> bool:
@@ -68,9 +68,9 @@ class BandPlacer(ABC):
         memory.fill(differences[:step], 0)
 
     @abstractmethod
-    def _search(self, band: int, key: int, columns: BackendArray, tick: Tick) -> int | None:
+    def _search(self, band: int, key: int, columns: BackendArray) -> int | None:
         """Fills in the columns and returns the swaps made, or None if the band is stuck."""
 
     @abstractmethod
-    def _flip(self, band: int, columns: BackendArray, tick: Tick) -> None:
+    def _flip(self, band: int, columns: BackendArray) -> None:
         """Flips the bits of the band's queens and of the crowded diagonals; see `flip_queen` in `kernels/bands.h`."""

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from gpuqueens.core.arrays import Array, Tick
+from gpuqueens.core.arrays import Array
 from gpuqueens.method.branching import Lanes, Round, Tables
 
-Brancher = Callable[[Tables, Lanes, Array, int, int, Tick], Round]
+Brancher = Callable[[Tables, Lanes, Array, int, int], Round]
 """Plays a round: these lanes each make so many steps, and stop early at so many solutions unless that is 0."""

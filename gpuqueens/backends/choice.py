@@ -2,7 +2,7 @@
 
 from gpuqueens.backends.protocol import Backend
 from gpuqueens.check.validity import Verifier
-from gpuqueens.core.arguments import one_of, whole
+from gpuqueens.core.arguments import checked_integer, one_of
 from gpuqueens.core.cores import MAX_THREADS, usable_cores
 from gpuqueens.core.errors import InputError, NoBackendError
 
@@ -26,7 +26,7 @@ def choose_backend(
             raise InputError(f"a device is a GPU, and the back end is {name}; leave out one of them")
         return _native(threads) if name == "native" else _numpy(), None
     if name == "cuda" or device is not None:
-        return _cuda(0 if device is None else whole("device", device, 0), threads), None
+        return _cuda(0 if device is None else checked_integer("device", device, 0), threads), None
     if slower_on_gpu is not None and (host := host_backend(threads))[1] is None:
         return host[0], slower_on_gpu
     cause = _no_cuda
@@ -86,7 +86,7 @@ def choose_verifier(name: str, device: int | None, threads: int | None, n: int, 
 
 
 def thread_count(threads: int | None) -> int | None:
-    return None if threads is None else whole("threads", threads, 1, MAX_THREADS)
+    return None if threads is None else checked_integer("threads", threads, 1, MAX_THREADS)
 
 
 def _cuda(device: int, threads: int | None) -> Backend:

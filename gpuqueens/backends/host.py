@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from gpuqueens.core import memory
-from gpuqueens.core.arrays import Array, Boards, Tick
+from gpuqueens.core.arrays import Array, Boards
 from gpuqueens.method.free_space import FreeSpace
 
 
@@ -17,7 +17,7 @@ class HostMemory:
     def free_bytes(self) -> int:
         return memory.host_free_bytes()
 
-    def to_host(self, boards: Boards, tick: Tick, into: Boards | None = None) -> Boards:
+    def to_host(self, boards: Boards, into: Boards | None = None) -> Boards:
         if into is None:
             return boards
         into[...] = boards

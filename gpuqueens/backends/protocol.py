@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from numpy.typing import DTypeLike
 
 from gpuqueens.check.validity import Verifier
-from gpuqueens.core.arrays import Array, Boards, Tick
+from gpuqueens.core.arrays import Array, Boards
 from gpuqueens.method.plans import Plan
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ class Memory(Protocol):
 
     def free_bytes(self) -> int: ...
 
-    def to_host(self, boards: BackendBoards, tick: Tick, into: Boards | None = None) -> Boards:
+    def to_host(self, boards: BackendBoards, into: Boards | None = None) -> Boards:
         """For boards that have been verified, and so are finished. It waits for no work in progress."""
 
     def fetch(self, boards: BackendBoards) -> Boards:
@@ -101,7 +101,7 @@ class Searcher(Protocol):
     def spare_batch(self, plan: Plan, failed_batches: int) -> int:
         """Restarts worth running at once when only a few boards are wanted, after `failed_batches` failed batches."""
 
-    def start(self, plan: Plan, keys: Array, tick: Tick) -> Restarts:
+    def start(self, plan: Plan, keys: Array) -> Restarts:
         """A restart for each key."""
 
     def band_bytes(self, plan: "Bands") -> int:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuqueens.core.arrays import Array, Tick, column_type, no_tick, pieces
+from gpuqueens.core.arrays import Array, column_type, slices
+from gpuqueens.core.ticks import tick
 
 KINDS = ("row", "column", "diagonal", "antidiagonal")
 EXAMPLES = 5
@@ -58,18 +59,18 @@ def _scan(n: int, bands: BandReader, kind: str) -> Iterator[tuple[int, Array, Ar
     """The first row, the columns and the lines of each chunk of queens."""
     top = 0
     for band in bands():
-        for part in pieces(len(band), _CHUNK):
+        for part in slices(len(band), _CHUNK):
             columns = band[part].astype(np.int64)
             yield top, band[part], lines_of(kind, np.arange(top, top + len(columns)), columns, n)
             top += len(columns)
 
 
-def board_conflicts(board: Array, tick: Tick = no_tick) -> Conflicts:
+def board_conflicts(board: Array) -> Conflicts:
     """Pairs by kind and the first few, for `column[row]`."""
-    return scanned_conflicts(len(board), lambda: [board], tick)
+    return scanned_conflicts(len(board), lambda: [board])
 
 
-def scanned_conflicts(n: int, bands: BandReader, tick: Tick = no_tick) -> Conflicts:
+def scanned_conflicts(n: int, bands: BandReader) -> Conflicts:
     """The same for a board that is read many times, in 4/3 bytes a queen, and in half of that if it is large.
 
     Counters for every line would take 8 bytes a queen, so each pass counts one window of lines.

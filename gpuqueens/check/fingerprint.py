@@ -6,7 +6,7 @@ Its mixing is that of `rng.mix64`, written again so that a change to the search 
 
 import numpy as np
 
-from gpuqueens.core.arrays import Array, pieces
+from gpuqueens.core.arrays import Array, slices
 
 _CHUNK = 1 << 14  # queens at a time, so that temporaries stay in cache
 _GOLDEN, _FIRST, _SECOND = 0x9E3779B97F4A7C15, np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
@@ -17,8 +17,8 @@ def fingerprints(columns: Array, place: int) -> Array:
     count, width = columns.shape
     sums = np.zeros(count, np.uint64)
     steps = np.arange(min(columns.size, _CHUNK), dtype=np.uint64) * np.uint64(_GOLDEN)
-    for lines in pieces(count, max(1, _CHUNK // width)):
-        for part in pieces(width, _CHUNK):
+    for lines in slices(count, max(1, _CHUNK // width)):
+        for part in slices(width, _CHUNK):
             z = columns[lines, part].astype(np.uint64)
             z += steps[: z.size].reshape(z.shape)
             z += np.uint64((place + lines.start * width + part.start + 1) * _GOLDEN % 2**64)

@@ -10,7 +10,8 @@ from gpuqueens.check.marks import Marks
 from gpuqueens.check.validity import Verifier
 from gpuqueens.check.verdict import Verdict
 from gpuqueens.core import memory
-from gpuqueens.core.arrays import Array, Tick, pieces
+from gpuqueens.core.arrays import Array, slices
+from gpuqueens.core.ticks import standing_at, tick
 
 # For each kind of line, where `Marks.repeated` begins to number it, in multiples of n.
 _FIRST_LINES = {"column": 0, "antidiagonal": 1, "diagonal": 3}
@@ -32,9 +33,9 @@ class Examined(NamedTuple):
     exact: bool = True  # if not, there are more attacking pairs than the verdict counts
 
 
-def examine(board: LargeBoard, place: int, verifier: Verifier, tick: Tick, each: EachBand | None = None) -> Examined:
+def examine(board: LargeBoard, place: int, verifier: Verifier, each: EachBand | None = None) -> Examined:
     """`place` is the board's in its file."""
-    n, marks = board.n, _marked(board, place, verifier, tick, each)
+    n, marks = board.n, _marked(board, place, verifier, each)
     if marks.sound:
         return Examined(Verdict(True, n), marks.fingerprint)
     lines, fingerprint, all_listed = marks.repeated(), marks.fingerprint, marks.all_listed
@@ -48,16 +49,17 @@ def examine(board: LargeBoard, place: int, verifier: Verifier, tick: Tick, each:
     if not all_listed:
         what = f"counting the attacks on this invalid board of n = {n}"
         memory.require_bytes(3 * n // 4, what, "use a machine with more memory")
-    by_kind, attacks = _named(board, lines, tick) if all_listed else scanned_conflicts(n, board.bands, tick)
+    by_kind, attacks = _named(board, lines) if all_listed else scanned_conflicts(n, board.bands)
     return Examined(Verdict(False, n, sum(by_kind.values()), by_kind, attacks), fingerprint)
 
 
-def _marked(board: LargeBoard, place: int, verifier: Verifier, tick: Tick, each: EachBand | None) -> Marks:
+def _marked(board: LargeBoard, place: int, verifier: Verifier, each: EachBand | None) -> Marks:
     marks = verifier.checked_marks(board.n, place)
     for band in board.bands():
         if each is not None:
             each(band, marks.rows)
-        marks.add(band, lambda fraction: tick(marks.rows / board.n))
+        with standing_at(marks.rows / board.n):
+            marks.add(band)
     return marks
 
 
@@ -85,13 +87,13 @@ def _among(lines: Array, wanted: Array) -> Array:
     return found
 
 
-def _named(board: LargeBoard, lines: Array, tick: Tick) -> Conflicts:
+def _named(board: LargeBoard, lines: Array) -> Conflicts:
     """One more pass gathers the queens on these lines, and all the attacks are among them."""
     n, top = board.n, 0
     crowded = {kind: np.unique(_of_kind(lines, kind, n)) for kind in _FIRST_LINES}
     found = []
     for band in board.bands():
-        for part in pieces(len(band), 1 << 18):
+        for part in slices(len(band), 1 << 18):
             tick((top + part.start) / n)
             columns = band[part].astype(np.int64)
             rows = np.arange(top + part.start, top + part.start + len(columns))

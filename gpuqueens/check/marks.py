@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from gpuqueens.check.fingerprint import fingerprints
-from gpuqueens.core.arrays import Array, Tick, column_type, no_tick, pieces
+from gpuqueens.core.arrays import Array, column_type, slices
+from gpuqueens.core.ticks import standing_at, tick
 
 FINGERPRINT, OFF_BOARD, REPEATS = range(3)  # the tallies
 MOST_BUCKETS = 256
@@ -73,19 +74,16 @@ class Marks:
         """
         return np.concatenate([np.empty(0, np.int64), *self._repeated])
 
-    def add(self, columns: Any, tick: Tick = no_tick) -> None:
+    def add(self, columns: Any) -> None:
         """Marks the queens of the next rows, however many. On the host, they may be of any integer type."""
         size = columns.shape[0]
         if self.rows + size > self.n:
             raise ValueError(f"a board of n = {self.n} has no room for {size} rows after {self.rows}")
-        for band in pieces(size, self.height):
+        for band in slices(size, self.height):
             part, top, listed = self._fitted(columns[band]), self.rows, self._tallied[REPEATS]
-
-            def within(fraction: float, done: float = band.start / size) -> None:
-                tick(done)
-
-            within(0.0)
-            self._mark(part, (self._first_place + top) % 2**64, top % self.ring, within)
+            with standing_at(band.start / size):
+                tick()
+                self._mark(part, (self._first_place + top) % 2**64, top % self.ring)
             self.rows += part.shape[0]
             self._forget(top // 32, self.rows // 32)
             self._tallied = self._fetch(self.tallies).tolist()
@@ -122,35 +120,35 @@ class Marks:
     def _fetch(self, array: Any) -> Array:
         return np.asarray(array)
 
-    def _mark(self, columns: Any, place: int, turn: int, tick: Tick) -> None:
+    def _mark(self, columns: Any, place: int, turn: int) -> None:
         """Adding to a bit that is set carries, which never raises the number of set bits. So a count shows a fault."""
         self.tallies[:1] += fingerprints(columns[None], place)
         marks = self.bits.view(np.uint8)
-        marked = self._count(tick)
-        for lines in self._lines_of(columns, turn, tick):
+        marked = self._count()
+        for lines in self._lines_of(columns, turn):
             np.add.at(marks, *_bytes_and_masks(lines))
             marked += len(lines)
         if columns.max() >= self.n:
             self.tallies[OFF_BOARD] += np.uint64(np.count_nonzero(columns >= self.n))
-        if self._count(tick) != marked:
-            for lines in self._lines_of(columns, turn, tick):
+        if self._count() != marked:
+            for lines in self._lines_of(columns, turn):
                 np.subtract.at(marks, *_bytes_and_masks(lines))
-            for lines in self._lines_of(columns, turn, tick):
+            for lines in self._lines_of(columns, turn):
                 self._mark_and_list(np.sort(lines))
 
-    def _count(self, tick: Tick) -> int:
+    def _count(self) -> int:
         words, count = self.bits.view(np.uint64), 0
-        for part in pieces(len(words), 1 << 18):
-            tick(0.0)
+        for part in slices(len(words), 1 << 18):
+            tick()
             count += int(np.bitwise_count(words[part]).sum(dtype=np.uint32))
         return count
 
-    def _lines_of(self, columns: Array, turn: int, tick: Tick) -> Iterator[Array]:
+    def _lines_of(self, columns: Array, turn: int) -> Iterator[Array]:
         """The places of the marks of the queens that are on the board, a few at a time."""
         n, ring = self.n, self.ring
         kind: Any = np.uint32 if self.first_ring + 2 * ring <= 2**32 else np.uint64
-        for part in pieces(len(columns), _CHUNK):
-            tick(0.0)
+        for part in slices(len(columns), _CHUNK):
+            tick()
             own = columns[part].astype(kind, copy=False)
             rows = np.arange(turn + part.start, turn + part.start + len(own), dtype=kind)
             if not (inside := columns[part] < n).all():

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from gpuqueens.check.conflicts import KINDS, lines_of
 from gpuqueens.check.foreign import on_host
-from gpuqueens.core.arrays import Array, first_where, pieces
+from gpuqueens.core.arrays import Array, first_where, slices
 from gpuqueens.core.errors import InputError
 
 _CHUNK = 1 << 15  # queens at a time
@@ -40,7 +40,7 @@ def verify_many(boards: ArrayLike, puzzles: Any = None) -> Scores:
     count, n = answers.shape
     presets = np.broadcast_to(-1, (count, n)) if puzzles is None else _presets(puzzles, count, n)
     whole, (conflicts, lacking) = np.empty(count, bool), np.zeros((2, count), np.int64)
-    for part in pieces(count, max(1, _CHUNK // n)):
+    for part in slices(count, max(1, _CHUNK // n)):
         values = answers[part]
         inside = (values >= 0) & (values < n)
         if values.dtype.kind == "f":

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from gpuqueens.check.fingerprint import fingerprints
 from gpuqueens.check.marks import Marks
 from gpuqueens.core import memory
-from gpuqueens.core.arrays import Array, Tick, no_tick, pieces
+from gpuqueens.core.arrays import Array, slices
+from gpuqueens.core.ticks import share, tick
 
 _CHUNK = 1 << 15  # queens at a time, so that temporaries stay in cache
 
@@ -49,36 +50,37 @@ class Verifier:
         """By `marks`, which is also no less than `check` needs for a large board."""
         return Marks.bytes_needed(n, height, self.row_bytes)
 
-    def valid(self, boards: Any, tick: Tick = no_tick) -> NDArray[np.bool_]:
-        return self.check(boards, None, tick).valid
+    def valid(self, boards: Any) -> NDArray[np.bool_]:
+        return self.check(boards, None).valid
 
-    def check(self, boards: Any, first: int | None, tick: Tick = no_tick) -> Checked:
+    def check(self, boards: Any, first: int | None) -> Checked:
         """`first` is the place of the first board in its output, or None if the fingerprints are not wanted."""
         count, n = boards.shape
         if n <= self.largest_whole:
-            return self._check_whole(boards, first, tick)
+            return self._check_whole(boards, first)
         checked = Checked(np.empty(count, bool), np.empty(count, np.uint64))
         for index in range(count):
             marks = self.checked_marks(n, (first or 0) + index)
-            marks.add(boards[index], lambda fraction: tick((index + fraction) / count))  # noqa: B023
+            with share(index, 1, count):
+                marks.add(boards[index])
             checked.valid[index], checked.fingerprints[index] = marks.sound, marks.fingerprint
             del marks  # before the next are made
         return checked
 
-    def _check_whole(self, boards: Any, first: int | None, tick: Tick) -> Checked:
+    def _check_whole(self, boards: Any, first: int | None) -> Checked:
         count, n = boards.shape
         valid, group = np.empty(count, bool), max(1, _CHUNK // n)
-        for part in pieces(count, group):
-            valid[part] = _valid_group(boards[part], tick, part.start / count, group / count)
+        for part in slices(count, group):
+            valid[part] = _valid_group(boards[part], part.start / count, group / count)
         return Checked(valid, np.zeros(count, np.uint64) if first is None else fingerprints(boards, first * n))
 
 
-def valid_boards(boards: Array, tick: Tick = no_tick) -> NDArray[np.bool_]:
+def valid_boards(boards: Array) -> NDArray[np.bool_]:
     """Which lines of a (count, n) integer array are solutions, by NumPy."""
-    return Verifier().valid(boards, tick)
+    return Verifier().valid(boards)
 
 
-def _valid_group(boards: Array, tick: Tick, done: float, share: float) -> NDArray[np.bool_]:
+def _valid_group(boards: Array, done: float, portion: float) -> NDArray[np.bool_]:
     # Each queen adds one bit for its column and one for each diagonal. Adding to a bit that is set
     # carries, which never raises the number of set bits: 3n are set only if no line is used twice.
     count, n = boards.shape
@@ -86,8 +88,8 @@ def _valid_group(boards: Array, tick: Tick, done: float, share: float) -> NDArra
     bits = np.zeros(count * size, np.uint8)
     origins = np.arange(count)[:, None] * (8 * size)
     inside = np.ones(count, bool)
-    for part in pieces(n, _CHUNK):
-        tick(min(1.0, done + share * part.start / n))
+    for part in slices(n, _CHUNK):
+        tick(min(1.0, done + portion * part.start / n))
         columns = boards[:, part].astype(np.int64)
         rows = np.arange(part.start, part.start + columns.shape[1])
         if columns.view(np.uint64).max() >= n:

@@ -5,6 +5,7 @@ import importlib
 import os
 import re
 import sys
+import time
 from typing import NoReturn
 
 import click
@@ -15,18 +16,33 @@ from gpuqueens.cli.invocation import Invocation
 from gpuqueens.cli.signals import Signalled
 from gpuqueens.core.errors import Error
 
-_COMMANDS = ["solve", "verify", "show", "count", "estimate", "generate", "bench", "doctor"]
+# A command is made from the class of its job, or else by the module of its name in this folder.
+_COMMANDS = {
+    "solve": None,
+    "verify": None,
+    "show": None,
+    "count": None,
+    "estimate": "gpuqueens.jobs.estimate:EstimateJob",
+    "generate": "gpuqueens.jobs.puzzles:PuzzleJob",
+    "bench": None,
+    "doctor": None,
+}
 
 
 class _Commands(click.Group):
     """Imports only the command that runs: start-up time is most of a small solve."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return _COMMANDS
+        return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
+        if job := _COMMANDS[cmd_name]:
+            from gpuqueens.cli.jobs import command_for
+
+            module, _, name = job.partition(":")
+            return command_for(cmd_name, getattr(importlib.import_module(module), name))
         command: click.Command = importlib.import_module(f"gpuqueens.cli.{cmd_name}").command
         return command
 
@@ -64,14 +80,11 @@ def run(arguments: list[str] | None = None) -> int:
         signals.mark_reported()
         message, code = _explained(error)
     click.echo(message if code > 128 else f"error: {message}", err=True)
-    fields = {"status": "error", "error": message, "exit_code": code, "version": __version__}
-    with contextlib.suppress(Error, OSError):
-        if invocation.end_json is not None:
-            invocation.end_json(fields)
-        elif _wants_json(arguments) and not invocation.json_begun:
-            import json
-
-            click.echo(json.dumps(fields))
+    if invocation.end_json is not None or _wants_json(arguments):
+        unknown = {"n": None, "backend": None, "fallback": None, "total_seconds": time.monotonic() - invocation.began}
+        failure = {"status": "error", "reason": message, "error": message, "exit_code": code, "version": __version__}
+        with contextlib.suppress(Error, OSError):
+            invocation.print_json({**failure, **unknown, **invocation.known, **failure})
     return code
 
 

@@ -12,14 +12,15 @@ from gpuqueens.cli.invocation import print_json
 from gpuqueens.core.arguments import board_size
 from gpuqueens.core.errors import InputError, OutOfMemoryError
 from gpuqueens.diagnostics import timing
+from gpuqueens.runs.settings import BackendOptions
 
 _HEADER = f"{'backend':8}{'n':>11}{'median ms':>12}{'min':>11}{'max':>11}{'ns/queen':>11}{'boards/s':>11}"
 _HEADER += f"{'peak MB':>10}{'warm-up ms':>12}"
 
 
 @click.command("bench", epilog=common.examples("bench", "bench 1000 1e7 --backend native --json"))
-@click.argument("sizes", metavar="[N]...", type=common.WHOLE, nargs=-1)
-@common.backend_options
+@click.argument("sizes", metavar="[N]...", type=common.INTEGER, nargs=-1)
+@common.flags_of(BackendOptions)
 @common.json_option
 def command(sizes: tuple[int, ...], backend: str, device: int | None, threads: int | None, as_json: bool) -> int:
     """Time one board, and a stream of boards, at each N on every back end that works.

@@ -1,14 +1,14 @@
 """The options that state a problem."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import click
 import numpy as np
 
 from gpuqueens.cli.invocation import note
-from gpuqueens.cli.options import PATH, WHOLE, group, option
+from gpuqueens.cli.options import INTEGER, PATH, group, option
 from gpuqueens.core.arrays import Array
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.problem import Problem, constraints
@@ -32,7 +32,7 @@ def _problem_options(field_flag: str) -> Callable[[Any], Any]:
             help="Constraints: a CSPLib, MiniZinc or ASP file, a grid, or JSON.",
         ),
         option(field_flag, "field", metavar="NAME", help="The field of the problem's record that holds it."),
-        option("--first-diagonals", type=WHOLE, metavar="D", help="Exclude only the file's first D diagonals."),
+        option("--first-diagonals", type=INTEGER, metavar="D", help="Exclude only the file's first D diagonals."),
         click.option("--queen", "queens", multiple=True, metavar="R,C", help="A preset queen, 1-based. Repeatable."),
         click.option("--block", "blocks", multiple=True, metavar="R,C", help="A blocked square, 1-based. Repeatable."),
     )
@@ -51,6 +51,11 @@ def read_problem(
     field: str | None = None,
 ) -> Problem:
     return with_squares(read_problem_and_layout(n, file, first_diagonals, field)[0], queens, blocks)
+
+
+def stated_problem(given: Mapping[str, Any]) -> Problem:
+    """From N and the `problem_options` of a command."""
+    return read_problem(*(given[name] for name in ("n", "file", "first_diagonals", "queens", "blocks", "field")))
 
 
 def read_problem_and_layout(

@@ -3,17 +3,17 @@
 import click
 
 from gpuqueens.cli.invocation import print_json
-from gpuqueens.cli.options import WHOLE, examples, json_option, option
-from gpuqueens.core.arguments import whole
+from gpuqueens.cli.options import INTEGER, examples, json_option, option
+from gpuqueens.core.arguments import checked_integer
 from gpuqueens.diagnostics.doctor import examine
 
 
 @click.command("doctor", epilog=examples("doctor", "doctor --device 1 --json"))
-@option("--device", type=WHOLE, metavar="I", help="Check only this GPU.")
+@option("--device", type=INTEGER, metavar="I", help="Check only this GPU.")
 @json_option
 def command(device: int | None, as_json: bool) -> int:
     """Check the native code, the driver, CuPy and every GPU. Exits 0 if CUDA works, and 4 with the remedy if not."""
-    report = examine(None if device is None else whole("--device", device, 0))
+    report = examine(None if device is None else checked_integer("--device", device, 0))
     if as_json:
         print_json(report)
         return 0 if report["ok"] else 4

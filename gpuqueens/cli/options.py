@@ -1,39 +1,30 @@
-"""Options that several commands share, and numbers as people type them."""
+"""Makes flags, both from the options that Python shares (`core/options.py`) and for the command line alone."""
 
-import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
 
-from gpuqueens.backends.choice import BACKENDS
 from gpuqueens.cli.paths import PATH as PATH
-from gpuqueens.core.errors import InputError
+from gpuqueens.core.arguments import parse_integer
+from gpuqueens.core.options import FLAG, Kind, Option, Options, options_of
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-_NUMBER = re.compile(r"([+-]?)(\d{1,3}(?:,\d{3})+|\d+(?:_\d+)*)(?:\.(\d*))?(?:[eE]([+-]?\d{1,3}))?", re.ASCII)
 
+class _OfKind(click.ParamType):  # type: ignore[type-arg]
+    name = "value"
 
-def parse_whole(name: str, text: str) -> int:
-    """Reads 1000000, 1e6, 2.5e5, 1_000_000 or 1,000,000, exactly."""
-    if len(text) < 100 and (match := _NUMBER.fullmatch(text.strip())):
-        sign, digits, fraction, exponent = match.groups("")
-        value, shift = int(sign + digits.replace(",", "") + fraction), int(exponent or 0) - len(fraction)
-        if shift >= 0 or value % 10**-shift == 0:
-            return int(value * 10**shift if shift >= 0 else value // 10**-shift)
-    raise InputError(f"{name} must be a whole number such as 8, 1e6 or 1,000,000, not {text[:40]!r}")
+    def __init__(self, kind: Kind) -> None:
+        self._kind = kind
 
-
-class _Whole(click.ParamType):  # type: ignore[type-arg]
-    name = "integer"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         name = max(param.opts, key=len) if isinstance(param, click.Option) else "n"
-        return value if isinstance(value, int) else parse_whole(name, value)
+        assert self._kind.parse is not None
+        return self._kind.check(name, self._kind.parse(name, value)) if isinstance(value, str) else value
 
 
-WHOLE = _Whole()
+INTEGER = _OfKind(Kind(parse=parse_integer))
 
 
 def examples(*commands: str) -> str:
@@ -56,16 +47,21 @@ def group(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return decorate
 
 
+def flags_of(*groups: type[Options]) -> Callable[[Command], Command]:
+    """A flag for each option of these groups."""
+    declared = {name: each for options in groups for name, each in options_of(options).items()}
+    return group(*(_flag(name, each) for name, each in declared.items() if each.kind.parse is not None))
+
+
+def _flag(name: str, declared: Option) -> Callable[[Any], Any]:
+    flag, kind = "--" + name.replace("_", "-"), declared.kind
+    if kind is FLAG:
+        return option(flag, is_flag=True, help=declared.help)
+    values = click.Choice(kind.choices, case_sensitive=False) if kind.choices else _OfKind(kind)
+    return option(
+        flag, type=values, default=declared.default, show_default=True, metavar=declared.metavar, help=declared.help
+    )
+
+
 json_option = option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-quiet_option = option("-q", "--quiet", is_flag=True, help="No summary and no progress.")
-time_limit_option = option("--time-limit", type=float, metavar="SECONDS", help="Give up after this long.")
-backend_options = group(
-    option(
-        "--backend",
-        type=click.Choice(BACKENDS, case_sensitive=False),
-        default="auto",
-        help="auto takes the first of the others that works; they never fall back.  [default: auto]",
-    ),
-    option("--device", type=WHOLE, metavar="I", help="The GPU to use.  [default: 0]"),
-    option("--threads", type=WHOLE, metavar="T", help="Threads of the native back end.  [default: the usable cores]"),
-)
+report_options = group(json_option, option("-q", "--quiet", is_flag=True, help="Show no summary and no progress."))

@@ -1,10 +1,15 @@
 """Progress on stderr: a bar on a terminal, and a plain line now and then in a log."""
 
+import contextlib
+import functools
 import itertools
 import sys
 import threading
 import time
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Self
+
+from gpuqueens.core.ticks import watched_by
 
 if TYPE_CHECKING:
     import rich.progress
@@ -71,6 +76,13 @@ class Progress:
 
     def __exit__(self, *exception: object) -> None:
         self.clear()
+
+
+@contextlib.contextmanager
+def shown_progress(phase: str) -> Iterator[None]:
+    """Shows the ticks of a command that has one phase and no limits."""
+    with Progress() as progress, watched_by(functools.partial(progress, phase)):
+        yield
 
 
 def _open_bar() -> "rich.progress.Progress":

@@ -15,13 +15,14 @@ from gpuqueens.backends.choice import host_backend
 from gpuqueens.check.large import LargeBoard
 from gpuqueens.cli.constraints import problem_options_beside_boards, read_problem, with_squares
 from gpuqueens.cli.options import PATH, examples
-from gpuqueens.cli.progress import Progress
+from gpuqueens.cli.progress import shown_progress
 from gpuqueens.cli.reading import problem_for, read_boards, read_boards_or_problem, reading_options
-from gpuqueens.cli.verify import describe
+from gpuqueens.cli.verdicts import describe
 from gpuqueens.core import memory
 from gpuqueens.core.arrays import Array
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.problem import Problem, constraints, is_plain, mirrored
+from gpuqueens.core.ticks import tick
 from gpuqueens.formats.files import AtomicFile
 from gpuqueens.formats.model import LooseQueens, Reading, Request, from_queens
 from gpuqueens.formats.npy_stream import NpyStream
@@ -64,17 +65,17 @@ def command(
     that it draws, attacked or not.
     """
     suffix, request = os.path.splitext(output or "")[1].lower(), Request(input_format, base, board_field)
-    if output is not None and suffix not in (".svg", ".png", *_NUMBERS * average):
+    if output is not None and suffix not in (".svg", ".png", *(_NUMBERS if average else ())):
         raise InputError(f"cannot tell what kind of picture {output!r} is; end the name with .svg or .png")
     if (average and number is not None) or (cells and not average):
         raise InputError("--average takes all the boards and --board one; --cells goes with --average")
     with contextlib.nullcontext() if output is None else AtomicFile(output) as target:
-        with Progress() as progress, memory.explained(f"drawing {path}", "use a machine with more memory"):
+        with shown_progress("draw"), memory.explained(f"drawing {path}", "use a machine with more memory"):
             most = MOST_CELLS if target else terminal.map_side(terminal.Screen.of())
             if average:
-                scene, remarks = _average(path, request, cells, most, progress)
+                scene, remarks = _average(path, request, cells, most)
             else:
-                scene, remarks = _one(path, request, number, stated, most, progress)
+                scene, remarks = _one(path, request, number, stated, most)
             if target is None:
                 text = terminal.render(scene, terminal.Screen.of())
             else:
@@ -97,20 +98,18 @@ def _one(
     number: int | None,
     stated: dict[str, Any],
     most: int,
-    progress: Progress,
 ) -> tuple[Scene, list[str]]:
     """A density map has at most `most` cells a side."""
     if _is_folder(path):
-        return _from_folder(path, number, stated, most, progress)
-    progress("read", None)
+        return _from_folder(path, number, stated, most)
     if stated["file"] or number is not None:
         found: Problem | Reading | NpyStream = read_boards(path, request, stated)
     else:
         found = read_boards_or_problem(path, request)
     if isinstance(found, NpyStream):
-        return found.consume(functools.partial(_from_stream, found, number, stated, most, progress))
+        return found.consume(functools.partial(_from_stream, found, number, stated, most))
     if isinstance(found, Reading):
-        return _drawn(_pick(found, number), problem_for(found, request, stated), progress)
+        return _drawn(_pick(found, number), problem_for(found, request, stated))
     if stated["first_diagonals"] is not None:
         found = read_problem(None, path, stated["first_diagonals"], (), ())
     problem = with_squares(found, stated["queens"], stated["blocks"])
@@ -118,11 +117,11 @@ def _one(
     return Scene.of_problem(problem), [f"a problem of n = {problem.n} ({sizes})"]
 
 
-def _drawn(reading: Reading, problem: Problem, progress: Progress) -> tuple[Scene, list[str]]:
+def _drawn(reading: Reading, problem: Problem) -> tuple[Scene, list[str]]:
     """The one board of a reading, and the verdict on it."""
-    report = check(reading, host_backend()[0].verifier, problem, functools.partial(progress, "verify"))
+    report = check(reading, host_backend()[0].verifier, problem)
     drawn = (_upside_down(reading), mirrored(problem)) if reading.layout == "chess" else (reading, problem)
-    scene = Scene(drawn[0].board(0), *drawn, tick=functools.partial(progress, "draw"))
+    scene = Scene(drawn[0].board(0), *drawn)
     return _with_verdict(scene, report, problem)
 
 
@@ -132,14 +131,12 @@ def _upside_down(reading: Reading) -> Reading:
     return dataclasses.replace(turned, lettered=reading.lettered, upside_down=True)
 
 
-def _drawn_in_bands(
-    reading: Reading, board: LargeBoard, problem: Problem, most: int, progress: Progress
-) -> tuple[Scene, list[str]]:
+def _drawn_in_bands(reading: Reading, board: LargeBoard, problem: Problem, most: int) -> tuple[Scene, list[str]]:
     """It is drawn while it is verified, since a pipe gives it only once."""
     if not is_plain(problem):
         raise InputError("a board this large is drawn as a density map, which shows no constraints; leave them out")
-    sketch, tick = Sketch(problem, most), functools.partial(progress, "verify")
-    report = check_large(reading, board, host_backend()[0].verifier, tick, each=sketch.add)
+    sketch = Sketch(problem, most)
+    report = check_large(reading, board, host_backend()[0].verifier, each=sketch.add)
     return _with_verdict(dataclasses.replace(sketch.scene(), reading=reading), report, problem)
 
 
@@ -153,31 +150,30 @@ def _from_stream(
     number: int | None,
     stated: dict[str, Any],
     most: int,
-    progress: Progress,
     pieces: Iterator[Array | LargeBoard],
 ) -> tuple[Scene, list[str]]:
     problem, done, drawn = read_problem(stream.n, **stated), 0, None
     for piece in pieces:  # to the end, where a file that is cut short shows
         index, notes = _place(stream.reading(), number)
         count = 1 if isinstance(piece, LargeBoard) else len(piece)
-        progress("read", done / stream.count)
+        tick(done / stream.count)
         if done <= index < done + count:
             if isinstance(piece, LargeBoard):
                 reading = dataclasses.replace(stream.reading(), count=1, notes=notes)
-                drawn = _drawn_in_bands(reading, piece, problem, most, progress)
+                drawn = _drawn_in_bands(reading, piece, problem, most)
             else:
                 reading = dataclasses.replace(stream.reading(piece[index - done, None]), notes=notes)
-                drawn = _drawn(reading, problem, progress)
+                drawn = _drawn(reading, problem)
         done += count
     assert drawn is not None
     return drawn
 
 
-def _average(path: str, request: Request, cells: int | None, most: int, progress: Progress) -> tuple[Scene, list[str]]:
-    def drawn(n: int, count: int, notes: list[str], blocks: Iterable[Array | LargeBoard]) -> tuple[Scene, list[str]]:
+def _average(path: str, request: Request, cells: int | None, most: int) -> tuple[Scene, list[str]]:
+    def drawn(n: int, count: int, notes: list[str], pieces: Iterable[Array | LargeBoard]) -> tuple[Scene, list[str]]:
         if not count or (cells or 1) > n:
             raise InputError(f"{path} holds {count} boards of n = {n}, too few or too small for such a map")
-        density = mean_density(blocks, n, cells or side_for(n, count, most), lambda done: progress("draw", None))
+        density = mean_density(pieces, n, cells or side_for(n, count, most))
         remark = f"the mean density of {count} boards of n = {n}, in {len(density)} x {len(density)} cells"
         return Scene.of_mean(n, count, density), [remark, *(f"note: {note}" for note in notes)]
 
@@ -204,9 +200,7 @@ def _numbers(scene: Scene, suffix: str) -> bytes:
     return data.getvalue()
 
 
-def _from_folder(
-    path: str, number: int | None, stated: dict[str, Any], most: int, progress: Progress
-) -> tuple[Scene, list[str]]:
+def _from_folder(path: str, number: int | None, stated: dict[str, Any], most: int) -> tuple[Scene, list[str]]:
     """Its boards count from 0, and are drawn under the job's own constraints unless others are given."""
     from gpuqueens.runs.folder.reading import StoredBoards
 
@@ -214,12 +208,12 @@ def _from_folder(
     n, count = stored.manifest.n, stored.manifest.count
     problem = read_problem(n, **stated)
     number, board = stored.find(number) if is_plain(problem) else stored.board(number)
-    notes = (f"this is board {number} of 0 to {count - 1}; --board picks another",) * (count > 1)
+    notes = (f"this is board {number} of 0 to {count - 1}; --board picks another",) if count > 1 else ()
     columns = np.empty((0, n), np.uint32) if isinstance(board, LargeBoard) else board[None]
     reading = Reading("folder of parts", n, 1, 0, columns, notes=notes)
     if isinstance(board, LargeBoard):
-        return _drawn_in_bands(reading, board, problem, most, progress)
-    return _drawn(reading, stored.problem if is_plain(problem) else problem, progress)
+        return _drawn_in_bands(reading, board, problem, most)
+    return _drawn(reading, stored.problem if is_plain(problem) else problem)
 
 
 def _place(reading: Reading, number: int | None) -> tuple[int, tuple[str, ...]]:
@@ -232,7 +226,7 @@ def _place(reading: Reading, number: int | None) -> tuple[int, tuple[str, ...]]:
     if not 0 <= index < reading.count:
         raise InputError(f"there is no board {number}; this file's boards run from {first} to {last}")
     note = f"this is board {first if number is None else number} of {first} to {last}; --board picks another"
-    return index, (note,) * (reading.count > 1)
+    return index, (note,) if reading.count > 1 else ()
 
 
 def _pick(reading: Reading, number: int | None) -> Reading:

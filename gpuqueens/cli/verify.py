@@ -1,29 +1,22 @@
 """`gpuqueens verify`: checks the boards in a file, and says what is wrong with them."""
 
-import functools
 import os
-from collections.abc import Iterator
 from typing import Any
 
 import click
 
 from gpuqueens.backends.choice import choose_verifier
-from gpuqueens.check import fingerprint
-from gpuqueens.check.conflicts import KINDS, Attack
-from gpuqueens.check.constraints import count_broken
-from gpuqueens.cli.broken import name_broken
 from gpuqueens.cli.constraints import problem_options_beside_boards, read_problem
 from gpuqueens.cli.invocation import note, print_json
-from gpuqueens.cli.options import PATH, backend_options, examples, json_option, option
-from gpuqueens.cli.progress import Progress
+from gpuqueens.cli.options import PATH, examples, flags_of, json_option, option
+from gpuqueens.cli.progress import shown_progress
 from gpuqueens.cli.reading import problem_for, read_boards, reading_options
+from gpuqueens.cli.verdicts import describe, to_json
 from gpuqueens.core import memory
 from gpuqueens.core.errors import InputError
-from gpuqueens.core.problem import Problem, is_plain
-from gpuqueens.formats.model import LooseQueens, Reading, Request
-from gpuqueens.formats.report import Fault, FileVerdict, check, check_stream
-
-_NAMED = 100  # bad boards; --json names them all
+from gpuqueens.formats.model import Reading, Request
+from gpuqueens.formats.report import check, check_stream
+from gpuqueens.runs.settings import BackendOptions
 
 
 @click.command(
@@ -39,7 +32,7 @@ _NAMED = 100  # bad boards; --json names them all
 @reading_options
 @problem_options_beside_boards
 @option("--puzzles", type=PATH, metavar="FILE", help="Score each board against its puzzle from `generate`.")
-@backend_options
+@flags_of(BackendOptions)
 @json_option
 def command(
     path: str,
@@ -67,22 +60,28 @@ def command(
             raise InputError("--puzzles takes one board a line, and gives each its constraints; leave out the others")
         return verify_answers(path, request._replace(purpose="answers"), puzzles, puzzle_field, as_json)
     if path != "-" and os.path.isdir(path):
-        from gpuqueens.cli.verify_count import verify_count
-        from gpuqueens.cli.verify_folder import verify_boards
-        from gpuqueens.runs.folder.parts import Folder
+        from gpuqueens.runs.folder.audit import audit, size_of
 
-        check_folder = verify_count if "job" in Folder(path).required_manifest() else verify_boards
-        return check_folder(path, backend, device, threads, as_json, stated)
-    with Progress() as progress, memory.explained(f"checking {path}", "use a machine with more memory"):
-        progress("read", None)
-        found, tick = read_boards(path, request, stated), functools.partial(progress, "verify")
+        with shown_progress("verify"):
+            audited = audit(
+                path,
+                read_problem(size_of(path), **stated),
+                BackendOptions(backend=backend, device=device, threads=threads),
+            )
+        if as_json:
+            print_json(audited.json())
+        else:
+            click.echo("\n".join(audited.lines()))
+        return 0 if audited.valid else 1
+    with shown_progress("verify"), memory.explained(f"checking {path}", "use a machine with more memory"):
+        found = read_boards(path, request, stated)
         verifier = choose_verifier(backend, device, threads, found.n, found.count)
         if isinstance(found, Reading):
             problem = problem_for(found, request, stated)
-            report = check(found, verifier, problem, tick)
+            report = check(found, verifier, problem)
         else:
             problem = read_problem(found.n, **stated)
-            report = check_stream(found, verifier, tick)
+            report = check_stream(found, verifier)
     if as_json:
         print_json(to_json(report, problem))
     else:
@@ -90,114 +89,3 @@ def command(
     for text in report.notes:
         note(text)
     return 0 if report.valid else 1
-
-
-def _broken(reading: Reading, fault: Fault, problem: Problem) -> tuple[int, list[str]]:
-    """How many constraints a board breaks, and the first few. A board with empty rows has worse faults."""
-    if is_plain(problem) or isinstance(board := reading.board(fault.index), LooseQueens):
-        return 0, []
-    return count_broken(problem, board), list(name_broken(problem, board, reading))
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
-
-
-def describe(report: FileVerdict, problem: Problem) -> Iterator[str]:
-    """The verdict on the first line, and then the reasons, in the file's own numbering."""
-    reading, bound = report.reading, "" if report.exact else "at least "
-    if report.valid:
-        yield f"valid: no conflicts ({reading})"
-    elif reading.count == 1:
-        broken, named = _broken(reading, report.faults[0], problem)
-        yield f"invalid: {bound}{_summary(report.faults[0], broken)} ({reading})"
-        yield from (f"  {line}" for line in (*_reasons(reading, report.faults[0]), *named))
-    else:
-        yield f"invalid: {len(report.bad)} of {reading.count} boards ({reading})"
-        numbers = reading.numbers(report.bad[:_NAMED])
-        for number, fault in zip(numbers, report.faults, strict=False):
-            broken, named = _broken(reading, fault, problem)
-            first = [*(_attack(reading, attack) for attack in fault.verdict.attacks), *named][:1]
-            yield "; ".join([f"  board {number}: {bound}{_summary(fault, broken)}", *first])
-        if rest := numbers[len(report.faults) :]:
-            more = f" and {len(report.bad) - _NAMED} more, which --json lists" * (len(report.bad) > _NAMED)
-            yield f"  also board{'s' * (len(rest) > 1)} {', '.join(map(str, rest))}{more}"
-
-
-def _summary(fault: Fault, broken: int) -> str:
-    pairs = _count(fault.verdict.conflicts, "attacking pair")
-    pairs += f", {_count(broken, 'broken constraint')}" * bool(broken)
-    if fault.queens == fault.verdict.n:
-        return pairs
-    return f"{_count(fault.queens, 'queen')} where {fault.verdict.n} belong, {pairs}"
-
-
-def _reasons(reading: Reading, fault: Fault) -> Iterator[str]:
-    verdict = fault.verdict
-    if fault.empty_rows:
-        rows = ", ".join(str(reading.row(row)) for row in fault.empty_rows)
-        yield f"no queen in row{'s' * (len(fault.empty_rows) > 1)} {rows}"
-    if not verdict.conflicts:
-        return
-    row, column, diagonal, anti = (verdict.by_kind[kind] for kind in KINDS)
-    yield f"{row} in rows, {column} in columns, {diagonal} on diagonals, {anti} on antidiagonals"
-    if not verdict.attacks:  # a large board from a pipe
-        return
-    if not reading.lettered:
-        yield "queens as (row, column):"
-    yield from (f"  {_attack(reading, attack)}" for attack in verdict.attacks)
-    if verdict.conflicts > len(verdict.attacks):
-        yield f"  and {verdict.conflicts - len(verdict.attacks)} more"
-
-
-def _attack(reading: Reading, attack: Attack) -> str:
-    queens = f"{reading.square(*attack.first)} and {reading.square(*attack.second)}"
-    if attack.first == attack.second:
-        return f"{reading.square(*attack.first)} is given twice"
-    if attack.kind == "row":
-        return f"{queens}: row {reading.row(attack.first[0])} is used twice"
-    if attack.kind == "column":
-        return f"{queens}: column {reading.column(attack.first[1])} is used twice"
-    return f"{queens} share {'a' if attack.kind == 'diagonal' else 'an'} {attack.kind}"
-
-
-def to_json(report: FileVerdict, problem: Problem) -> dict[str, Any]:
-    """The same keys for one board and for many. docs/formats.md lists them."""
-    reading = report.reading
-
-    def square(row: int, column: int) -> list[int]:
-        return [reading.row(row), column + reading.base]
-
-    def attacks(fault: Fault) -> list[dict[str, Any]]:
-        return [
-            {"kind": attack.kind, "queens": [square(*attack.first), square(*attack.second)]}
-            for attack in fault.verdict.attacks
-        ]
-
-    numbers = reading.numbers(report.bad)
-    return {
-        "valid": report.valid,
-        "n": reading.n,
-        "conflicts": report.conflicts,
-        "exact": report.exact,
-        "by_kind": report.by_kind,
-        "attacks": attacks(report.faults[0]) if report.faults else [],
-        "read_as": reading.form,
-        "base": reading.base,
-        "boards": reading.count,
-        "invalid_boards": numbers,
-        "faults": [
-            {
-                "board": number,
-                "queens": fault.queens,
-                "empty_rows": [reading.row(row) for row in fault.empty_rows],
-                "conflicts": fault.verdict.conflicts,
-                "by_kind": fault.verdict.by_kind,
-                "attacks": attacks(fault),
-                "breaches": _broken(reading, fault, problem)[0],
-            }
-            for number, fault in zip(numbers, report.faults, strict=False)
-        ],
-        "fingerprint": None if report.fingerprint is None else fingerprint.spelt(report.fingerprint),
-        "notes": list(report.notes),
-    }

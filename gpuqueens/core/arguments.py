@@ -10,9 +10,10 @@ from gpuqueens.core.errors import InputError
 
 # One slash is enough, because pathlib turns s3://bucket into s3:/bucket. One letter alone is a Windows drive.
 _URL = re.compile(r"\s*((?:\w+::)*[A-Za-z][\w+.-]+):/")
+_NUMBER = re.compile(r"([+-]?)(\d{1,3}(?:,\d{3})+|\d+(?:_\d+)*)(?:\.(\d*))?(?:[eE]([+-]?\d{1,3}))?", re.ASCII)
 
 
-def whole(name: str, value: object, low: int, high: int = 2**63 - 1) -> int:
+def checked_integer(name: str, value: object, low: int, high: int = 2**63 - 1) -> int:
     """The value as an int in [low, high]. A float that is whole, such as 1e6, passes."""
     if isinstance(value, float) and value.is_integer():
         value = int(value)
@@ -25,8 +26,25 @@ def whole(name: str, value: object, low: int, high: int = 2**63 - 1) -> int:
     return int(value)
 
 
+def parse_integer(name: str, text: str) -> int:
+    """Reads 1000000, 1e6, 2.5e5, 1_000_000 or 1,000,000, exactly."""
+    if len(text) < 100 and (match := _NUMBER.fullmatch(text.strip())):
+        sign, digits, fraction, exponent = match.groups("")
+        value, shift = int(sign + digits.replace(",", "") + fraction), int(exponent or 0) - len(fraction)
+        if shift >= 0 or value % 10**-shift == 0:
+            return int(value * 10**shift if shift >= 0 else value // 10**-shift)
+    raise InputError(f"{name} must be a whole number such as 8, 1e6 or 1,000,000, not {text[:40]!r}")
+
+
+def parse_real(name: str, text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise InputError(f"{name} must be a number, not {text[:40]!r}") from None
+
+
 def board_size(value: object) -> int:
-    return whole("n", value, 1, MAX_N)
+    return checked_integer("n", value, 1, MAX_N)
 
 
 def first_number(base: object) -> int:
@@ -36,7 +54,7 @@ def first_number(base: object) -> int:
 
 
 def seed_or_drawn(seed: object) -> int:
-    return int.from_bytes(os.urandom(6)) if seed is None else whole("seed", seed, 0, 2**64 - 1)
+    return int.from_bytes(os.urandom(6)) if seed is None else checked_integer("seed", seed, 0, 2**64 - 1)
 
 
 def path_of(value: object) -> str:
@@ -52,9 +70,7 @@ def path_of(value: object) -> str:
     return path
 
 
-def seconds(name: str, value: object) -> float | None:
-    if value is None:
-        return None
+def checked_seconds(name: str, value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or not float(value) > 0:
         raise InputError(f"{name} must be a positive number of seconds, not {value!r}")
     return float(value)

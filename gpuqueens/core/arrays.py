@@ -8,10 +8,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Boards = NDArray[np.unsignedinteger[Any]]
-"""`column[row]`, 0-based and of the `column_type`: one board, or one board a line."""
-
-Tick = Callable[[float], None]
-"""Long loops call this often with the fraction done. It draws progress, and raises to stop the work."""
+"""`column[row]`, 0-based and of the `column_type`: one board of shape (n,), or k boards of shape (k, n)."""
 
 MAX_N = 2**40
 MAX_NARROW_N = 2**32 - 1  # the largest n with 32-bit columns, and so the largest that takes constraints or text input
@@ -21,13 +18,9 @@ def column_type(n: int) -> type[np.unsignedinteger[Any]]:
     return np.uint32 if n <= MAX_NARROW_N else np.uint64
 
 
-def no_tick(fraction: float) -> None:
-    """The tick of work that nobody watches."""
-
-
-def pieces(size: int, piece: int = 1 << 15) -> Iterator[slice]:
-    """Cuts a long array into pieces whose temporaries stay in the cache."""
-    return (slice(first, first + piece) for first in range(0, size, piece))
+def slices(size: int, length: int = 1 << 15) -> Iterator[slice]:
+    """Cuts a long array into slices whose temporaries stay in the cache."""
+    return (slice(first, first + length) for first in range(0, size, length))
 
 
 def ranks(counts: Array, firsts: Array | int = 0) -> Array:

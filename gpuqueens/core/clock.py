@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from gpuqueens.core.arrays import Tick
 from gpuqueens.core.outcome import Stop
+from gpuqueens.core.ticks import Watcher, watched_by
 
 Observer = Callable[[str, float | None, str], None]
 """Is told a phase, the fraction done if that is known, and any detail. It may raise Stop."""
@@ -24,7 +24,7 @@ NO_LIMITS = Limits()
 
 
 class Clock:
-    """Times the phases of a run, and hands each a tick that enforces the limits. Any thread may use it."""
+    """Times the phases of a run, and watches the ticks within each to enforce the limits. Any thread may use it."""
 
     def __init__(
         self, limits: Limits = NO_LIMITS, observer: Observer | None = None, began: float | None = None
@@ -77,17 +77,17 @@ class Clock:
         return _Phase(self._seconds, name, functools.partial(self.tick, name, limited=limited))
 
 
-class _Phase:
-    """A context manager that gives the phase's tick. Every band enters several, so it is not made from a generator."""
+class _Phase(watched_by):
+    def __init__(self, seconds: dict[str, float], name: str, watcher: Watcher) -> None:
+        super().__init__(watcher)
+        self._seconds, self._name = seconds, name
 
-    def __init__(self, seconds: dict[str, float], name: str, tick: Tick) -> None:
-        self._seconds, self._name, self._tick = seconds, name, tick
-
-    def __enter__(self) -> Tick:
+    def __enter__(self) -> None:
+        super().__enter__()
         self._began, self._compiling = time.perf_counter(), self._seconds["compile"]
-        return self._tick
 
     def __exit__(self, *exception: object) -> None:
+        super().__exit__()
         if self._name in self._seconds:
             compiling = self._seconds["compile"] - self._compiling if self._name == "search" else 0
             self._seconds[self._name] += time.perf_counter() - self._began - compiling

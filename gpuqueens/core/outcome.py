@@ -1,4 +1,4 @@
-"""The three ways in which work ends."""
+"""The ways in which work ends."""
 
 from typing import Literal
 
@@ -6,16 +6,17 @@ Status = Literal["solved", "impossible", "gave_up"]
 
 
 class Stop(Exception):
-    """The work ends without the next board: it is proven that there is none, or a limit is reached.
+    """The work ends before it has all that was asked for: a proof shows that there is no more, or a limit is reached.
 
-    `restarts` and `fewest_conflicts` say how the search for that board had gone.
+    `engine` names the engine that stopped it, if one did. `restarts` and `fewest_conflicts` say how the search for the
+    next board had gone.
     """
 
     def __init__(
         self,
-        status: Status,
+        status: Literal["impossible", "gave_up"],
         reason: str,
-        engine: str = "search",
+        engine: str | None = None,
         restarts: int = 0,
         fewest_conflicts: int | None = None,
     ) -> None:

@@ -65,9 +65,9 @@ class Problem:
         return hash((self.n, *(values[:64].tobytes() for values in constraints(self).values())))
 
     def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
-        from gpuqueens.picture import show
+        import gpuqueens  # a notebook asks for this, and it gets what `show` would give the user
 
-        return show(self)._repr_mimebundle_()
+        return gpuqueens.show(self)._repr_mimebundle_()
 
 
 def constraints(problem: Problem) -> dict[str, Array]:

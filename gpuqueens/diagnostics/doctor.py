@@ -18,20 +18,20 @@ from gpuqueens.backends.native.startup import compiled
 from gpuqueens.backends.native.tuning import Tuning
 from gpuqueens.backends.numpy.backend import NumpyBackend
 from gpuqueens.backends.protocol import Backend
-from gpuqueens.core.arrays import Boards, no_tick
+from gpuqueens.core.arrays import Boards
 from gpuqueens.core.clock import Clock
 from gpuqueens.core.cores import usable_cores
 from gpuqueens.core.errors import Error, NoBackendError
 from gpuqueens.core.outcome import Stop
 from gpuqueens.core.problem import Problem, as_problem
-from gpuqueens.exact.counting import count_solutions
+from gpuqueens.jobs.count import count_on
 from gpuqueens.method import annealing
 from gpuqueens.method.free_space import FreeSpace
 from gpuqueens.search import stream
 from gpuqueens.search.bands import BandSearch
-from gpuqueens.search.job import Job
 from gpuqueens.search.search import Search
 from gpuqueens.search.sizing import largest_plain_n
+from gpuqueens.search.spec import BoardSpec
 
 _REPORT = "report this with the output of: gpuqueens doctor --json"
 
@@ -146,7 +146,7 @@ def _with_tight_lines() -> Problem:
 
 
 def _boards(problem: Problem, backend: Backend) -> Boards:
-    job = Job(problem, seed=1, max_restarts=100)
+    job = BoardSpec(problem, seed=1, max_restarts=100)
     search = BandSearch(job, backend, Clock()) if job.in_bands else Search(job, backend, Clock())
     boards: Boards = next(stream.delivered(search, [range(1)], 1)).boards
     return boards
@@ -170,8 +170,8 @@ def _verdicts(n: int, backend: Backend) -> object:
 def _annealed(problem: int | Problem, backend: Backend) -> object:
     space = FreeSpace(problem) if isinstance(problem, Problem) else None
     plan, keys = annealing.for_weights(as_problem(problem).n, space, 20), np.arange(3, dtype=np.uint64)
-    return [values.tolist() for values in vars(backend.annealer.anneal(plan, keys, no_tick)).values()]
+    return [values.tolist() for values in vars(backend.annealer.anneal(plan, keys)).values()]
 
 
-def _count(problem: int | Problem, backend: Backend) -> int:
-    return count_solutions(as_problem(problem), False, backend, no_tick)
+def _count(problem: int | Problem, backend: Backend) -> int | None:
+    return count_on(backend, as_problem(problem))

@@ -7,13 +7,13 @@ from typing import Any
 
 from gpuqueens.backends.choice import choose_backend
 from gpuqueens.backends.protocol import Backend
-from gpuqueens.core.clock import Clock
 from gpuqueens.core.problem import Problem
+from gpuqueens.jobs.boards import BoardJob
 from gpuqueens.method import plans
 from gpuqueens.runs.run import Run
-from gpuqueens.runs.sinks import Sink
-from gpuqueens.runs.site import ThisProcess
-from gpuqueens.search.job import Job
+from gpuqueens.runs.settings import Settings
+from gpuqueens.runs.sinks import BoardSink
+from gpuqueens.search.spec import BoardSpec
 
 SMALL_SIZES = (50, 100, 200, 500, 1000, 1500, 2000, 3000)
 _SECONDS, _FEWEST_RUNS, _MOST_RUNS = 0.5, 3, 25  # for one board, and about as long for a stream
@@ -37,9 +37,7 @@ def compile_seconds(backend: Backend) -> float:
 
 
 def _run(n: int, count: int, seed: int, backend: Backend) -> None:
-    clock = Clock()
-    for _ in Run(Job(Problem(n), seed), Sink(count), ThisProcess(clock, backend), clock).blocks(whole=False):
-        pass
+    Run(BoardJob(BoardSpec(Problem(n), seed, count)), Settings(), lambda: BoardSink(count), backend=backend).finish()
 
 
 def stream_seconds(n: int, count: int, backend: str, seed: int = 1, **choice: Any) -> float:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuqueens.backends.brancher import Brancher
-from gpuqueens.core.arrays import Array, Tick
+from gpuqueens.core.arrays import Array
+from gpuqueens.core.ticks import tick
 from gpuqueens.method import rng
 from gpuqueens.method.branching import Lanes, Tables
 
@@ -75,12 +76,12 @@ class Exploration:
         """The searches that have more to explore."""
         return np.flatnonzero(np.bincount(self._lanes.search[self._running]))
 
-    def play(self, room: int, tick: Tick, *, first_only: bool = False) -> Findings:
+    def play(self, room: int, *, first_only: bool = False) -> Findings:
         """One round. It keeps all the solutions that it finds unless `room`, a lane's share of them, is 0."""
         lanes, running = self._lanes, self._running
-        tick(0.0)
+        tick()
         steps = _FIRST_STEPS if self.rounds < _SHORT_ROUNDS else _STEPS
-        met = self._brancher(self._tables, lanes, running, steps, room, tick)
+        met = self._brancher(self._tables, lanes, running, steps, room)
         self.rounds += 1
         owners = lanes.search[running]
         if len(self.weights) == 1:

@@ -7,10 +7,11 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import numpy as np
 
 from gpuqueens.core import memory
-from gpuqueens.core.arrays import Boards, Tick
+from gpuqueens.core.arrays import Boards
 from gpuqueens.core.cores import usable_cores
 from gpuqueens.core.errors import UnavailableError
 from gpuqueens.core.outcome import Stop
+from gpuqueens.core.ticks import tick
 from gpuqueens.method.free_space import FreeSpace, whole_boards
 
 _SQUARE_BYTES = 1000  # for a usable square, in the model and again in each worker
@@ -21,28 +22,28 @@ def require_solver() -> None:
         raise UnavailableError(f"CP-SAT needs OR-Tools; run: {sys.executable} -m pip install ortools")
 
 
-def settle(space: FreeSpace, seed: int, tick: Tick, workers: int | None = None, varied: bool = False) -> Boards:
+def settle(space: FreeSpace, seed: int, workers: int | None = None, varied: bool = False) -> Boards:
     """A board, not yet verified. Raises Stop if there is none, or when `tick` does.
 
     Unless it is `varied`, CP-SAT gives much the same board for every seed.
     """
     from ortools.sat.python import cp_model
 
-    needed = space.density(tick) * len(space.rows) ** 2 * _SQUARE_BYTES
+    needed = space.density() * len(space.rows) ** 2 * _SQUARE_BYTES
     memory.require_bytes(
         int(2 * needed), f"CP-SAT, for {len(space.rows)} free rows,", "leave the problem to the search"
     )
     affordable = int(memory.host_free_bytes() / max(1, needed)) - 1
     squares, model, chosen = space.squares, cp_model.CpModel(), []
     for size in np.diff(squares.starts):
-        tick(0.0)
+        tick()
         row = [model.new_bool_var("") for _ in range(size)]
         model.add_exactly_one(row)
         chosen += row
     order = np.argsort(squares.lines.ravel(), kind="stable")
     sizes = np.bincount(squares.lines.ravel(), minlength=squares.line_count)
     for line, members in enumerate(np.split(order % max(1, len(chosen)), np.cumsum(sizes)[:-1])):
-        tick(0.0)
+        tick()
         add = model.add_exactly_one if line < len(space.rows) else model.add_at_most_one
         add([chosen[square] for square in members])
 
@@ -59,7 +60,7 @@ def settle(space: FreeSpace, seed: int, tick: Tick, workers: int | None = None, 
         solving = pool.submit(solver.solve, model)
         try:
             while not wait([solving], 0.05).done:
-                tick(0.0)
+                tick()
         finally:
             while not wait([solving], 0.01).done:
                 solver.stop_search()

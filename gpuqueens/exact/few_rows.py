@@ -6,7 +6,7 @@ import numpy as np
 
 from gpuqueens.backends.brancher import Brancher
 from gpuqueens.backends.protocol import Backend
-from gpuqueens.core.arrays import Array, Boards, Tick, no_tick, pieces
+from gpuqueens.core.arrays import Array, Boards, slices
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.outcome import Stop
 from gpuqueens.core.problem import Problem
@@ -22,42 +22,42 @@ _FEW_SOLUTIONS, _FEW_ROUNDS = 100_000, 64
 _KEY = np.zeros(1, np.uint64)
 
 
-def has_few_free_rows(problem: Problem, tick: Tick = no_tick) -> bool:
+def has_few_free_rows(problem: Problem) -> bool:
     """Once its forced queens are placed. One that is plainly impossible has none."""
     free = problem.n - len(problem.queens)
     if free <= MAX_COMPLETE_ROWS or free > max(1 << 12, len(problem.blocked)):
         return free <= MAX_COMPLETE_ROWS
-    space = _reduced(problem, tick)
+    space = _reduced(problem)
     return space is None or len(space.rows) <= MAX_COMPLETE_ROWS
 
 
-def count_completions(problem: Problem, backend: Backend, tick: Tick, most: float = np.inf) -> int:
+def count_completions(problem: Problem, backend: Backend, most: float = np.inf) -> int:
     """Exact, unless it is over `most`."""
-    if (tables := _tables(problem, tick)) is None:
+    if (tables := _tables(problem)) is None:
         return 0
     total, search = 0, Exploration(tables, backend.brancher, _KEY, spare=lanes_that_fit(tables, 2048))
     while not search.finished and total <= most:
-        total += search.play(0, tick).total
+        total += search.play(0).total
     return total
 
 
-def list_completions(problem: Problem, backend: Backend, tick: Tick) -> Iterator[Boards]:
+def list_completions(problem: Problem, backend: Backend) -> Iterator[Boards]:
     """In lexicographic order, and not yet verified."""
-    if (tables := _tables(problem, tick)) is None:
+    if (tables := _tables(problem)) is None:
         return
-    for solutions in _in_order(tables, backend.brancher, tables.everything(), 0, tick):
-        for part in pieces(len(solutions), max(1, _BLOCK_QUEENS // problem.n)):
+    for solutions in _in_order(tables, backend.brancher, tables.everything(), 0):
+        for part in slices(len(solutions), max(1, _BLOCK_QUEENS // problem.n)):
             yield tables.boards(solutions[part])
 
 
-def few_completions(space: FreeSpace, backend: Backend, tick: Tick) -> Array | None:
+def few_completions(space: FreeSpace, backend: Backend) -> Array | None:
     """The free rows' columns in every solution, in lexicographic order; or None if a short search does not end."""
     if len(space.rows) > MAX_COMPLETE_ROWS:
         return None
     tables, found = Tables(space), list[Array]()
     search = Exploration(tables, backend.brancher, _KEY, spare=lanes_that_fit(tables))
     while not search.finished:
-        found.append(tables.columns(search.play(32, tick).solutions))
+        found.append(tables.columns(search.play(32).solutions))
         if sum(map(len, found)) > _FEW_SOLUTIONS or search.rounds > _FEW_ROUNDS:
             return None
     columns = np.concatenate(found)
@@ -65,30 +65,30 @@ def few_completions(space: FreeSpace, backend: Backend, tick: Tick) -> Array | N
     return ordered
 
 
-def _reduced(problem: Problem, tick: Tick) -> FreeSpace | None:
+def _reduced(problem: Problem) -> FreeSpace | None:
     """None if it is plain that there is no solution."""
     try:
-        return with_forced_queens(inspected(problem, tick), tick)
+        return with_forced_queens(inspected(problem))
     except Stop as stop:
         if stop.status == "impossible":
             return None
         raise
 
 
-def _tables(problem: Problem, tick: Tick) -> Tables | None:
-    if (space := _reduced(problem, tick)) is None:
+def _tables(problem: Problem) -> Tables | None:
+    if (space := _reduced(problem)) is None:
         return None
     if len(space.rows) > MAX_COMPLETE_ROWS:
         raise InputError(f"this problem has {len(space.rows)} free rows, and counting takes up to {MAX_COMPLETE_ROWS}")
     return Tables(space)
 
 
-def _in_order(tables: Tables, brancher: Brancher, root: Array, row: int, tick: Tick) -> Iterator[Array]:
+def _in_order(tables: Tables, brancher: Brancher, root: Array, row: int) -> Iterator[Array]:
     """The solutions below a bitset whose rows before `row` have their queens."""
     search = Exploration(tables, brancher, _KEY, spare=lanes_that_fit(tables), roots=root[None])
     found, size = [], 0
     while not search.finished and size <= _SORTED_BYTES:
-        found.append(search.play(16, tick).solutions)
+        found.append(search.play(16).solutions)
         size += found[-1].nbytes
     if search.finished:
         solutions = np.concatenate(found)
@@ -96,4 +96,4 @@ def _in_order(tables: Tables, brancher: Brancher, root: Array, row: int, tick: T
         return
     del search, found
     for left in tables.left_by(set_bits((root & tables.masks[row])[None])[1]):
-        yield from _in_order(tables, brancher, root & left, row + 1, tick)
+        yield from _in_order(tables, brancher, root & left, row + 1)

@@ -5,21 +5,22 @@ It runs on the host, so all back ends agree.
 
 import numpy as np
 
-from gpuqueens.core.arrays import Array, Tick, pieces
+from gpuqueens.core.arrays import Array, slices
 from gpuqueens.core.outcome import Stop
 from gpuqueens.core.problem import Problem, with_queens
+from gpuqueens.core.ticks import tick
 from gpuqueens.method.free_space import FreeSpace
 
 _PROBES = 1 << 16  # squares tried at a time
 _NONE = -1
 
 
-def inspected(problem: Problem, tick: Tick) -> FreeSpace:
+def inspected(problem: Problem) -> FreeSpace:
     """Raises Stop if the preset queens attack each other, or stand where no queen may."""
     rows, columns = problem.queens.T
-    if pair := _attacking_pair(problem.queens, tick):
+    if pair := _attacking_pair(problem.queens):
         raise _impossible(f"the preset queens at {pair} attack each other")
-    space = FreeSpace(problem, tick)
+    space = FreeSpace(problem)
     for fault, mask in (
         ("a blocked square", space.is_blocked(rows, columns)),
         ("an excluded diagonal", np.isin(rows + columns, problem.excluded_sums)),
@@ -30,7 +31,7 @@ def inspected(problem: Problem, tick: Tick) -> FreeSpace:
     return space
 
 
-def with_forced_queens(space: FreeSpace, tick: Tick) -> FreeSpace:
+def with_forced_queens(space: FreeSpace) -> FreeSpace:
     """Presets the one square left in any row or column, again and again. Raises Stop if a line has none.
 
     Each line watches two usable squares, and looks further only when it loses one.
@@ -51,7 +52,7 @@ def with_forced_queens(space: FreeSpace, tick: Tick) -> FreeSpace:
     def look_further(side: int, lines: Array, into: Array) -> None:
         width = 1
         while len(lines := lines[tried[side][lines] < size]):
-            tick(0.0)
+            tick()
             attempts = tried[side][lines] + np.arange(width)[:, None]
             crossing = space.probe_order(lines, attempts)
             hits = usable(side, lines, crossing) & (attempts < size)
@@ -77,10 +78,10 @@ def with_forced_queens(space: FreeSpace, tick: Tick) -> FreeSpace:
                     raise _impossible(f"{name} {int(number) + 1} has no square left{after}")
                 singles.append(np.column_stack([lines, best])[worst == _NONE][:, :: 1 - 2 * side])
         if not sum(map(len, singles)):
-            return FreeSpace(with_queens(space.problem, np.concatenate(forced)), tick) if forced else space
+            return FreeSpace(with_queens(space.problem, np.concatenate(forced))) if forced else space
         places = np.unique(np.concatenate(singles), axis=0)
         queens = np.column_stack(space.squares_at(0, *places.T)).astype(np.int64)
-        if pair := _attacking_pair(queens, tick):
+        if pair := _attacking_pair(queens):
             raise _impossible(f"queens are forced onto {pair}, which attack each other")
         forced.append(queens)
         filled[0][places[:, 0]] = filled[1][places[:, 1]] = True
@@ -90,13 +91,13 @@ def with_forced_queens(space: FreeSpace, tick: Tick) -> FreeSpace:
 def _growing(size: int) -> list[slice]:
     """Small pieces first, so that a large board whose lines are all dead shows it early."""
     early = [slice(0, 16), slice(16, 256)] if size > 4096 else []
-    return [*early, *(slice(max(part.start, 256 * bool(early)), part.stop) for part in pieces(size, _PROBES))]
+    return [*early, *(slice(max(part.start, 256 * bool(early)), part.stop) for part in slices(size, _PROBES))]
 
 
-def _attacking_pair(queens: Array, tick: Tick) -> str | None:
+def _attacking_pair(queens: Array) -> str | None:
     rows, columns = queens.T
     for lines in (rows, columns, rows + columns, rows - columns):
-        tick(0.0)
+        tick()
         # Lines that differ in their low halves differ, and those sort in half the time.
         if all((np.diff(np.sort(lines.astype(kind))) == 0).any() for kind in (np.int32, np.int64)):
             order = np.argsort(lines, kind="stable")

@@ -14,9 +14,10 @@ import numpy as np
 from gpuqueens.backends.numpy.colours import Placements
 from gpuqueens.backends.protocol import Backend
 from gpuqueens.core import memory
-from gpuqueens.core.arrays import Array, Tick
+from gpuqueens.core.arrays import Array
 from gpuqueens.core.errors import OutOfMemoryError
 from gpuqueens.core.problem import Problem, is_plain
+from gpuqueens.core.ticks import share, standing_at, tick
 from gpuqueens.exact.few_rows import count_completions
 from gpuqueens.method import tree
 from gpuqueens.method.colours import Colouring
@@ -38,13 +39,13 @@ _WATCHED_NODES, _WATCHED_PREFIXES = 1 << 28, 1 << 14  # it knows no fraction don
 
 
 @dataclass(frozen=True)
-class CountJob:
+class CountPlan:
     problem: Problem
     method: Method
     parts: int
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return CountJob, (self.problem, self.method, self.parts)  # without the tables below
+        return CountPlan, (self.problem, self.method, self.parts)  # without the tables below
 
     def require_memory(self, backend: Backend) -> None:
         needed = backend.counter.table_bytes(self._colouring.largest_table) if self.method == "colours" else 0
@@ -61,43 +62,46 @@ class CountJob:
         return self._colouring.count if self.method == "colours" else self.parts
 
     def units_of(self, part: int) -> range:
-        return _share(self.units, part, self.parts)
+        return _units_in(self.units, part, self.parts)
 
     def part_of(self, unit: int) -> int:
         return ((unit + 1) * self.parts - 1) // self.units
 
-    def count_part(self, part: int, backend: Backend, tick: Tick) -> int:
-        return self.count_units(self.units_of(part), backend, tick)
+    def count_part(self, part: int, backend: Backend) -> int:
+        return self.count_units(self.units_of(part), backend)
 
-    def count_units(self, units: range, backend: Backend, tick: Tick) -> int:
+    def count_units(self, units: range, backend: Backend) -> int:
         size, count = (_SPLITS, self._join) if self.method == "colours" else (1, self._backtrack)
         total = 0
         for first in range(0, len(units), size):
             some = units[first : first + size]
-            total += count(some, backend, within(tick, first, len(some), len(units)))
+            with share(first, len(some), len(units)):
+                total += count(some, backend)
             tick((first + len(some)) / len(units))
         return total
 
-    def _join(self, numbers: range, backend: Backend, tick: Tick) -> int:
+    def _join(self, numbers: range, backend: Backend) -> int:
         whites, weights = _weighted(self._colouring, numbers)
         if not len(whites):
             return 0
-        return int(backend.counter.join(self._colouring.splits(whites), tick).astype(object) @ weights.astype(object))
+        return int(backend.counter.join(self._colouring.splits(whites)).astype(object) @ weights.astype(object))
 
-    def _backtrack(self, parts: range, backend: Backend, tick: Tick) -> int:
+    def _backtrack(self, parts: range, backend: Backend) -> int:
         if self.problem.n > tree.MAX_COUNTED_N:
-            return count_completions(self.problem, backend, lambda _: tick(0.0))
-        if not (numbers := _share(len(self._prefixes), parts[0], self.parts)):
+            with standing_at(0):
+                return count_completions(self.problem, backend)
+        if not (numbers := _units_in(len(self._prefixes), parts[0], self.parts)):
             return 0
         prefixes = self._prefixes[_scattered(numbers, len(self._prefixes))]
         if not complete_search_pays(prefixes, backend):
-            return backend.counter.count(replace(prefixes, paths=None), tick)
+            return backend.counter.count(replace(prefixes, paths=None))
         while len(prefixes) < min(_tree_nodes(prefixes) // _WATCHED_NODES, _WATCHED_PREFIXES):
             prefixes = prefixes.children()
         total = 0
         for done, number in enumerate(_scattered(range(len(prefixes)), len(prefixes))):
             problem, weight = prefixes.problem_below(number)
-            total += weight * count_completions(problem, backend, within(tick, done, 0, len(prefixes)))
+            with standing_at(done / len(prefixes)):
+                total += weight * count_completions(problem, backend)
         return total
 
     @cached_property
@@ -112,10 +116,10 @@ class CountJob:
         return prefixes
 
 
-def plan_count(problem: Problem) -> CountJob:
+def plan_count(problem: Problem) -> CountPlan:
     """The method that sampling finds cheaper, in more parts the more work it is. Integers make it the same anywhere."""
     if problem.n > tree.MAX_COUNTED_N:
-        return CountJob(problem, "backtracking", 1)
+        return CountPlan(problem, "backtracking", 1)
     usable = tree.usable_squares(problem)
     work: dict[Method, int] = {}
     if problem.n == 1 or not is_plain(problem):
@@ -124,7 +128,7 @@ def plan_count(problem: Problem) -> CountJob:
         work["colours"] = _colour_work(Colouring(usable))
     method = min(work, key=work.__getitem__)
     doublings = max(0, work[method].bit_length() - _WHOLE_BITS[method]) * 2 // 5
-    return CountJob(problem, method, min(1 << doublings, MOST_PARTS[method]))
+    return CountPlan(problem, method, min(1 << doublings, MOST_PARTS[method]))
 
 
 def complete_search_pays(prefixes: tree.Prefixes, backend: Backend) -> bool:
@@ -132,12 +136,7 @@ def complete_search_pays(prefixes: tree.Prefixes, backend: Backend) -> bool:
     return backend.memory.on_host and _tree_nodes(prefixes) > _SEARCHED_NODES * len(prefixes)
 
 
-def within(tick: Tick, first: int, size: int, whole: int) -> Tick:
-    """The tick of `size` items of work, which follow `first` of `whole`."""
-    return lambda done: tick((first + done * size) / whole)
-
-
-def _share(count: int, part: int, parts: int) -> range:
+def _units_in(count: int, part: int, parts: int) -> range:
     return range(count * part // parts, count * (part + 1) // parts)
 
 

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from gpuqueens.core.arrays import Array, Tick
+from gpuqueens.core.arrays import Array
+from gpuqueens.core.ticks import tick
 
 _CHUNK = 1 << 14  # nodes expanded at a time
 
 
-def unchanged_by_turn(n: int, quarters: int, tick: Tick) -> int:
+def unchanged_by_turn(n: int, quarters: int) -> int:
     """Queens are placed an orbit at a time, from the top row down. It shares no code with the counters."""
     # For each square, the rows, columns and two kinds of diagonal that its orbit uses.
     uses, sound = np.zeros((n, 4, n), np.uint64), [0] * n

@@ -82,7 +82,9 @@ def _whole(stream: BinaryIO, path: str | None, head: bytes) -> bytes:
     data = io.BytesIO(head)
     data.seek(0, io.SEEK_END)
     while len(head) == _HEAD and data.write(stream.read(1 << 24)):
-        memory.require_bytes((_BYTES_TO_READ - 1) * data.tell(), f"reading {data.tell()} bytes or more", containers.WAY_OUT)
+        memory.require_bytes(
+            (_BYTES_TO_READ - 1) * data.tell(), f"reading {data.tell()} bytes or more", containers.WAY_OUT
+        )
     return data.getvalue()
 
 

@@ -12,8 +12,9 @@ from gpuqueens.check.constraints import obeys
 from gpuqueens.check.large import EachBand, LargeBoard, examine
 from gpuqueens.check.validity import Verifier
 from gpuqueens.check.verdict import Verdict
-from gpuqueens.core.arrays import Array, Tick, no_tick
+from gpuqueens.core.arrays import Array
 from gpuqueens.core.problem import Problem
+from gpuqueens.core.ticks import share, tick
 from gpuqueens.formats.model import LooseQueens, Reading
 from gpuqueens.formats.npy_stream import NpyStream
 
@@ -54,14 +55,13 @@ def check(
     reading: Reading,
     verifier: Verifier | None = None,
     problem: Problem | None = None,
-    tick: Tick = no_tick,
     first: int = 0,
 ) -> FileVerdict:
     """Judges the boards with one queen a row, and explains the ones that fail. The first has this place in its file."""
     n, columns = reading.n, reading.columns
     failed, terms = np.empty(0, np.int64), np.empty(0, np.uint64)
     if len(columns):
-        valid, terms = (verifier or Verifier()).check(columns, first, tick)
+        valid, terms = (verifier or Verifier()).check(columns, first)
         failed = np.flatnonzero(~valid if problem is None else ~(valid & obeys(problem, columns)))
     bad = places = failed
     totals = Counter(dict.fromkeys(KINDS, 0))
@@ -69,7 +69,7 @@ def check(
         places = np.flatnonzero(reading.regular)[failed]
         bad = np.union1d(places, np.flatnonzero(~reading.regular))
         totals.update(loose_conflicts(*reading.loose, n)[0])
-    faults = tuple(_fault(reading, index, tick) for index in bad[:_EXPLAINED].tolist())
+    faults = tuple(_fault(reading, index) for index in bad[:_EXPLAINED].tolist())
     for fault in faults:
         if fault.index in places[:_EXPLAINED]:
             totals.update(fault.verdict.by_kind)
@@ -88,18 +88,17 @@ def check_large(
     reading: Reading,
     board: LargeBoard,
     verifier: Verifier,
-    tick: Tick,
     place: int = 0,
     each: EachBand | None = None,
 ) -> FileVerdict:
     """The same for a reading of one board, which does not hold it."""
-    verdict, terms, note, exact = examine(board, place, verifier, tick, each)
+    verdict, terms, note, exact = examine(board, place, verifier, each)
     bad, notes = np.flatnonzero([not verdict.valid]), (*reading.notes, *filter(None, [note]))
     faults = (Fault(0, verdict, board.n),) * len(bad)
     return FileVerdict(reading, bad, dict(verdict.by_kind), faults, notes, terms, exact)
 
 
-def check_stream(stream: NpyStream, verifier: Verifier, tick: Tick) -> FileVerdict:
+def check_stream(stream: NpyStream, verifier: Verifier) -> FileVerdict:
     """The same for all the boards of a large .npy."""
 
     def check_all(pieces: Iterator[Array | LargeBoard]) -> FileVerdict:
@@ -107,15 +106,12 @@ def check_stream(stream: NpyStream, verifier: Verifier, tick: Tick) -> FileVerdi
         done, terms, exact = 0, 0, True
         for piece in pieces:
             count = 1 if isinstance(piece, LargeBoard) else len(piece)
-
-            def within(fraction: float, done: int = done, count: int = count) -> None:
-                tick((done + fraction * count) / stream.count)
-
-            within(0.0)
-            if isinstance(piece, LargeBoard):
-                found = check_large(stream.reading(), piece, verifier, within, done)
-            else:
-                found = check(stream.reading(piece), verifier, None, within, done)
+            with share(done, count, stream.count):
+                tick()
+                if isinstance(piece, LargeBoard):
+                    found = check_large(stream.reading(), piece, verifier, done)
+                else:
+                    found = check(stream.reading(piece), verifier, None, done)
             bad.append(done + found.bad)
             totals.update(found.by_kind)
             faults += [replace(fault, index=done + fault.index) for fault in found.faults[: _EXPLAINED - len(faults)]]
@@ -128,13 +124,13 @@ def check_stream(stream: NpyStream, verifier: Verifier, tick: Tick) -> FileVerdi
     return stream.consume(check_all)
 
 
-def _fault(reading: Reading, index: int, tick: Tick) -> Fault:
+def _fault(reading: Reading, index: int) -> Fault:
     board, n = reading.board(index), reading.n
     if isinstance(board, LooseQueens):
         by_kind, attacks = loose_conflicts(*board, n)
         queens = len(board.rows)
         empty = np.setdiff1d(np.arange(min(n, queens + EXAMPLES)), board.rows)[:EXAMPLES].tolist()
     else:
-        by_kind, attacks = board_conflicts(board, tick)
+        by_kind, attacks = board_conflicts(board)
         queens, empty = n, []
     return Fault(index, Verdict(False, n, sum(by_kind.values()), by_kind, attacks), queens, tuple(empty))

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gpuqueens.core.arrays import MAX_N, Array, first_where, pieces
+from gpuqueens.core.arrays import MAX_N, Array, first_where, slices
 from gpuqueens.core.errors import InputError
 from gpuqueens.formats.model import LEAST_MEANT, MAX_GRID, Reading, Request, Where, from_queens, in_doubt
 from gpuqueens.formats.pairs import read_pairs
@@ -34,14 +34,14 @@ class Table:
     def extent(self) -> tuple[int, int]:
         """The least and greatest value: one pass over a mapped file, in steps that let Ctrl-C through."""
         flat = self.values.ravel("K")
-        ends = [int(end) for piece in pieces(flat.size, 1 << 18) for end in (flat[piece].min(), flat[piece].max())]
+        ends = [int(end) for piece in slices(flat.size, 1 << 18) for end in (flat[piece].min(), flat[piece].max())]
         return min(ends), max(ends)
 
     @functools.cached_property
     def has_two_values(self) -> bool:
         """Whether it holds at most two different values, as squares do."""
         (low, high), flat = self.extent, self.values.ravel("K")
-        return high - low < 2 or all(((flat[at] == low) | (flat[at] == high)).all() for at in pieces(flat.size))
+        return high - low < 2 or all(((flat[at] == low) | (flat[at] == high)).all() for at in slices(flat.size))
 
     def part(self, top: int, left: int) -> "Table":
         """Without its first lines and columns."""

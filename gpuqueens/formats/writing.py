@@ -5,8 +5,9 @@ import sys
 from typing import BinaryIO, NamedTuple, Self
 
 from gpuqueens.core.arguments import first_number
-from gpuqueens.core.arrays import Boards, Tick, no_tick
+from gpuqueens.core.arrays import Boards
 from gpuqueens.core.errors import InputError, UnavailableError
+from gpuqueens.core.ticks import tick
 from gpuqueens.formats.encoders import ENCODERS, Encoder
 from gpuqueens.formats.files import AtomicFile
 from gpuqueens.formats.model import MAX_GRID
@@ -80,7 +81,7 @@ class BoardWriter:
         try:
             self._check_destination(format)
         except BaseException:
-            self.__exit__()
+            self.close()
             raise
 
     @property
@@ -108,15 +109,15 @@ class BoardWriter:
                     "free some space or write elsewhere"
                 )
 
-    def write(self, block: Boards, tick: Tick = no_tick) -> None:
-        """Adds the lines of a (k, n) array of 0-based boards, or in a (1, h) array the next rows of one board.
+    def write(self, boards: Boards) -> None:
+        """Adds a (k, n) array of 0-based boards, or in a (1, h) array the next rows of one board.
 
         After a failure, only commit or leave.
         """
         n, start = self._n, self._mark.rows
-        count, width = block.shape if block.ndim == 2 else (0, 0)
+        count, width = boards.shape if boards.ndim == 2 else (0, 0)
         if not (0 < width <= n - start and (width == n or count == 1)) or self.written + count > self._most:
-            raise ValueError(f"no room for boards of shape {block.shape} in this output")
+            raise ValueError(f"no room for boards of shape {boards.shape} in this output")
         encoder = self._encoder
         if encoder is None:
             self._mark = _Mark(self.written + count * (start + width == n), rows=(start + width) % n)
@@ -126,7 +127,7 @@ class BoardWriter:
             for row in range(0, width, encoder.chunk):
                 if first or row:
                     tick((first + row / width) / count)
-                columns, top = block[first : first + group, row : row + encoder.chunk], start + row
+                columns, top = boards[first : first + group, row : row + encoder.chunk], start + row
                 try:
                     self._send(encoder, columns, top)
                 except UnavailableError:
@@ -199,6 +200,10 @@ class BoardWriter:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Drops what was not committed."""
         if self._file is not None:
             self._file.discard()
 

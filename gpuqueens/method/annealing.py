@@ -11,12 +11,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gpuqueens.core.arrays import Array, Tick, no_tick
+from gpuqueens.core.arrays import Array
 from gpuqueens.method.exponential import decay
 from gpuqueens.method.free_space import FreeSpace
 from gpuqueens.method.tight_squares import TightSquares, tight_squares
 
-MAX_SWEEPS = 1 << 20
 UNIT = 1 << 24  # inverse temperatures and payments are whole numbers of 1 / UNIT
 
 # The share of the sweeps spent between one whole inverse temperature and the next; 1 from there on. The weights
@@ -66,21 +65,21 @@ def free_rows(n: int, space: FreeSpace | None) -> int:
     return n if space is None else len(space.rows)
 
 
-def for_weights(n: int, space: FreeSpace | None, sweeps: int, tick: Tick = no_tick) -> Annealing:
+def for_weights(n: int, space: FreeSpace | None, sweeps: int) -> Annealing:
     """Cools all the way, until most restarts have no conflict left."""
-    return _cooling(n, space, sweeps, sweeps, 4, tick)
+    return _cooling(n, space, sweeps, sweeps, 4)
 
 
-def for_boards(n: int, space: FreeSpace | None, sweeps: int, colder: int = 0, tick: Tick = no_tick) -> Annealing:
+def for_boards(n: int, space: FreeSpace | None, sweeps: int, colder: int = 0) -> Annealing:
     """Cools for a third of the sweeps, and then stays where conflicts still come and go.
 
     In equilibrium at any temperature, all solutions are equally likely. Constraints slow the way there, so
     with them it stays warmer. `colder` is added to the inverse temperature at which it stays.
     """
-    return _cooling(n, space, sweeps, -(-sweeps // 3), (2 if space is None else 1) + colder, tick)
+    return _cooling(n, space, sweeps, -(-sweeps // 3), (2 if space is None else 1) + colder)
 
 
-def _cooling(n: int, space: FreeSpace | None, sweeps: int, cooling: int, margin: int, tick: Tick) -> Annealing:
+def _cooling(n: int, space: FreeSpace | None, sweeps: int, cooling: int, margin: int) -> Annealing:
     # About 3 conflicts are left at an inverse temperature of ln(rows), and e times fewer for each 1 of margin.
     top = 7 * free_rows(n, space).bit_length() // 10 + margin
     efforts = np.array([*_EFFORTS, *[1] * top][:top], np.int64)
@@ -89,5 +88,5 @@ def _cooling(n: int, space: FreeSpace | None, sweeps: int, cooling: int, margin:
     for before, effort in zip(np.cumsum(efforts) - efforts, efforts, strict=True):
         levels += np.clip((spent - before * UNIT) // effort, 0, UNIT)
     odds = np.minimum(np.rint(decay(levels[1:] / UNIT) * 2.0**32), 2**32 - 1)
-    tight = None if space is None else tight_squares(space, tick)
+    tight = None if space is None else tight_squares(space)
     return Annealing(n, space, tight, np.diff(levels).astype(np.uint32), odds.astype(np.uint32))

@@ -7,8 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from gpuqueens.core.arrays import Array, Tick, no_tick, pieces, ranks
+from gpuqueens.core.arrays import Array, ranks, slices
 from gpuqueens.core.problem import Problem
+from gpuqueens.core.ticks import tick
 from gpuqueens.method.words import diagonal_words, open_words
 
 MOST_IN_ROW = 2048
@@ -32,14 +33,14 @@ class UsableSquares:
 class FreeSpace:
     """A side is 0 for rows and 1 for columns. A line is one of them, numbered among the free ones of its side."""
 
-    def __init__(self, problem: Problem, tick: Tick = no_tick) -> None:
+    def __init__(self, problem: Problem) -> None:
         n = self.n = problem.n
-        self.problem, self._tick = problem, tick
+        self.problem = problem
         # A board that is wholly preset leaves its last queen to the search, which has one square for it.
         rows, columns = problem.queens[: n - 1].T
         self.board = np.zeros(n, np.uint32)  # right in the preset rows only
         self.board[rows] = columns
-        self.rows = _others(rows, n, tick)
+        self.rows = _others(rows, n)
         # Diagonals that the problem uses up: `row + column`, then `column - row + n - 1`.
         self.taken = np.zeros((2, 2 * n), np.uint8)
         sums, differences = self.taken
@@ -86,34 +87,34 @@ class FreeSpace:
         order: Array = (attempts.astype(np.uint64) * self._stride + lines.astype(np.uint64)) % size
         return order.view(np.int64)
 
-    def sample(self, side: int, lines: Array, probes: int, tick: Tick) -> Array:
+    def sample(self, side: int, lines: Array, probes: int) -> Array:
         """How many of each line's first attempts find a usable square."""
         hits = np.empty(len(lines), np.int64)
-        for part in pieces(len(lines), _PROBES // probes):
-            tick(0.0)
+        for part in slices(len(lines), _PROBES // probes):
+            tick()
             hits[part] = self.crosses(side, lines[part], self.probe_order(lines[part], np.arange(probes)[:, None])).sum(
                 0
             )
         return hits
 
-    def density(self, tick: Tick) -> float:
+    def density(self) -> float:
         """About the share of squares in free rows and columns that are usable."""
         lines = np.arange(0, len(self.rows), len(self.rows) // 4096 + 1)
-        return float(self.sample(0, lines, 64, tick).sum()) / (64 * len(lines))
+        return float(self.sample(0, lines, 64).sum()) / (64 * len(lines))
 
-    def only(self, rows: Array, tick: Tick) -> "FreeSpace":
+    def only(self, rows: Array) -> "FreeSpace":
         """With just these free rows, each with a bounded choice of squares. It suits only the weighted search."""
         part = copy.copy(self)
         part.rows = rows.astype(np.uint32)
-        row, column = part._usable(tick, MOST_IN_ROW)
+        row, column = part._usable(MOST_IN_ROW)
         used, column = np.unique(column, return_inverse=True)  # the search walks every line, so it gets no others
         vars(part)["columns"] = self.columns[used]
-        vars(part)["squares"] = part._numbered(row, column, tick)
+        vars(part)["squares"] = part._numbered(row, column)
         return part
 
     @cached_property
     def columns(self) -> Array:
-        return _others(self.problem.queens[: self.n - 1, 1], self.n, self._tick)
+        return _others(self.problem.queens[: self.n - 1, 1], self.n)
 
     @cached_property
     def _stride(self) -> np.uint64:
@@ -129,8 +130,8 @@ class FreeSpace:
     def taken_bits(self) -> Array:
         """`taken` as uint32 words."""
         bits = np.zeros(4 * diagonal_words(self.n), np.uint8)
-        for part in pieces(self.taken.size, 1 << 22):
-            self._tick(0.0)
+        for part in slices(self.taken.size, 1 << 22):
+            tick()
             packed = np.packbits(self.taken.ravel()[part], bitorder="little")
             bits[part.start // 8 :][: len(packed)] = packed
         return bits.view("<u4")
@@ -138,12 +139,12 @@ class FreeSpace:
     @cached_property
     def squares(self) -> UsableSquares:
         """Takes time in the square of the number of free rows."""
-        return self._numbered(*self._usable(self._tick, len(self.columns)), self._tick)
+        return self._numbered(*self._usable(len(self.columns)))
 
-    def _usable(self, tick: Tick, most_in_row: int) -> tuple[Array, Array]:
+    def _usable(self, most_in_row: int) -> tuple[Array, Array]:
         found = []
-        for part in pieces(len(self.rows), max(1, _PROBES // len(self.columns))):
-            tick(0.0)
+        for part in slices(len(self.rows), max(1, _PROBES // len(self.columns))):
+            tick()
             row, column = np.nonzero(self.is_usable(self.rows[part, None], self.columns))
             if len(self.columns) > most_in_row:  # an even choice of them
                 counts = np.bincount(row)
@@ -153,11 +154,11 @@ class FreeSpace:
         row, column = map(np.concatenate, zip(*found, strict=True))
         return row, column
 
-    def _numbered(self, row: Array, column: Array, tick: Tick) -> UsableSquares:
+    def _numbered(self, row: Array, column: Array) -> UsableSquares:
         real_row, real_column = self.rows[row].astype(np.int64), self.columns[column].astype(np.int64)
         lines, line_count = [column], len(self.columns)
         for diagonal in (real_row + real_column, real_row - real_column):
-            tick(0.0)
+            tick()
             distinct, dense = np.unique(diagonal, return_inverse=True)
             lines.append(line_count + dense)
             line_count += len(distinct)
@@ -173,11 +174,11 @@ def whole_boards(space: FreeSpace | None, columns: Array) -> Array:
     return boards
 
 
-def _others(used: Array, n: int, tick: Tick) -> Array:
+def _others(used: Array, n: int) -> Array:
     taken, others, done = np.zeros(n, bool), np.empty(n, np.uint32), 0
     taken[used] = True
-    for part in pieces(n, 1 << 15):
-        tick(0.0)
+    for part in slices(n, 1 << 15):
+        tick()
         free = np.flatnonzero(~taken[part])
         np.add(free, part.start, out=others[done : done + len(free)], casting="unsafe")
         done += len(free)

@@ -6,11 +6,11 @@ A change to any of them changes the boards that a seed gives: raise SEARCH_VERSI
 import functools
 from dataclasses import dataclass
 
-from gpuqueens.core.arrays import Tick
 from gpuqueens.method.free_space import FreeSpace
 from gpuqueens.method.words import diagonal_words, word_count
 
 SEARCH_VERSION = 3
+MAX_SWEEPS = 1 << 20  # of an annealed restart
 LARGEST_SINGLE_BAND = 1 << 19  # a larger plain board is made as `bands.py` describes
 MAX_RANDOM_START = 5000  # the classic method scores about n^3 / 14 swaps
 # The weighted search lists every usable square, so it takes more rows only where few are usable.
@@ -83,11 +83,11 @@ class Weighted:
 Plan = Descent | Weighted
 
 
-def suits_weighted(space: FreeSpace, tick: Tick) -> bool:
+def suits_weighted(space: FreeSpace) -> bool:
     rows = len(space.rows)
     if rows <= MAX_WEIGHTED_ROWS or rows > MAX_SPARSE_ROWS:
         return rows <= MAX_WEIGHTED_ROWS
-    return space.density(tick) * rows**2 <= MAX_WEIGHTED_SQUARES and space.squares.starts[-1] <= MAX_WEIGHTED_SQUARES
+    return space.density() * rows**2 <= MAX_WEIGHTED_SQUARES and space.squares.starts[-1] <= MAX_WEIGHTED_SQUARES
 
 
 def weighted(space: FreeSpace) -> Weighted:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from gpuqueens.core.arrays import Array, Tick, no_tick, pieces
+from gpuqueens.core.arrays import Array, slices
+from gpuqueens.core.ticks import tick
 
 U32, U64 = np.uint32, np.uint64
 
@@ -85,17 +86,17 @@ def scatter_shift(size: int) -> int:
     return (size.bit_length() - 1) // 2 + (size >> 31)
 
 
-def scattered(size: int, bits: Array, tick: Tick = no_tick) -> Array:
+def scattered(size: int, bits: Array) -> Array:
     """A cheap permutation of range(size) for each draw, a line each. `Scatter` in the kernels."""
     shift = scatter_shift(size)
     width, height = 1 << shift, ((size - 1) >> shift) + 1
     grid, places = (U32(shift), U32(height)), np.arange(width, dtype=U32)
     salts = np.stack([bits, bits >> U64(32)]).astype(U32)
     orders = np.empty((len(bits), height * width), U32)
-    for draws in pieces(len(bits), max(1, (1 << 15) // size)):
-        for part in pieces(height, max(1, (1 << 15) // width)):
+    for draws in slices(len(bits), max(1, (1 << 15) // size)):
+        for part in slices(height, max(1, (1 << 15) // width)):
             if part.start:
-                tick(0.0)
+                tick()
             lines = np.arange(part.start, min(part.stop, height), dtype=U32)[:, None]
             if width < 128 < len(bits):  # NumPy is quick only along a long last axis
                 moved = _scatter_step(lines[..., None], places[:, None], *grid, *salts[:, draws]).transpose(2, 0, 1)

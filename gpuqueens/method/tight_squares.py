@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpuqueens.core.arrays import Array, Tick, pieces
+from gpuqueens.core.arrays import Array, slices
+from gpuqueens.core.ticks import tick
 from gpuqueens.method.free_space import FreeSpace
 
 # A line is tight if under an eighth of its probes find a usable square, or under half as many as in the median line.
@@ -34,10 +35,10 @@ class TightSquares:
 _listed = weakref.WeakKeyDictionary[FreeSpace, TightSquares]()
 
 
-def tight_squares(space: FreeSpace, tick: Tick) -> TightSquares:
+def tight_squares(space: FreeSpace) -> TightSquares:
     """They are listed once for each space."""
     if space not in _listed:
-        rows, columns = (_tight_on_side(space, side, tick) for side in (0, 1))
+        rows, columns = (_tight_on_side(space, side) for side in (0, 1))
         crossings = [np.empty(0, np.uint32), *rows.values(), *columns.values()]
         starts = np.cumsum([len(each) for each in crossings], dtype=np.uint32)
         _listed[space] = TightSquares(
@@ -46,17 +47,17 @@ def tight_squares(space: FreeSpace, tick: Tick) -> TightSquares:
     return _listed[space]
 
 
-def _tight_on_side(space: FreeSpace, side: int, tick: Tick) -> dict[int, Array]:
+def _tight_on_side(space: FreeSpace, side: int) -> dict[int, Array]:
     """The usable crossings of each tight line that has any."""
     every = np.arange(len(space.rows))
-    hits = space.sample(side, every, _PROBES, tick)
+    hits = space.sample(side, every, _PROBES)
     order = np.argsort(hits, kind="stable")
     enough = max(_PROBES // 8, hits[order[len(order) // 2]] // 2)
     tightest = order[hits[order] < enough][: _MOST_TRIED // len(every)]
     names = every.astype(np.uint32), space.columns
     listed, found = dict[int, Array](), 0
-    for part in pieces(len(tightest), max(1, _PIECE // len(every))):
-        tick(0.0)
+    for part in slices(len(tightest), max(1, _PIECE // len(every))):
+        tick()
         for line, usable in zip(
             names[side][tightest[part]], space.crosses(side, tightest[part, None], every), strict=True
         ):

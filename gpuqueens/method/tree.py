@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gpuqueens.core.arrays import Array, Boards, Tick
+from gpuqueens.core.arrays import Array, Boards
 from gpuqueens.core.problem import Problem
+from gpuqueens.core.ticks import standing_at, tick
 
 MAX_COUNTED_N = 32  # a row is one 32-bit mask
 _ONE = np.uint32(1)
@@ -98,24 +99,25 @@ def walk(prefixes: Prefixes, depth: int, chunk: int) -> Iterator[tuple[Prefixes,
             yield nodes, (first + done * len(part)) / len(prefixes)
 
 
-def split(roots: Prefixes, wanted: int, tick: Tick) -> Prefixes:
+def split(roots: Prefixes, wanted: int) -> Prefixes:
     """At least `wanted` prefixes for threads to count below, if the trees are large enough."""
     prefixes, rows = roots, roots.forest.rows
     while 0 < len(prefixes) < wanted and rows - prefixes.depth > _SMALL_SUBTREE:
         parts = []
         for part, _ in walk(prefixes, prefixes.depth + 1, _CHUNK):
             parts.append(part.nodes)
-            tick(0.0)
+            tick()
         prefixes = Prefixes(roots.forest, prefixes.depth + 1, np.concatenate(parts, axis=1))
     return prefixes
 
 
-def listed(roots: Prefixes, tails_of: Callable[[Prefixes], tuple[Array, Array]], tick: Tick) -> Iterator[Boards]:
+def listed(roots: Prefixes, tails_of: Callable[[Prefixes], tuple[Array, Array]]) -> Iterator[Boards]:
     """Every leaf as a board. `tails_of` gives the number of leaves below each prefix, and their last columns."""
     for prefixes, done in walk(roots, max(0, roots.forest.rows - _LISTED_ROWS), _CHUNK):
         tick(done)
         if len(prefixes):
-            counts, tails = tails_of(prefixes)
+            with standing_at(done):
+                counts, tails = tails_of(prefixes)
             assert prefixes.paths is not None
             if len(tails):
                 yield np.hstack([np.repeat(prefixes.paths, counts.astype(np.int64), axis=0), tails], dtype=np.uint32)

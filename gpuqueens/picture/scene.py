@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from gpuqueens.check.conflicts import KINDS, lines_of
-from gpuqueens.core.arrays import Array, Tick, no_tick
+from gpuqueens.core.arrays import Array
 from gpuqueens.core.problem import Problem
 from gpuqueens.formats.model import LooseQueens, Reading
 from gpuqueens.picture.density import cell_counts, side_for
@@ -34,7 +34,6 @@ class Scene:
     reading: Reading  # for its size and its names of rows and columns
     problem: Problem  # of the same size
     verdict: str = ""  # a density map cannot show attacks, so it says this instead
-    tick: Tick = no_tick
     mean: Array | None = None  # the density of many boards, which is then all that is drawn
     counts: Array | None = None  # likewise the queens in each cell, of a board that was never held whole
 
@@ -97,7 +96,7 @@ class Scene:
         if isinstance(self.board, LooseQueens):
             cells = self.board.rows * side // n * side + self.board.columns * side // n
             return np.bincount(cells, minlength=side * side).reshape(side, side)
-        return cell_counts(self.board[None], side, self.tick)
+        return cell_counts(self.board[None], side)
 
     def density_caption(self, side: int) -> str:
         span, what = round(self.n / side), "queens" if self.mean is None else "density, where even is 1,"
@@ -122,7 +121,7 @@ class Sketch:
         if len(columns) == self._problem.n:
             self._whole = columns
         else:
-            self._counts += cell_counts(columns[None], self._side, no_tick, self._problem.n, top)
+            self._counts += cell_counts(columns[None], self._side, self._problem.n, top)
 
     def scene(self) -> Scene:
         if self._whole is not None:

@@ -1,1 +1,1 @@
-"""A job from start to end: its result, folders and clusters."""
+"""How any job is run: the one loop, its settings, its workers, and the sinks that its results go to."""

@@ -1,211 +1,152 @@
-"""A run for boards, from its job to its result: what the Python functions and the command line share."""
+"""The one loop that runs every long job, for the command line and for Python alike.
+
+A job says what to do, the settings say how, and a sink takes the results. The loop hands the job's stages to an
+executor, and passes each piece that comes back through the job to the sink. However it ends, by a limit, a signal or
+an error, the sink keeps the whole results that it was given.
+"""
 
 import contextlib
-import itertools
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Generator
+from typing import Any, Generic, Self
 
+from gpuqueens.backends.choice import choose_backend
 from gpuqueens.backends.protocol import Backend
-from gpuqueens.check import fingerprint
-from gpuqueens.core.clock import Clock
+from gpuqueens.core.clock import Clock, Limits, Observer
 from gpuqueens.core.errors import UnavailableError
-from gpuqueens.core.outcome import Status, Stop
-from gpuqueens.runs.result import Result
-from gpuqueens.runs.sinks import Sink
-from gpuqueens.runs.site import Site, ThisProcess
-from gpuqueens.search import stream
-from gpuqueens.search.distinct import Distinct
-from gpuqueens.search.job import Block, Blocks, Job
-from gpuqueens.search.search import Search
-
-if TYPE_CHECKING:
-    from gpuqueens.search.bands import StoredBands
+from gpuqueens.core.outcome import Stop
+from gpuqueens.runs.executor import Executor, ThisProcess, Unreached
+from gpuqueens.runs.job import Job, Outcome, Piece, Sink
+from gpuqueens.runs.settings import Settings
 
 
-@dataclass(frozen=True)
-class _BoardWork:
-    job: Job
-    count: int
-    on_host: bool
-    needs_boards: bool
-    whole: bool  # whether the bands of a large board must be put together
-    stored: "StoredBands | None" = None
+class Run(Generic[Piece]):
+    """Making it opens the executor and the sink. Then call `finish`, or iterate over `stream`.
 
-    @property
-    def most_in_task(self) -> int:
-        return max(1, (1 << 24) // self.job.problem.n)
+    Args:
+        open_sink: is called only once the job is known to fit, so that a refused job leaves nothing behind.
+        observer: is shown the progress.
+        began: the reading of `time.monotonic` from which the time limit counts, by default now.
+        backend: one that is open already, in place of the one that the settings name.
+    """
 
-    def least_in_task(self, backend: Backend) -> int:
-        if self.job.sweeps is None:
-            return 1
-        from gpuqueens.sampling.uniform import UniformSource
-
-        return UniformSource.least_block(self.job, backend, self.job.sweeps)
-
-    def results(self, ranges: Iterable[range], backend: Backend, clock: Clock) -> Blocks:
-        ranges = iter(ranges)
-        ahead = list(itertools.islice(ranges, 2))  # a worker has one range, which may be a small part of the job
-        count = min(self.count, len(ahead[0])) if len(ahead) == 1 else self.count
-        source: stream.Source
-        if self.job.in_bands:
-            from gpuqueens.search.bands import BandSearch
-
-            on_host, whole = self.on_host and self.needs_boards, self.whole and self.needs_boards
-            source = BandSearch(self.job, backend, clock, on_host, whole, count, self.stored)
-        elif self.job.sweeps is None:
-            source = Search(self.job, backend, clock, self.on_host)
-        else:
-            from gpuqueens.sampling.uniform import UniformSource
-
-            source = UniformSource(self.job, backend, clock, self.job.sweeps)
-        ranges = itertools.chain(ahead, ranges)
-        if self.needs_boards:
-            yield from stream.delivered(source, ranges, count, self.on_host, self.whole)
-            return
-        with contextlib.closing(stream.searched(source, ranges, count)) as blocks:
-            yield from map(_without_boards, blocks)
-
-
-def _without_boards(block: Block) -> Block:
-    return replace(block, boards=block.numbers[:, None][:, :0])
-
-
-class Run:
-    """Call `deliver`, or iterate over `blocks`; then read `result`. The sink says which boards are missing."""
-
-    def __init__(self, job: Job, sink: Sink, site: Site, clock: Clock) -> None:
-        self.job, self.sink, self.clock, self._site = job, sink, clock, site
-        self.found, self._restarts, self._swaps, self._engine = sink.resumed, 0, 0, "search"
-        if job.sweeps is not None:
-            self._engine = "annealing"
-        self._sweeps: int | None = None
+    def __init__(
+        self,
+        job: Job[Piece, Any],
+        settings: Settings,
+        open_sink: Callable[[], Sink[Piece]] = Sink,
+        *,
+        observer: Observer | None = None,
+        began: float | None = None,
+        backend: Backend | None = None,
+    ) -> None:
+        self.job, self._observer, self._has_begun = job, observer, False
         self._stop: Stop | None = None
-        self._fingerprint: int | None = sink.resumed_fingerprint
-        self._rows = 0  # of a board that is under way
+        stall_seconds = job.stall_seconds() if settings.time_limit is None else None
+        self.clock = Clock(Limits(settings.time_limit, stall_seconds), observer and self._observe, began)
+        with contextlib.ExitStack() as stack:
+            self._executor = ThisProcess(self.clock, backend) if backend else self._open_executor(settings, stack)
+            backend = self._executor.backend if isinstance(self._executor, ThisProcess) else None
+            if backend is not None:
+                job.require_room(backend)
+            with self.clock.phase("resume", limited=False):
+                self.sink = stack.enter_context(contextlib.closing(open_sink()))
+            job.begin(self.sink, self.clock, backend)
+            self.clock.reset_stall()
+            self._has_begun, self._resources = True, stack.pop_all()
+
+    def _open_executor(self, settings: Settings, stack: contextlib.ExitStack) -> Executor:
+        if not settings.has_workers:
+            with self.clock.phase("compile"):
+                choice = settings.backend, settings.device, settings.threads, self.job.slower_on_gpu(settings.threads)
+                return ThisProcess(self.clock, *choose_backend(*choice))
+        from gpuqueens.runs.cluster.connect import client_for
+        from gpuqueens.runs.cluster.coordinator import Cluster
+
+        try:
+            client = stack.enter_context(client_for(settings, self.clock))
+        except Stop as stop:
+            return Unreached(settings.backend, stop)
+        return Cluster(client, settings.backend, settings.threads, self.clock)
+
+    def finish(self, each: Callable[[Piece], object] | None = None) -> Outcome:
+        """Runs the job into the sink. `each` sees the pieces too."""
+        with self, contextlib.closing(self._loop()) as pieces:
+            for piece in pieces:
+                if each is not None:
+                    each(piece)
+                del piece  # or it would stay in memory beside the next
+        return self.outcome()
+
+    def stream(self) -> Generator[Piece, None, None]:
+        """Runs the job as the caller asks for its pieces."""
+        with self:
+            yield from self._loop()
+
+    def _loop(self) -> Generator[Piece, None, None]:
+        job = self.job
+        try:
+            for work, ranges in job.stages():
+                with contextlib.closing(self._executor.pieces(work, ranges)) as pieces:
+                    for piece in pieces:
+                        if (piece := job.accept(piece)) is not None:
+                            with self.clock.phase("write", limited=False):
+                                self.sink.write(piece)
+                            yield piece
+                            self.clock.reset_stall()
+                        del piece
+                        if job.has_enough():
+                            break
+        except Stop as stop:
+            self._stop = stop
+        with self.clock.phase("write", limited=False):
+            self.sink.commit(complete=self._stop is None)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        with self._resources:
+            if isinstance(error, GeneratorExit):
+                self.abandon()
+            elif error is not None:
+                self._keep_what_is_whole(error)
+
+    def abandon(self) -> None:
+        """Ends a run whose caller wants no more."""
+        self._resources.close()
+        if self.status is None:
+            self._stop = Stop("gave_up", "the stream was closed")
+
+    def _keep_what_is_whole(self, error: BaseException) -> None:
+        is_signal = not isinstance(error, Exception)
+        self._stop = Stop("gave_up", (str(error) or "interrupted") if is_signal else "stopped by an error")
+        try:
+            self.sink.commit(complete=False)
+        except (UnavailableError, OSError):
+            self.job.keep_only(self.sink.resumed)
+        else:
+            self.job.keep_only(self.sink.written)
 
     @property
-    def status(self) -> Status | None:
+    def status(self) -> str | None:
         """None while more may come."""
         if self._stop is not None:
             return self._stop.status
-        return "solved" if self.found == self.sink.count else None
+        return self.job.success if self.job.is_complete() else None
 
-    @property
-    def fingerprint(self) -> str | None:
-        """Of the boards found. None if there are none, or if a failed write has left it unclear which were kept."""
-        return fingerprint.spelt(self._fingerprint) if self.found and self._fingerprint is not None else None
-
-    @property
-    def fraction(self) -> float:
-        """Of all the queens wanted, those that have come."""
-        return (self.found + self._rows / self.job.problem.n) / self.sink.count
-
-    def blocks(self, *, on_host: bool = True, needs_boards: bool = True, whole: bool = True) -> Blocks:
-        """Without `whole`, a large board comes as its bands."""
-        if self.status is not None:
-            return
-        count, distinct = (
-            self.sink.count,
-            Distinct(self.job.up_to_symmetry, self._census) if self.job.distinct else None,
-        )
-        try:
-            with self.clock.phase("verify", limited=False) as tick:
-                ranges = self.sink.missing(distinct, tick)
-            needs_boards, whole = needs_boards or distinct is not None, whole or distinct is not None
-            if isinstance(self._site, ThisProcess):
-                work = _BoardWork(self.job, count, on_host, needs_boards, whole, self.sink.stored_bands)
-            else:  # a worker sends its boards when they are whole, and cannot read the stored bands
-                work = _BoardWork(self.job, count, on_host, needs_boards, whole=True)
-            source = self._site.results(work, ranges)
-            with contextlib.closing(source if distinct is None else distinct.filter(source)) as blocks:
-                for block in filter(len, blocks):
-                    if self.found + len(block) > count:
-                        block = block[: count - self.found]
-                    if distinct is not None:
-                        block = self._placed_anew(block)
-                    self._tally(block)
-                    yield block
-                    del block
-                    self.clock.reset_stall()
-                    if self.found == count:
-                        return
-        except Stop as stop:
-            self._stop = stop
-        except Exception as error:
-            self.abandon(f"stopped by an error: {error}")
-            raise
-
-    def deliver(self, each: Callable[[Block], object] | None = None) -> None:
-        """Runs the search into the sink, and keeps the whole boards however it ends. `each` sees the blocks too."""
-        sink = self.sink
-        needs_boards = sink.needs_boards or each is not None
-        try:
-            with contextlib.closing(self.blocks(needs_boards=needs_boards, whole=not sink.takes_bands)) as blocks:
-                for block in blocks:
-                    with self.clock.phase("write", limited=False) as tick:
-                        sink.write(block, tick)
-                    if each is not None:
-                        each(block)
-                    del block
-            with self.clock.phase("write", limited=False):
-                sink.commit()
-        except BaseException as error:
-            fault, kept = isinstance(error, Exception), False
-            self._stop = Stop("gave_up", "stopped by an error" if fault else str(error) or "interrupted")
-            with contextlib.suppress(UnavailableError, OSError):
-                sink.commit()
-                kept = True
-            handed_out, self.found = self.found, sink.written if kept else sink.resumed
-            if self.found != handed_out:
-                self._fingerprint = None
-            raise
-        finally:
-            sink.close()
-
-    def abandon(self, reason: str) -> None:
-        if self.status is None:
-            self._stop = Stop("gave_up", reason)
-
-    def result(self, board: object = None) -> Result:
+    def outcome(self) -> Outcome:
         assert self.status is not None
-        stop, engine = self._stop, self._engine
-        if stop and (stop.engine != "search" or self.job.sweeps is None):  # a limit says "search" whatever it stopped
-            engine = stop.engine
-        return Result(
+        return Outcome(
             status=self.status,
-            board=board,
-            problem=self.job.problem,
-            seed=self.job.seed,
-            backend=self._site.backend_name,
-            restarts=self._restarts + (stop.restarts if stop else 0),
-            swaps=self._swaps,
-            seconds=self.clock.seconds(),
-            engine=engine,
-            sweeps=self._sweeps,
-            reason=stop.reason if stop else None,
-            fewest_conflicts=stop.fewest_conflicts if stop and stop.status == "gave_up" else None,
-            fallback=self._site.fallback,
-            fingerprint=self.fingerprint,
+            stop=self._stop and self.job.explained(self._stop),
+            n=self.job.n,
+            backend=self._executor.backend_name,
+            fallback=self._executor.fallback,
+            phase_seconds=self.clock.seconds(),
+            total_seconds=self.clock.elapsed(),
         )
 
-    def _census(self, most: int) -> float:
-        from gpuqueens.search.census import census
-
-        with self.clock.phase("search") as tick:
-            return census(self.job.problem, self.job.up_to_symmetry, tick, most)
-
-    def _placed_anew(self, block: Block) -> Block:
-        """After a filter, a board's place in the output is not its number, so its fingerprint is another."""
-        with self.clock.phase("verify", limited=False):
-            return replace(block, fingerprints=self.sink.fingerprints_of(block.boards, self.found))
-
-    def _tally(self, block: Block) -> None:
-        self.found += block.finished
-        self._rows = self.job.problem.n - block.below if block.below else 0
-        self._fingerprint = fingerprint.total(block.fingerprints, self._fingerprint or 0)
-        self._restarts += int(block.restarts.sum())
-        self._swaps += int(block.swaps.sum())
-        self._sweeps = block.sweeps
-        if block.engine != "search":
-            self._engine = block.engine
+    def _observe(self, phase: str, fraction: float | None, detail: str) -> None:
+        assert self._observer is not None
+        if shown := self.job.progress(phase, fraction, detail) if self._has_begun else (phase, fraction, detail):
+            self._observer(*shown)

@@ -1,29 +1,30 @@
-"""Where the boards of a run go."""
+"""Where boards go. `runs/folder/` has the sinks that keep them in a folder of parts."""
 
 from collections.abc import Iterable
 
 from gpuqueens.check.fingerprint import fingerprints
-from gpuqueens.core.arrays import Array, Boards, Tick
+from gpuqueens.core.arrays import Array, Boards
 from gpuqueens.formats.writing import BoardWriter
+from gpuqueens.runs.job import Sink
 from gpuqueens.search.distinct import ENDLESS, Distinct
-from gpuqueens.search.job import Block
+from gpuqueens.search.spec import BoardPiece
 
 
-class Sink:
-    """This one only counts."""
+class BoardSink(Sink[BoardPiece]):
+    """This one only counts the boards. Its flags say how they are to be handed over, to it or to a Python caller."""
 
-    needs_boards = False  # without, workers send none
-    takes_bands = True  # whether a large board may come as its bands; it may always come whole
-
-    def __init__(self, count: int) -> None:
+    def __init__(
+        self, count: int, *, needs_boards: bool = True, takes_bands: bool = True, on_host: bool = True
+    ) -> None:
+        super().__init__()
         self.count = count  # the boards that it is to hold
-        self.resumed = 0  # those that it held before this run
+        self.needs_boards = needs_boards  # if not, they are neither copied from a GPU nor sent by workers
+        self.takes_bands = takes_bands  # whether a large board may come as its bands; it may always come whole
+        self.on_host = on_host  # if not, they stay in the back end's memory
         self.resumed_fingerprint = 0
-        self.written = 0  # those that it holds, whole
-        self.partial_file: str | None = None  # where `commit` put too few boards, if an older file had their name
 
-    def missing(self, distinct: Distinct | None, tick: Tick) -> Iterable[range]:
-        """The board numbers to search. A filter of repeats is told the boards that are already there."""
+    def missing(self, distinct: Distinct | None) -> Iterable[range]:
+        """The numbers of the boards to search for. A filter of repeats is told the boards that are already there."""
         return [range(self.count if distinct is None else ENDLESS)]
 
     def stored_bands(self, number: int) -> Iterable[Boards]:
@@ -31,37 +32,32 @@ class Sink:
         return ()
 
     def fingerprints_of(self, boards: Boards, held: int) -> Array:
-        """Of these boards, if they are written next while it holds `held`."""
+        """The fingerprints that these boards have if they are written next, after the `held` boards so far."""
         return fingerprints(boards, held * boards.shape[1])
 
-    def write(self, block: Block, tick: Tick) -> None:
-        self.written += block.finished
+    def write(self, piece: BoardPiece) -> None:
+        self.written += piece.finished
 
     def unfinished_bands(self) -> str | None:
-        """In words, the bands that it keeps of a board that is not whole."""
+        """Says in words which bands it keeps of a board that is not whole."""
         return None
 
-    def commit(self) -> None:
-        """Makes what has been written valid and lasting. It is safe to repeat after an interrupt."""
 
-    def close(self) -> None:
-        """Lets other runs have the output."""
-
-
-class FileSink(Sink):
-    needs_boards = True
-
+class FileSink(BoardSink):
     def __init__(self, count: int, writer: BoardWriter) -> None:
         super().__init__(count)
         self._writer = writer
 
-    def write(self, block: Block, tick: Tick) -> None:
+    def write(self, piece: BoardPiece) -> None:
         try:
-            self._writer.write(block.boards, tick)
+            self._writer.write(piece.boards)
         finally:
             self.written = self._writer.written
 
-    def commit(self) -> None:
+    def commit(self, complete: bool) -> None:
         self.written = self._writer.written
         self._writer.commit(short=self.written < self.count)
         self.partial_file = self._writer.partial_file
+
+    def close(self) -> None:
+        self._writer.close()

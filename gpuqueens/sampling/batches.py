@@ -1,9 +1,12 @@
 """Runs annealed restarts in batches that suit the back end and fit its memory."""
 
+import numpy as np
+
 from gpuqueens.backends.annealer import Annealed
 from gpuqueens.backends.protocol import Backend
 from gpuqueens.core.arrays import Array
 from gpuqueens.core.clock import Clock
+from gpuqueens.core.ticks import tick
 from gpuqueens.method.annealing import Annealing
 from gpuqueens.search.sizing import BatchSizer
 
@@ -24,14 +27,21 @@ class Batches:
     def spare(self, plan: Annealing) -> int:
         return self.fitting(plan, self._backend.annealer.spare_batch(plan))
 
-    def run(self, plan: Annealing, keys: Array, starts: Array | None = None) -> Annealed | None:
-        """None if memory ran out. `fitting` then gives half as many."""
+    def run(self, plan: Annealing, keys: Array, starts: Array | None = None) -> Annealed:
+        """Runs a restart for each key. If memory runs out, it goes on in batches of half the size."""
         with self._clock.phase("compile"):
             self._backend.annealer.prepare()
-        try:
-            with self._clock.phase("search") as tick:
-                tick(0.0)
-                return self._backend.annealer.anneal(plan, keys, tick, starts)
-        except MemoryError:
-            self._sizer.halve(plan.n, len(keys))
-            return None
+        batches, done = list[Annealed](), 0
+        while done < len(keys):
+            part = slice(done, done + self.fitting(plan, len(keys) - done))
+            try:
+                tick()
+                batches.append(
+                    self._backend.annealer.anneal(plan, keys[part], None if starts is None else starts[part])
+                )
+                done = part.stop
+            except MemoryError:
+                self._sizer.halve(plan.n, len(keys[part]))
+        if len(batches) == 1:
+            return batches[0]
+        return Annealed(*map(np.concatenate, zip(*(vars(each).values() for each in batches), strict=True)))

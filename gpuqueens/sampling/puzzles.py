@@ -5,13 +5,13 @@ import hashlib
 import numpy as np
 
 from gpuqueens.backends.brancher import Brancher
-from gpuqueens.core.arrays import Array, Boards, Tick, pieces
+from gpuqueens.core.arrays import Array, Boards, slices
 from gpuqueens.core.problem import Problem
 from gpuqueens.exact.complete import Exploration, lanes_that_fit
 from gpuqueens.method import rng
 from gpuqueens.method.branching import Tables, bit_of
 from gpuqueens.method.free_space import FreeSpace
-from gpuqueens.search.distinct import Census, Distinct
+from gpuqueens.search.distinct import Distinct
 
 EMPTY = -1
 
@@ -29,21 +29,17 @@ def with_presets(solutions: Boards, orders: Array, presets: int) -> Array:
 
 
 class DistinctPuzzles(Distinct):
-    """Skips a puzzle that has come before, or one whose solution has up to symmetry, or both.
+    """Skips a puzzle that has come before, or one whose solution has come up to symmetry, or both, or neither."""
 
-    It looks at the puzzles if `by_puzzle`, and at the solutions if it is given the census of their `classes`.
-    """
-
-    def __init__(self, by_puzzle: bool, classes: Census | None) -> None:
-        if classes is None:
-            super().__init__()
-        else:
-            super().__init__(True, classes)
+    def __init__(self, n: int, by_puzzle: bool, up_to_symmetry: bool) -> None:
+        super().__init__(up_to_symmetry, Problem(n) if up_to_symmetry else None)
         self._by_puzzle = by_puzzle
         self._puzzles: set[bytes] = set()
 
     def new_puzzles(self, puzzles: Array, solutions: Boards) -> Array:
         """The places of those that pass. Only they are remembered, so a skipped puzzle does not use up its solution."""
+        if not (len(puzzles) and (self._by_puzzle or self._up_to_symmetry)):
+            return np.arange(len(puzzles))
         if not (self._by_puzzle and self._up_to_symmetry):
             return self.new(solutions if self._up_to_symmetry else puzzles)
         places = []
@@ -71,20 +67,20 @@ class Thinner:
         self._left_by = self._tables.left_by(np.arange(n * n))
         self._lanes = lanes_that_fit(self._tables, 1 << 14)
 
-    def thinned(self, solutions: Boards, orders: Array, fewest: int, tick: Tick) -> Array:
+    def thinned(self, solutions: Boards, orders: Array, fewest: int) -> Array:
         """Each keeps `fewest` queens, or more if no other can go."""
         puzzles = solutions.astype(np.int32)
-        for part in pieces(len(puzzles), self._lanes // 4):
+        for part in slices(len(puzzles), self._lanes // 4):
             group, queens = puzzles[part], np.full(len(puzzles[part]), self._n)
             for rows in orders[part].T:
                 trying = np.flatnonzero(queens > fewest)
                 if len(trying):
-                    going = trying[~self._has_another(group[trying], rows[trying], tick)]
+                    going = trying[~self._has_another(group[trying], rows[trying])]
                     group[going, rows[going]] = EMPTY
                     queens[going] -= 1
         return puzzles
 
-    def _has_another(self, puzzles: Array, rows: Array, tick: Tick) -> Array:
+    def _has_another(self, puzzles: Array, rows: Array) -> Array:
         """Whether each puzzle has a solution with the queen of that row elsewhere."""
         n, index = self._n, np.arange(len(puzzles))
         roots = np.tile(self._tables.everything(), (len(puzzles), 1))
@@ -97,5 +93,5 @@ class Thinner:
         search = Exploration(self._tables, self._brancher, index.astype(np.uint64), spare=spare, roots=roots)
         another = np.zeros(len(puzzles), bool)
         while not search.finished:
-            another[search.play(1, tick, first_only=True).searches] = True
+            another[search.play(1, first_only=True).searches] = True
         return another

@@ -17,13 +17,14 @@ from gpuqueens.core.arrays import Array
 from gpuqueens.core.clock import Clock
 from gpuqueens.core.outcome import Stop
 from gpuqueens.method import annealing, rng
-from gpuqueens.method.annealing import MAX_SWEEPS, Annealing
+from gpuqueens.method.annealing import Annealing
 from gpuqueens.method.free_space import FreeSpace
+from gpuqueens.method.plans import MAX_SWEEPS
 from gpuqueens.sampling.batches import Batches
 from gpuqueens.sampling.mixing import Correlation, correlations
 from gpuqueens.search import stream
-from gpuqueens.search.job import MAX_BOARDS, Job
 from gpuqueens.search.search import Search
+from gpuqueens.search.spec import MAX_BOARDS, BoardSpec
 
 # If the correlation falls off exponentially, this mean over all pairs of looks leaves e^-7 of it after the hold.
 MOST_CORRELATION = 0.2
@@ -61,8 +62,8 @@ def mixing_schedule(space: FreeSpace, least_sweeps: int, backend: Backend, clock
     try:
         trials = Trials(space, backend, clock, batch)
         while True:
-            with clock.phase("search") as tick:
-                plan = annealing.for_boards(space.n, space, sweeps, colder, tick)
+            with clock.phase("search"):
+                plan = annealing.for_boards(space.n, space, sweeps, colder)
             trial, most = trials.run(plan), _most_sweeps(plan, least_sweeps)
             if trial.solved < _LEAST_SOLVED and plan.odds[-1] > 0:
                 colder += 1
@@ -92,9 +93,9 @@ def _most_sweeps(plan: Annealing, least_sweeps: int) -> int:
 class Trials:
     def __init__(self, space: FreeSpace, backend: Backend, clock: Clock, batch: int | None = None) -> None:
         self._space, self._clock, self._batches = space, clock, Batches(backend, clock, batch)
-        search = Search(Job(space.problem, _SEED, batch=batch), backend, clock)
-        blocks = stream.delivered(search, [range(_RESTARTS)], _RESTARTS)
-        self._searched = np.concatenate([block.boards.take(space.rows, axis=1) for block in blocks])
+        search = Search(BoardSpec(space.problem, _SEED, batch=batch), backend, clock)
+        pieces = stream.delivered(search, [range(_RESTARTS)], _RESTARTS)
+        self._searched = np.concatenate([piece.boards.take(space.rows, axis=1) for piece in pieces])
 
     def run(self, plan: Annealing) -> Trial:
         numbers = MAX_BOARDS + np.arange(2 * _RESTARTS)  # which no counted board has
@@ -110,18 +111,13 @@ class Trials:
         for look, keys in enumerate(later_keys):
             columns, conflicts[look] = self._ends(step, keys, columns)
             looks[look] = among_free.take(columns)
-        with self._clock.phase("search") as tick:
-            found = correlations(self._space, looks, conflicts, tick)
+        with self._clock.phase("search"):
+            found = correlations(self._space, looks, conflicts)
         return Trial(found, float((conflicts[:, _RESTARTS:] == 0).mean()))
 
     def _ends(self, plan: Annealing, keys: Array, starts: Array | None) -> tuple[Array, Array]:
         """The columns and the conflicts that these restarts end with."""
-        columns, conflicts, done = [], [], 0
-        while done < len(keys):
-            part = slice(done, done + self._batches.fitting(plan, len(keys) - done))
-            if ended := self._batches.run(plan, keys[part], None if starts is None else starts[part]):
-                columns.append(ended.columns)
-                conflicts.append(ended.conflicts)
-                done = part.stop
-                self._clock.reset_stall()  # trials end by themselves, however slow the back end is
-        return np.concatenate(columns), np.concatenate(conflicts)
+        with self._clock.phase("search"):
+            ended = self._batches.run(plan, keys, starts)
+        self._clock.reset_stall()  # trials end by themselves, however slow the back end is
+        return ended.columns, ended.conflicts

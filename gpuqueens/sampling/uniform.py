@@ -1,11 +1,12 @@
-"""Numbered boards, each drawn from all the solutions with equal chance.
+"""Finds numbered boards, each drawn from all the solutions with equal chance.
 
-Where the solutions are few enough to list, a board is a choice from the list. Elsewhere it is the end of its
-lowest annealed restart that has no conflict left. Either way it depends on the problem, the seed, its number
-and the least sweeps alone. A problem is annealed only once trials have shown that it mixes.
+Where the solutions are few enough to list, a board is a choice from the list. Elsewhere it comes from simulated
+annealing (Kirkpatrick, Gelatt and Vecchi) by the Metropolis-Hastings rule. In equilibrium that rule gives all boards
+with the same number of conflicts the same chance, so the first restart that ends with none is a uniform solution. A
+problem is annealed only once trials have shown that it reaches equilibrium. A board depends on the problem, the seed,
+its number and the least sweeps alone.
 """
 
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
@@ -13,42 +14,37 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gpuqueens.backends.protocol import Backend
-from gpuqueens.core.arguments import whole
-from gpuqueens.core.arrays import Array, pieces
+from gpuqueens.backends.annealer import Annealed
+from gpuqueens.backends.protocol import Backend, BackendBoards, Memory, RestartStates
+from gpuqueens.core.arrays import Array
 from gpuqueens.core.clock import Clock
-from gpuqueens.core.errors import InputError
-from gpuqueens.core.outcome import Stop
-from gpuqueens.core.problem import Problem, is_plain
 from gpuqueens.exact.few_rows import few_completions
-from gpuqueens.exact.inspection import inspected, with_forced_queens
 from gpuqueens.method import annealing, rng
-from gpuqueens.method.annealing import MAX_SWEEPS, Annealing
+from gpuqueens.method.annealing import Annealing
 from gpuqueens.method.free_space import FreeSpace, whole_boards
+from gpuqueens.method.plans import MAX_SWEEPS, SOLVED, STUCK, UNKNOWN
 from gpuqueens.sampling.batches import Batches
 from gpuqueens.sampling.trials import Schedule, mixing_schedule
-from gpuqueens.search.job import MAX_BOARDS, Block, Blocks, Job
-from gpuqueens.search.search import Search, refuse_tiny, verified
+from gpuqueens.search.restarts import RestartRunner
+from gpuqueens.search.search import Search, refuse_tiny
+from gpuqueens.search.spec import MAX_BOARDS, BoardPiece, BoardSpec
+from gpuqueens.search.wanted import Wanted
 
-MAX_UNIFORM_N = 200_000
 LEAST_SWEEPS = 2000  # plain boards have been measured to mix in these, so they need no trials
 
 _TIGHT_OFFERS = 1 << 19  # of swaps: up to these, a constrained board gets more
 _MOST_LISTED_N = 13  # a larger plain board has too many solutions
 _RESTARTS_A_STAGE = 8  # then the sweeps double: restarts that keep failing are too short to mix
-_LISTED_QUEENS = 1 << 22  # in a block
-_QUICK_SECONDS = 0.25  # blocks of constrained boards grow until they take this long
+_LISTED_QUEENS = 1 << 22  # in a piece
 
 Value = TypeVar("Value")
 
 
-def checked_sweeps(problem: Problem, sweeps: int | None) -> int:
-    """The least sweeps of a job, where None stands for the default. Refuses a board that is too large."""
-    if problem.n > MAX_UNIFORM_N:
-        raise InputError(f"uniform boards are offered up to n = {MAX_UNIFORM_N}, not {problem.n}")
-    if sweeps is not None:
-        return whole("sweeps", sweeps, 1, MAX_SWEEPS)
-    space = FreeSpace(problem)
+def least_sweeps(spec: BoardSpec) -> int:
+    """Those that were asked for, or else the default for this problem."""
+    if spec.sweeps is not None:
+        return spec.sweeps
+    space = FreeSpace(spec.problem)
     most = _TIGHT_OFFERS // max(16, len(space.rows), len(space.columns))
     if most <= LEAST_SWEEPS:
         return LEAST_SWEEPS
@@ -70,73 +66,101 @@ class _Last:
         return value
 
 
-class UniformSource:
-    """A `stream.Source`. With `listing` off it anneals every board, so that annealing can be tested on small ones."""
+class _EndedRestarts:
+    """Annealed restarts that have run to their end, as the `Restarts` protocol."""
 
-    predictable = True  # it sizes its own blocks
-    in_bands = False
+    def __init__(self, ended: Annealed, space: FreeSpace | None, memory: Memory) -> None:
+        self._ended, self._space, self._memory = ended, space, memory
+
+    def advance(self) -> RestartStates:
+        ended = self._ended
+        return RestartStates(np.where(ended.conflicts, STUCK, SOLVED), ended.swaps, np.full(len(ended.swaps), UNKNOWN))
+
+    def collect(self, into: BackendBoards | None, count: int, winners: Array, places: Array) -> BackendBoards:
+        found = whole_boards(self._space, self._ended.columns[winners])
+        boards = np.empty((count, found.shape[1]), np.uint32) if into is None else self._memory.fetch(into)
+        boards[places] = found
+        return self._memory.from_host(boards)
+
+
+class _AnnealedRestarts(RestartRunner[Annealing]):
+    def __init__(self, wanted: Wanted, seed: int, batches: Batches, memory: Memory) -> None:
+        super().__init__(wanted, seed)
+        self._batches, self._memory = batches, memory
+
+    def _fitting(self, plan: Annealing, count: int) -> int:
+        return self._batches.fitting(plan, count)
+
+    def _spare(self, plan: Annealing, failed_batches: int) -> int:
+        return self._batches.spare(plan)
+
+    def _start(self, plan: Annealing, keys: Array) -> _EndedRestarts:
+        return _EndedRestarts(self._batches.run(plan, keys), plan.space, self._memory)
+
+
+class UniformSearch(Search):
+    """With `listing` off it anneals every board, so that annealing can be tested on small ones."""
+
     _last_list, _last_schedule = _Last(), _Last()
 
     def __init__(
-        self, job: Job, backend: Backend, clock: Clock, sweeps: int | None = None, listing: bool = True
+        self, spec: BoardSpec, backend: Backend, clock: Clock, on_host: bool = True, listing: bool = True
     ) -> None:
-        self.job, self.backend, self.clock = job, backend, clock
-        self._least_sweeps, self._listing = max(LEAST_SWEEPS, checked_sweeps(job.problem, sweeps)), listing
-        self._batches, self._growth = Batches(backend, clock, job.batch), 1
-        self._plans: dict[int, Annealing] = {}
+        super().__init__(spec, backend, clock, on_host)
+        self._least_sweeps, self._listing = max(LEAST_SWEEPS, least_sweeps(spec)), listing
+        self._batches, self._plans = Batches(backend, clock, spec.batch), dict[int, Annealing]()
 
-    @staticmethod
-    def least_block(job: Job, backend: Backend, sweeps: int | None = None) -> int:
-        """Fewer boards at once would leave most of the back end idle."""
-        plan = annealing.for_boards(job.problem.n, None, max(LEAST_SWEEPS, checked_sweeps(job.problem, sweeps)))
-        batches = Batches(backend, Clock(), job.batch)
-        return batches.fitting(plan, MAX_BOARDS) if is_plain(job.problem) else batches.spare(plan)
+    @classmethod
+    def least_in_task(cls, spec: BoardSpec, backend: Backend) -> int:
+        plan = annealing.for_boards(spec.problem.n, None, max(LEAST_SWEEPS, least_sweeps(spec)))
+        batches = Batches(backend, Clock(), spec.batch)
+        return batches.fitting(plan, MAX_BOARDS) if spec.is_plain else batches.spare(plan)
 
-    def block_size(self, count: int) -> int:
-        return count
+    def first_size(self, count: int) -> int:
+        """Nobody knows how many restarts the boards of a problem will take."""
+        return count if self.spec.is_plain else self.least_in_task(self.spec, self.backend)
 
-    def queues(self, count: int) -> int:
-        return 1
+    def piece_size(self, count: int) -> int:
+        if self._solutions is not None:
+            return min(count, _LISTED_QUEENS // self.spec.problem.n)
+        schedule = self._schedule  # its trials time their own phases
+        with self.clock.phase("search"):
+            return self._batches.fitting(self._annealing(schedule.sweeps), count)
 
     def may_overlap(self, count: int) -> bool:
-        """An annealed board takes thousands of times longer to make than to write."""
+        """An annealed board takes hundreds of times longer to make than to write."""
         return False
 
-    def find(self, first: int, count: int) -> Blocks:
-        if self._solutions is not None:
-            yield self._verified(self._chosen(self._solutions, first, count), limited=True)
+    def _look_for(self, wanted: Wanted) -> None:
+        spec, pending = self.spec, wanted.pending
+        if (solutions := self._solutions) is not None:
+            choices = rng.restart_keys(spec.seed, wanted.numbers, np.zeros(1, np.int64)) % np.uint64(len(solutions))
+            wanted.take_boards(pending, whole_boards(self._space, solutions[choices]), "listing")
             return
-        plan, began = self._plan(0), time.monotonic()
-        if plan.space is not None:  # nobody knows how many restarts its boards take
-            count = min(count, self._growth * self._batches.spare(plan))
-        count = self._batches.fitting(plan, count)
-        columns, (restarts, swaps) = np.empty((count, plan.free), np.uint32), np.full((2, count), -1)
-        block = Block(np.arange(first, first + count), columns, restarts, swaps, "annealing", sweeps=plan.sweeps)
-        try:
-            self._anneal(block)
-        except Stop:
-            if found := int(block.restarts.argmin()):
-                yield self._verified(block[:found], limited=False)
-            raise
-        if time.monotonic() - began < _QUICK_SECONDS:
-            self._growth = min(4 * self._growth, count)
-        yield self._verified(block, limited=True)
+        restarts = _AnnealedRestarts(wanted, spec.seed, self._batches, self.backend.memory)
+        while len(wanted.pending) and wanted.failures < spec.restart_limit:
+            doublings = wanted.failures // _RESTARTS_A_STAGE
+            plan = self._annealing(min(self._schedule.sweeps << min(doublings, 20), MAX_SWEEPS))
+            restarts.run(plan, min((doublings + 1) * _RESTARTS_A_STAGE, spec.restart_limit))
+
+    def _verified(self, wanted: Wanted, limited: bool) -> BoardPiece:
+        piece = super()._verified(wanted, limited)
+        return replace(piece, engine="annealing", sweeps=self._schedule.sweeps) if self._solutions is None else piece
 
     @cached_property
     def _space(self) -> FreeSpace | None:
-        problem = self.job.problem
-        if is_plain(problem):
-            refuse_tiny(problem.n)
+        if self._prepared is None:
+            refuse_tiny(self.spec.problem.n)
             return None
-        with self.clock.phase("search") as tick:
-            return with_forced_queens(inspected(problem, tick), tick)
+        with self.clock.phase("search"):
+            return self._prepared.space
 
     @cached_property
     def _solutions(self) -> Array | None:
         """None if they are too many to list. Raises Stop unless there is one."""
-        if self._space is None and (self.job.problem.n > _MOST_LISTED_N or not self._listing):
+        if self._space is None and (self.spec.problem.n > _MOST_LISTED_N or not self._listing):
             return None
-        return self._last_list.get((self.job.problem, self._listing), self._list)
+        return self._last_list.get((self.spec.problem, self._listing), self._list)
 
     @cached_property
     def _schedule(self) -> Schedule:
@@ -144,62 +168,19 @@ class UniformSource:
         if (space := self._space) is None:
             return Schedule(self._least_sweeps)
         return self._last_schedule.get(
-            (self.job.problem, self._least_sweeps),
-            lambda: mixing_schedule(space, self._least_sweeps, self.backend, self.clock, self.job.batch),
+            (self.spec.problem, self._least_sweeps),
+            lambda: mixing_schedule(space, self._least_sweeps, self.backend, self.clock, self.spec.batch),
         )
 
     def _list(self) -> Array | None:
-        job, space = self.job, self._space
-        with self.clock.phase("search") as tick:
-            listed = few_completions(space or FreeSpace(job.problem), self.backend, tick) if self._listing else None
+        spec, space = self.spec, self._space
+        with self.clock.phase("search"):
+            listed = few_completions(space or FreeSpace(spec.problem), self.backend) if self._listing else None
         if listed is None or not len(listed):  # annealing could try for ever; this finds a board, or a proof
-            next(Search(Job(job.problem, job.seed, prove=job.prove), self.backend, self.clock).find(0, 1))
+            next(Search(BoardSpec(spec.problem, spec.seed, prove=spec.prove), self.backend, self.clock).find(0, 1))
         return listed
 
-    def _chosen(self, solutions: Array, first: int, count: int) -> Block:
-        numbers = np.arange(first, first + min(count, _LISTED_QUEENS // self.job.problem.n))
-        restarts, swaps = np.zeros((2, len(numbers)), np.int64)
-        choices = rng.restart_keys(self.job.seed, numbers, restarts) % np.uint64(len(solutions))
-        return Block(numbers, solutions[choices], restarts, swaps, "listing")
-
-    def _plan(self, restart: int) -> Annealing:
-        sweeps = min(self._schedule.sweeps << min(restart // _RESTARTS_A_STAGE, 20), MAX_SWEEPS)
+    def _annealing(self, sweeps: int) -> Annealing:
         if sweeps not in self._plans:
-            with self.clock.phase("search") as tick:
-                n, colder = self.job.problem.n, self._schedule.colder
-                self._plans[sweeps] = annealing.for_boards(n, self._space, sweeps, colder, tick)
+            self._plans[sweeps] = annealing.for_boards(self.spec.problem.n, self._space, sweeps, self._schedule.colder)
         return self._plans[sweeps]
-
-    def _anneal(self, block: Block) -> None:
-        """Fills in the block, whose restarts are -1 where it has no board yet."""
-        restart = 0
-        try:
-            while len(pending := np.flatnonzero(block.restarts < 0)):
-                if restart >= self.job.restart_limit:
-                    raise Stop("gave_up", f"the limit of {self.job.max_restarts} restarts was reached")
-                plan, stage_end = self._plan(restart), (restart // _RESTARTS_A_STAGE + 1) * _RESTARTS_A_STAGE
-                width = max(1, self._batches.spare(plan) // len(pending))
-                restarts = np.arange(restart, int(min(restart + width, stage_end, self.job.restart_limit)))
-                groups = pieces(len(pending), self._batches.fitting(plan, len(pending)))
-                if all(self._batch(plan, block, pending[group], restarts) for group in groups):
-                    restart += len(restarts)
-        except Stop as stop:
-            raise stop.after(max(0, restart - 1), None) from None
-
-    def _batch(self, plan: Annealing, block: Block, places: Array, restarts: Array) -> bool:
-        """Runs these restarts of the boards at `places`. False if memory ran out."""
-        keys = rng.restart_keys(self.job.seed, block.numbers[places, None], restarts)
-        if (ended := self._batches.run(plan, keys.ravel())) is None:
-            return False
-        solved = (ended.conflicts == 0).reshape(keys.shape)
-        won = np.flatnonzero(solved.any(axis=1))
-        places, lowest = places[won], solved[won].argmax(axis=1)
-        slots = won * len(restarts) + lowest
-        block.boards[places], block.swaps[places] = ended.columns[slots], ended.swaps[slots]
-        block.restarts[places] = restarts[lowest]
-        return True
-
-    def _verified(self, block: Block, limited: bool) -> Block:
-        """From a block that holds the free rows, on the host."""
-        boards = self.backend.memory.from_host(whole_boards(self._space, block.boards))
-        return verified(replace(block, boards=boards), self.job, self.backend, self.clock, limited)

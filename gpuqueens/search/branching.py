@@ -3,7 +3,7 @@
 import numpy as np
 
 from gpuqueens.backends.brancher import Brancher
-from gpuqueens.core.arrays import Array, Boards, Tick, pieces
+from gpuqueens.core.arrays import Array, Boards, slices
 from gpuqueens.core.outcome import Stop
 from gpuqueens.exact.complete import Exploration, lanes_that_fit
 from gpuqueens.method import rng
@@ -21,14 +21,14 @@ class BranchRunner:
         self._weights: dict[int, Array] = {}
         self._searches: dict[int, Exploration] = {}
 
-    def glance(self, places: Array, tick: Tick) -> tuple[Array, Boards]:
+    def glance(self, places: Array) -> tuple[Array, Boards]:
         """A short search in one lane for each board, all at once. The long one starts from its weights."""
         found = []
-        for part in pieces(len(places), lanes_that_fit(self._tables, 1 << 14)):
+        for part in slices(len(places), lanes_that_fit(self._tables, 1 << 14)):
             group = places[part]
             search, solved = Exploration(self._tables, self._brancher, self._keys[group]), 0
             while not search.finished and search.rounds < GLANCE_ROUNDS:
-                findings = search.play(1, tick, first_only=True)
+                findings = search.play(1, first_only=True)
                 found.append((group[findings.searches], findings.solutions))
                 solved += findings.total
             unfinished = search.unfinished()
@@ -37,7 +37,7 @@ class BranchRunner:
             self._weights |= zip(group[unfinished].tolist(), search.weights[unfinished, None], strict=True)
         return self._boards(found)
 
-    def explore(self, rounds: int, places: Array, tick: Tick) -> tuple[Array, Boards]:
+    def explore(self, rounds: int, places: Array) -> tuple[Array, Boards]:
         """Goes on with each board's search, on many lanes, until it has had so many rounds."""
         found, going = [], {}
         for place in places.tolist():
@@ -49,7 +49,7 @@ class BranchRunner:
                 weights=self._weights[place],
             )
             while search.rounds < rounds:
-                if (findings := search.play(1, tick)).total:
+                if (findings := search.play(1)).total:
                     found.append((np.array([place]), findings.solutions[:1]))
                     break
                 if search.finished:

@@ -1,27 +1,26 @@
 """Skips the boards of a stream that have come before."""
 
-import contextlib
 import math
-from collections.abc import Callable
 
 import numpy as np
 
 from gpuqueens.core.arrays import Array, Boards
 from gpuqueens.core.outcome import Stop
-from gpuqueens.search.job import Blocks
+from gpuqueens.core.problem import Problem
+from gpuqueens.core.words import plural
 
 ENDLESS = 2**62  # the end of a range of board numbers that the filter will cut short
 
-Census = Callable[[int], float]
-"""Takes a bound, and gives how many different boards there are: exactly, or else any number over the bound."""
-
 
 class Distinct:
-    """Passes each board the first time it comes. It keeps a key of at most 64 bytes for each."""
+    """Passes each board the first time it comes. It keeps a key of at most 64 bytes for each.
 
-    def __init__(self, up_to_symmetry: bool = False, census: Census = lambda most: math.inf) -> None:
+    Given the boards' problem, it can tell when it has seen every solution.
+    """
+
+    def __init__(self, up_to_symmetry: bool = False, problem: Problem | None = None) -> None:
         self._seen: set[bytes] = set()
-        self._up_to_symmetry, self._census = up_to_symmetry, census
+        self._up_to_symmetry, self._problem = up_to_symmetry, problem
         self.repeats = 0  # since the last new board
         self._at_least, self._exact = 0.0, False
 
@@ -41,13 +40,6 @@ class Distinct:
         self.repeats = len(boards) - 1 - places[-1] if places else self.repeats + len(boards)
         return np.array(places, int)
 
-    def filter(self, blocks: Blocks) -> Blocks:
-        with contextlib.closing(blocks):
-            for block in blocks:
-                new = self.new(block.boards)
-                yield block if len(new) == len(block) else block[new]
-                self.stop_if_spent()
-
     def stop_if_spent(self) -> None:
         """Raises Stop if nothing new is left, or very likely nothing."""
         found = len(self)
@@ -55,10 +47,26 @@ class Distinct:
             self._at_least = self._census(2 * found)
             self._exact = self._at_least <= 2 * found
         if self._exact and found == self._at_least:
-            what = "solution" + "s" * (found != 1) + " up to symmetry" * self._up_to_symmetry
+            what = plural(found, "solution") + (" up to symmetry" if self._up_to_symmetry else "")
             raise Stop("gave_up", f"there are no more: the problem has exactly {found} {what}", "exhaustive")
         if self.repeats >= max(20_000, 100 * found):
             raise Stop("gave_up", f"the last {self.repeats} boards were all repeats")
+
+    def _census(self, most: int) -> float:
+        """How many different boards there are. If they are more than `most`, it may give any number above that."""
+        from gpuqueens.backends.choice import host_backend
+        from gpuqueens.exact.few_rows import count_completions, has_few_free_rows, list_completions
+
+        if self._problem is None or not has_few_free_rows(self._problem):
+            return math.inf
+        backend, in_class = host_backend()[0], 8 if self._up_to_symmetry else 1  # the most boards in one class
+        total = count_completions(self._problem, backend, in_class * most)
+        if not self._up_to_symmetry or total > in_class * most:
+            return -(-total // in_class)
+        classes = Distinct(up_to_symmetry=True)
+        for boards in list_completions(self._problem, backend):
+            classes.remember(boards)
+        return len(classes)
 
     def _keys(self, boards: Array) -> list[bytes]:
         if self._up_to_symmetry:

@@ -1,6 +1,7 @@
 """The order in which engines try a constrained board. docs/problems.md has `Engines._turns` as a table.
 
-They hand over after fixed amounts of work, never by the clock, so a seed gives one board on any machine.
+A turn is one engine's share of the work. Engines hand over after fixed amounts of work, never by the clock,
+so a seed gives one board on any machine.
 """
 
 import contextlib
@@ -12,13 +13,14 @@ from functools import cached_property, partial
 import numpy as np
 
 from gpuqueens.backends.protocol import Backend
-from gpuqueens.core.arrays import Array, Boards, Tick
+from gpuqueens.core.arrays import Array, Boards
 from gpuqueens.core.outcome import Stop
+from gpuqueens.core.ticks import tick, watched_by
 from gpuqueens.method import plans, rng
 from gpuqueens.search.branching import BranchRunner
-from gpuqueens.search.job import Job
 from gpuqueens.search.prepared import Prepared
-from gpuqueens.search.restarts import RestartRunner
+from gpuqueens.search.restarts import PlacingRestarts
+from gpuqueens.search.spec import BoardSpec
 from gpuqueens.search.tight import TightLines
 from gpuqueens.search.wanted import Wanted
 
@@ -27,7 +29,7 @@ PROVE_RESTARTS = 256
 LAST_ROUNDS = 40  # the complete search has had at least this many, before --max-restarts ends a run
 
 Turn = Callable[[], None]
-Branching = Callable[[Array, Tick], tuple[Array, Boards]]
+Branching = Callable[[Array], tuple[Array, Boards]]
 
 
 def shares(turn: int) -> tuple[int, int]:
@@ -36,10 +38,12 @@ def shares(turn: int) -> tuple[int, int]:
 
 
 class Engines:
-    """Those of one `Wanted`."""
+    """The engines that look for the boards of one `Wanted`."""
 
-    def __init__(self, job: Job, backend: Backend, prepared: Prepared, wanted: Wanted, restarts: RestartRunner) -> None:
-        self._job, self._backend = job, backend
+    def __init__(
+        self, spec: BoardSpec, backend: Backend, prepared: Prepared, wanted: Wanted, restarts: PlacingRestarts
+    ) -> None:
+        self._spec, self._backend = spec, backend
         self._prepared, self._wanted, self._restarts = prepared, wanted, restarts
 
     def take_turns(self) -> None:
@@ -50,15 +54,15 @@ class Engines:
                 return
 
     def _turns(self) -> Iterator[Turn]:
-        job, prepared, wanted = self._job, self._prepared, self._wanted
-        searching, limit = job.engine in ("auto", "search"), self._limit
+        spec, prepared, wanted = self._spec, self._prepared, self._wanted
+        searching, limit = spec.engine in ("auto", "search"), self._limit
         if searching:
             yield partial(self._restart, prepared.first_plan, 1)
             yield partial(self._restart, prepared.descent, DESCENT_RESTARTS)
         if prepared.tables:
             yield partial(self._branch, self._branches.glance)
         first = wanted.failures
-        for restarts, rounds in map(shares, itertools.count()) if job.engine != "cp-sat" else ():
+        for restarts, rounds in map(shares, itertools.count()) if spec.engine != "cp-sat" else ():
             last = searching and first + restarts >= limit
             search = partial(self._search, first + restarts) if searching else None
             if prepared.tables:
@@ -68,17 +72,17 @@ class Engines:
                 yield search
             if last:
                 break
-        while job.prove or job.engine == "cp-sat":
+        while spec.prove or spec.engine == "cp-sat":
             yield self._ask_cp_sat
 
     @property
     def _limit(self) -> float:
-        return min(self._job.restart_limit, PROVE_RESTARTS if self._job.prove else np.inf)
+        return min(self._spec.restart_limit, PROVE_RESTARTS if self._spec.prove else np.inf)
 
     @cached_property
     def _branches(self) -> BranchRunner:
         assert self._prepared.tables is not None
-        return BranchRunner(self._prepared.tables, self._backend.brancher, self._job.seed, self._wanted.numbers)
+        return BranchRunner(self._prepared.tables, self._backend.brancher, self._spec.seed, self._wanted.numbers)
 
     def _restart(self, plan: plans.Plan, end: int) -> None:
         self._restarts.run(plan, min(end, self._limit))
@@ -97,14 +101,14 @@ class Engines:
         while wanted.failures < min(end, self._limit) and len(wanted.pending):
             restart = np.array([wanted.failures])
             for place in wanted.pending[:, None]:
-                key = rng.restart_keys(self._job.seed, wanted.numbers[place], restart)
-                if space := tight.seated(key, self._restarts.tick):
-                    self._restarts.batch(plans.descent(space.n, self._job.start, space), place, restart)
+                key = rng.restart_keys(self._spec.seed, wanted.numbers[place], restart)
+                if space := tight.seated(key):
+                    self._restarts.batch(plans.descent(space.n, self._spec.start, space), place, restart)
             wanted.failures += 1
 
     def _branch(self, branching: Branching) -> None:
         if len(pending := self._wanted.pending):
-            self._wanted.take_boards(*branching(pending, self._restarts.tick), "complete")
+            self._wanted.take_boards(*branching(pending), "complete")
 
     def _both(self, search: Turn | None, branching: Branching) -> None:
         """The search, then the complete search. Beside a GPU the second starts at once, to the same effect."""
@@ -117,12 +121,16 @@ class Engines:
 
         needless = threading.Event()
 
-        def tick(fraction: float) -> None:
+        def stop_if_needless(fraction: float) -> None:
             if needless.is_set():
                 raise Stop("gave_up", "the search has found every board")
 
+        def branch(pending: Array) -> tuple[Array, Boards]:
+            with watched_by(stop_if_needless):
+                return branching(pending)
+
         with ThreadPoolExecutor(1) as pool:
-            coming = pool.submit(branching, self._wanted.pending, tick)
+            coming = pool.submit(branch, self._wanted.pending)
             try:
                 search()
                 while len(pending := self._wanted.pending):
@@ -131,7 +139,7 @@ class Engines:
                         still = np.isin(places, pending)
                         self._wanted.take_boards(places[still], boards[still], "complete")
                         return
-                    self._restarts.tick(0.0)
+                    tick()
             finally:
                 needless.set()
 
@@ -140,5 +148,5 @@ class Engines:
 
         place = self._wanted.pending[:1]
         number = int(self._wanted.numbers[place[0]])
-        board = settle(self._prepared.space, self._job.seed + number, self._restarts.tick, varied=number > 0)
+        board = settle(self._prepared.space, self._spec.seed + number, varied=number > 0)
         self._wanted.take_boards(place, board[None], "cp-sat")

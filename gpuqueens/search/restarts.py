@@ -5,58 +5,95 @@ batches, and where they run, therefore never shows in it.
 """
 
 import collections
+from abc import ABC, abstractmethod
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
-from gpuqueens.backends.protocol import Searcher
-from gpuqueens.core.arrays import Array, pieces
+from gpuqueens.backends.protocol import Restarts, Searcher
+from gpuqueens.core.arrays import Array, slices
 from gpuqueens.core.clock import Clock
+from gpuqueens.core.ticks import tick
 from gpuqueens.method import rng
 from gpuqueens.method.plans import SOLVED, STUCK, UNKNOWN, Plan
 from gpuqueens.search.sizing import BatchSizer
 from gpuqueens.search.wanted import Wanted
 
 
-class RestartRunner:
-    """Runs the restarts of one `Wanted`."""
+class _Plan(Protocol):
+    @property
+    def space(self) -> object:
+        """None on a plain board."""
 
-    def __init__(self, wanted: Wanted, seed: int, searcher: Searcher, sizer: BatchSizer, clock: Clock) -> None:
-        self._wanted, self._seed, self._searcher, self._sizer, self._clock = wanted, seed, searcher, sizer, clock
-        self._failed_batches = collections.Counter[Plan]()
 
-    def run(self, plan: Plan, end: float) -> None:
-        """The restarts before number `end` that the pending boards have not had yet."""
-        wanted, sizer = self._wanted, self._sizer
+AnyPlan = TypeVar("AnyPlan", bound=_Plan)
+
+
+class RestartRunner(ABC, Generic[AnyPlan]):
+    """Runs the restarts of one `Wanted`. A subclass says how restarts of its kind of plan are sized and started."""
+
+    def __init__(self, wanted: Wanted, seed: int) -> None:
+        self._wanted, self._seed = wanted, seed
+        self._failed_batches = collections.Counter[AnyPlan]()
+
+    @abstractmethod
+    def _fitting(self, plan: AnyPlan, count: int) -> int:
+        """As many of `count` restarts as are worth running at once and fit memory."""
+
+    @abstractmethod
+    def _spare(self, plan: AnyPlan, failed_batches: int) -> int:
+        """The restarts that are worth running at once when only a few boards are wanted."""
+
+    @abstractmethod
+    def _start(self, plan: AnyPlan, keys: Array) -> Restarts: ...
+
+    def run(self, plan: AnyPlan, end: float) -> None:
+        """Runs the restarts before number `end` that the pending boards have not had yet."""
+        wanted = self._wanted
         while wanted.failures < end and len(pending := wanted.pending):
-            spare = sizer.fitting(plan, self._searcher.spare_batch(plan, self._failed_batches[plan]))
+            spare = self._fitting(plan, self._spare(plan, self._failed_batches[plan]))
             width = int(max(1, min(spare // len(pending), end - wanted.failures)))
-            for part in pieces(len(pending), sizer.fitting(plan, len(pending))):
+            for part in slices(len(pending), self._fitting(plan, len(pending))):
                 self.batch(plan, pending[part], np.arange(wanted.failures, wanted.failures + width))
             wanted.failures += width
             self._failed_batches[plan] += 1
 
-    def tick(self, fraction: float) -> None:
-        fewest = self._wanted.fewest_conflicts
-        self._clock.tick("search", *((None, f"fewest conflicts {fewest}") if fewest else (fraction, "")))
-
-    def batch(self, plan: Plan, places: Array, restarts: Array) -> None:
+    def batch(self, plan: AnyPlan, places: Array, restarts: Array) -> None:
+        """Runs these restarts of the boards at these places, all at once."""
         wanted = self._wanted
-        with self._clock.phase("compile"):
-            self._searcher.prepare(plan)
         keys = rng.restart_keys(self._seed, wanted.numbers[places, None], restarts)
-        self.tick(0.0)
-        batch = self._searcher.start(plan, keys.ravel(), self.tick)
+        tick()
+        batch = self._start(plan, keys.ravel())
         while True:
             states = batch.advance()
-            # A board is settled when its lowest restart that is not stuck is solved, or all are stuck.
-            slots = np.arange(0, keys.size, len(restarts))
-            slots += (states.phase.reshape(keys.shape) != STUCK).argmax(axis=1)
-            phases = states.phase[slots]
+            # A board is settled when its lowest restart that is not stuck is solved, or when all are stuck.
+            lowest = np.arange(0, keys.size, len(restarts))
+            lowest += (states.phase.reshape(keys.shape) != STUCK).argmax(axis=1)
+            phases = states.phase[lowest]
             if plan.space is not None and (fewest := int(states.conflicts[: len(restarts)].min())) != UNKNOWN:
                 wanted.reached(fewest)
             if (phases >= SOLVED).all():
                 break
-            self.tick(states.placed)
+            tick(states.placed)
         if (won := phases == SOLVED).any():
-            slots = slots[won]
-            wanted.take_restarts(places[won], batch, slots, restarts[slots % len(restarts)], states.swaps[slots])
+            lowest = lowest[won]
+            wanted.take_restarts(places[won], batch, lowest, restarts[lowest % len(restarts)], states.swaps[lowest])
+
+
+class PlacingRestarts(RestartRunner[Plan]):
+    """For the plans of a back end's searcher: placing and repairing, the classic method, and weighted moves."""
+
+    def __init__(self, wanted: Wanted, seed: int, searcher: Searcher, sizer: BatchSizer, clock: Clock) -> None:
+        super().__init__(wanted, seed)
+        self._searcher, self._sizer, self._clock = searcher, sizer, clock
+
+    def _fitting(self, plan: Plan, count: int) -> int:
+        return self._sizer.fitting(plan, count)
+
+    def _spare(self, plan: Plan, failed_batches: int) -> int:
+        return self._searcher.spare_batch(plan, failed_batches)
+
+    def _start(self, plan: Plan, keys: Array) -> Restarts:
+        with self._clock.phase("compile"):
+            self._searcher.prepare(plan)
+        return self._searcher.start(plan, keys)

@@ -7,22 +7,22 @@ from gpuqueens.core.errors import OutOfMemoryError
 from gpuqueens.core.problem import is_plain
 from gpuqueens.method import plans
 from gpuqueens.method.plans import Descent, Plan
-from gpuqueens.search.job import Job
+from gpuqueens.search.spec import BoardSpec
 
 _FREE_SPACE_BYTES = 25  # a queen, while a problem's free rows and columns are listed
-_BOARDS_IN_FLIGHT = 5  # blocks that a stream holds at once: being searched, copied and written
+_BOARDS_IN_FLIGHT = 5  # pieces that a stream holds at once: being searched, copied and written
 _BANDS_IN_FLIGHT = 4  # likewise: being searched, verified, copied and written
 
 
-def require_memory(job: Job, backend: Backend, on_host: bool, whole: bool = True) -> None:
+def require_memory(spec: BoardSpec, backend: Backend, on_host: bool, whole: bool = True) -> None:
     """`on_host` and `whole` say how the caller will hold the boards."""
-    n, extra = job.problem.n, 0 if is_plain(job.problem) else _FREE_SPACE_BYTES
+    n, extra = spec.problem.n, 0 if is_plain(spec.problem) else _FREE_SPACE_BYTES
     here, advice = backend.memory.on_host, ""
-    if whole and job.in_bands:
+    if whole and spec.in_bands:
         advice = "; a board that goes to a file, a folder or `solve_bands` is not held whole, and may be larger"
 
     def searching(n: int) -> int:
-        if job.is_plain:
+        if spec.is_plain:
             return plain_bytes(n, backend) + _board_bytes(n) * (whole and (here or not on_host))
         return backend.searcher.restart_bytes(plans.descent(min(n, MAX_NARROW_N))) + extra * n
 

@@ -1,100 +1,157 @@
-"""Boards in order, a block at a time: sizing the blocks, and overlapping their stages."""
+"""Delivers boards in order, a piece at a time. It sizes the pieces, and overlaps searching, copying and writing."""
 
 import collections
 import contextlib
 import itertools
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Iterator
-from dataclasses import replace
-from typing import Protocol, TypeVar
+from dataclasses import dataclass, replace
+from typing import Self, TypeVar
 
 import numpy as np
 
 from gpuqueens.backends.host import HostMemory
 from gpuqueens.backends.protocol import Backend
+from gpuqueens.core.arrays import Boards
 from gpuqueens.core.clock import Clock
-from gpuqueens.core.errors import OutOfMemoryError
+from gpuqueens.core.errors import OutOfMemoryError, UnavailableError
+from gpuqueens.core.growth import GrowingSize
 from gpuqueens.core.outcome import Stop
-from gpuqueens.search.job import Block, Blocks, Job
+from gpuqueens.search.spec import BoardPiece, BoardPieces, BoardSpec
 
 Item = TypeVar("Item")
 
-_BLOCK_SECONDS = 0.25  # a stopped run loses its block in hand, so blocks of slow boards stay small
+StoredBands = Callable[[int], Iterable[Boards]]
+"""Gives the first bands of a board, by its number, as an earlier run left them. It never gives the last."""
 
 
-class Source(Protocol):
+class Source(ABC):
     """Where numbered boards come from."""
 
-    job: Job
-    backend: Backend
-    clock: Clock
-    predictable: bool  # whether a full block takes a known, short time
-    in_bands: bool  # whether each block is one band of a board
+    in_bands = False  # whether each piece is one band of a board
 
-    def block_size(self, count: int) -> int:
-        """The most of `count` boards that come in one block."""
+    def __init__(self, spec: BoardSpec, backend: Backend, clock: Clock) -> None:
+        self.spec, self.backend, self.clock = spec, backend, clock
 
+    @classmethod
+    @abstractmethod
+    def for_work(cls, work: "BoardWork", count: int, backend: Backend, clock: Clock) -> Self:
+        """A source of about `count` of the work's boards."""
+
+    @classmethod
+    def least_in_task(cls, spec: BoardSpec, backend: Backend) -> int:
+        """With fewer boards at once, most of the back end would be idle."""
+        return 1
+
+    def first_size(self, count: int) -> int:
+        """How many boards to ask for at first. It is all `count` if a full piece takes a known, short time."""
+        return 1
+
+    @abstractmethod
+    def piece_size(self, count: int) -> int:
+        """The most of `count` boards that come in one piece."""
+
+    @abstractmethod
     def queues(self, count: int) -> int:
         """How many threads should call `find` at once, for `count` boards."""
 
+    @abstractmethod
     def may_overlap(self, count: int) -> bool:
-        """Whether `count` boards make several blocks, and memory holds the few that are then in flight."""
+        """Whether `count` boards make several pieces, and memory holds the few that are then in flight."""
 
-    def find(self, first: int, count: int) -> Blocks:
+    @abstractmethod
+    def find(self, first: int, count: int) -> BoardPieces:
         """Yields from one to `count` verified boards from number `first` on, in the back end's memory.
 
         If a board cannot be found, it yields any before that one, and raises Stop.
         """
 
+    def withheld(self, number: int) -> UnavailableError:
+        return UnavailableError(
+            f"board {number} of seed {self.spec.seed} failed verification and was "
+            f"withheld: the {self.backend.name} back end or its hardware is faulty; run `gpuqueens doctor`"
+        )
 
-def searched(source: Source, ranges: Iterable[range], count: int) -> Blocks:
+
+@dataclass(frozen=True)
+class BoardWork:
+    """A `runs.executor.Work`, whose units are boards. About `count` of them are wanted."""
+
+    source: type[Source]
+    spec: BoardSpec
+    count: int
+    on_host: bool = True
+    needs_boards: bool = True  # if not, its pieces hold only the facts about them
+    whole: bool = True  # whether the bands of a large board must be put together
+    stored_bands: StoredBands | None = None
+
+    @property
+    def most_in_task(self) -> int:
+        return max(1, (1 << 24) // self.spec.problem.n)
+
+    def least_in_task(self, backend: Backend) -> int:
+        return self.source.least_in_task(self.spec, backend)
+
+    def pieces(self, ranges: Iterable[range], backend: Backend, clock: Clock) -> BoardPieces:
+        ranges = iter(ranges)
+        first = list(itertools.islice(ranges, 2))  # a worker has one range, which may be a small part of the job
+        count = min(self.count, len(first[0])) if len(first) == 1 else self.count
+        source, ranges = self.source.for_work(self, count, backend, clock), itertools.chain(first, ranges)
+        if self.needs_boards:
+            yield from delivered(source, ranges, count, self.on_host, self.whole)
+            return
+        with contextlib.closing(searched(source, ranges, count)) as pieces:
+            yield from map(BoardPiece.without_boards, pieces)
+
+
+def searched(source: Source, ranges: Iterable[range], count: int) -> BoardPieces:
     """The boards of these numbers, of which about `count` are wanted, still in the back end's memory."""
     if (queues := source.queues(count)) > 1:
         return _on_several_queues(source, ranges, count, queues)
     return _one_by_one(source, ranges, count)
 
 
-def _one_by_one(source: Source, ranges: Iterable[range], count: int) -> Blocks:
-    size = count if source.predictable else 1
+def _one_by_one(source: Source, ranges: Iterable[range], count: int) -> BoardPieces:
+    growing = GrowingSize(source.first_size(count))
     for numbers in ranges:
         while numbers:
             began = time.monotonic()
-            with contextlib.closing(source.find(numbers.start, min(size, len(numbers)))) as blocks:
-                for block in blocks:
-                    if time.monotonic() - began < _BLOCK_SECONDS:
-                        size = max(size, 4 * len(block))
-                    numbers = numbers[block.finished :]
-                    yield block
-                    del block  # or it would stay in memory beside the next
+            with contextlib.closing(source.find(numbers.start, min(growing.size, len(numbers)))) as pieces:
+                for piece in pieces:
+                    growing.record(len(piece), time.monotonic() - began)
+                    numbers = numbers[piece.finished :]
+                    yield piece
+                    del piece  # or it would stay in memory beside the next
 
 
-def _on_several_queues(source: Source, ranges: Iterable[range], count: int, queues: int) -> Blocks:
-    """Threads take turns at the blocks, or at the boards of several bands. On a GPU, each has a queue of its own."""
+def _on_several_queues(source: Source, ranges: Iterable[range], count: int, queues: int) -> BoardPieces:
+    """Each thread takes the next piece, or the next board of several bands. On a GPU, each has a queue of its own."""
     from concurrent.futures import Future, ThreadPoolExecutor
 
-    def search(numbers: range) -> tuple[list[Block], Stop | None]:
-        blocks = list[Block]()
+    def search(numbers: range) -> tuple[list[BoardPiece], Stop | None]:
+        pieces = list[BoardPiece]()
         with source.backend.memory.own_queue():
             try:
-                blocks.extend(_one_by_one(source, [numbers], count))
+                pieces.extend(_one_by_one(source, [numbers], count))
             except Stop as stop:
-                return blocks, stop
-        return blocks, None
+                return pieces, stop
+        return pieces, None
 
     def parts() -> Iterator[range]:
         for numbers in ranges:
             yield from (numbers[first : first + size] for first in range(0, len(numbers), size))
 
-    size, coming = source.block_size(count), parts()
+    size, coming = source.piece_size(count), parts()
     with ThreadPoolExecutor(queues) as pool:
-        flying = collections.deque[Future[tuple[list[Block], Stop | None]]]()
+        flying = collections.deque[Future[tuple[list[BoardPiece], Stop | None]]]()
         try:
             flying.extend(pool.submit(search, part) for part in itertools.islice(coming, queues))
             while flying:
-                blocks, stop = flying[0].result()
+                pieces, stop = flying[0].result()
                 flying.popleft()
                 flying.extend(pool.submit(search, part) for part in itertools.islice(coming, stop is None))
-                yield from blocks
+                yield from pieces
                 if stop is not None:
                     raise stop
         finally:
@@ -102,34 +159,37 @@ def _on_several_queues(source: Source, ranges: Iterable[range], count: int, queu
                 source.clock.stop()
 
 
-def delivered(source: Source, ranges: Iterable[range], count: int, on_host: bool = True, whole: bool = True) -> Blocks:
-    """The same where the caller wants them. With `whole`, the bands of a large board are put together.
+def delivered(
+    source: Source, ranges: Iterable[range], count: int, on_host: bool = True, whole: bool = True
+) -> BoardPieces:
+    """The boards of `searched`, in the memory where the caller wants them.
 
-    One block is searched while the last is copied and the one before is used.
+    With `whole`, the bands of a large board are put together. One piece is searched while the last is copied
+    and the one before is used.
     """
-    blocks, memory = searched(source, ranges, count), source.backend.memory
+    pieces, memory = searched(source, ranges, count), source.backend.memory
     overlapping = source.may_overlap(count)
     if overlapping:
-        blocks = ahead(blocks, source.clock.stop)
+        pieces = ahead(pieces, source.clock.stop)
     if whole and source.in_bands:
-        blocks = _joined(blocks, source, on_host)
+        pieces = _joined(pieces, source, on_host)
     elif on_host:
-        blocks = _copied(blocks, source)
-    return ahead(blocks, source.clock.stop) if overlapping and on_host and not memory.on_host else blocks
+        pieces = _copied(pieces, source)
+    return ahead(pieces, source.clock.stop) if overlapping and on_host and not memory.on_host else pieces
 
 
-def _copied(blocks: Blocks, source: Source) -> Blocks:
-    def to_host(block: Block) -> Block:
-        with source.clock.phase("copy", limited=False) as tick:
-            return replace(block, boards=source.backend.memory.to_host(block.boards, tick))
+def _copied(pieces: BoardPieces, source: Source) -> BoardPieces:
+    def to_host(piece: BoardPiece) -> BoardPiece:
+        with source.clock.phase("copy", limited=False):
+            return replace(piece, boards=source.backend.memory.to_host(piece.boards))
 
-    with contextlib.closing(blocks):
-        yield from map(to_host, blocks)
+    with contextlib.closing(pieces):
+        yield from map(to_host, pieces)
 
 
-def _joined(bands: Blocks, source: Source, on_host: bool) -> Blocks:
-    """A block for each whole board, on the host or in the back end's memory."""
-    memory, n = source.backend.memory, source.job.problem.n
+def _joined(bands: BoardPieces, source: Source, on_host: bool) -> BoardPieces:
+    """A piece for each whole board, on the host or in the back end's memory."""
+    memory, n = source.backend.memory, source.spec.problem.n
     with contextlib.closing(bands):
         for band in bands:
             if not band.top:
@@ -139,9 +199,9 @@ def _joined(bands: Blocks, source: Source, on_host: bool) -> Blocks:
                     raise OutOfMemoryError.during(n, source.backend.name) from None
                 restarts = 0
             restarts += band.restarts[0]
-            with source.clock.phase("copy", limited=False) as tick:
+            with source.clock.phase("copy", limited=False):
                 if on_host:
-                    memory.to_host(band.boards[0], tick, board[0][band.top : n - band.below])
+                    memory.to_host(band.boards[0], board[0][band.top : n - band.below])
                 else:
                     memory.copy(board[0][band.top : n - band.below], band.boards[0])
                     memory.wait()

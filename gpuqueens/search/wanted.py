@@ -4,7 +4,7 @@ import numpy as np
 
 from gpuqueens.backends.protocol import BackendBoards, Memory, Restarts
 from gpuqueens.core.arrays import Array, Boards
-from gpuqueens.search.job import Block
+from gpuqueens.search.spec import BoardPiece
 
 
 class Wanted:
@@ -29,18 +29,19 @@ class Wanted:
         if conflicts and (self.fewest_conflicts is None or conflicts < self.fewest_conflicts):
             self.fewest_conflicts = conflicts
 
-    def take_restarts(self, places: Array, batch: Restarts, slots: Array, restarts: Array, swaps: Array) -> None:
-        self._boards = batch.collect(self._boards, len(self.numbers), slots, places)
+    def take_restarts(self, places: Array, batch: Restarts, winners: Array, restarts: Array, swaps: Array) -> None:
+        """`winners` are indices into the batch, and `restarts` the numbers of those restarts."""
+        self._boards = batch.collect(self._boards, len(self.numbers), winners, places)
         self._found[places], self._restarts[places], self._swaps[places] = True, restarts, swaps
 
     def take_boards(self, places: Array, boards: Boards, engine: str) -> None:
-        """Boards on the host."""
+        """Takes boards that were found on the host, and not by restarts."""
         if len(places):
             self._from_host.append((places, boards))
             self._found[places], self._restarts[places], self._swaps[places] = True, self.failures, 0
             self._engine = engine
 
-    def block(self, memory: Memory) -> Block:
+    def piece(self, memory: Memory) -> BoardPiece:
         """The boards before the first pending one, not yet verified."""
         boards = self._boards
         if self._from_host:
@@ -49,5 +50,5 @@ class Wanted:
             for places, found in self._from_host:
                 boards[places] = found
             boards = memory.from_host(boards)
-        block = Block(self.numbers, boards, self._restarts, self._swaps, self._engine)
-        return block if self._found.all() else block[: self.pending[0]]
+        piece = BoardPiece(self.numbers, boards, self._restarts, self._swaps, self._engine)
+        return piece if self._found.all() else piece[: self.pending[0]]

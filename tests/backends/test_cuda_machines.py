@@ -19,13 +19,12 @@ from gpuqueens.backends.cuda.device import Device
 from gpuqueens.backends.cuda.memory import DeviceMemory
 from gpuqueens.backends.native import branch
 from gpuqueens.backends.numpy.backend import NumpyBackend
-from gpuqueens.core.arrays import no_tick
 from gpuqueens.core.clock import Clock
 from gpuqueens.core.outcome import Stop
 from gpuqueens.method import annealing
 from gpuqueens.search import stream
-from gpuqueens.search.job import Job
 from gpuqueens.search.search import Search
+from gpuqueens.search.spec import BoardSpec
 
 # Runs the command line as if only these CuPy wheels were installed, inside a container or not.
 LAUNCHER = """
@@ -201,7 +200,7 @@ def test_a_large_board_can_stay_on_the_device_and_a_stream_uses_two_queues(cuda,
 
 def test_a_stream_on_two_queues_ends_at_the_first_board_that_it_cannot_find(cuda):
     restarts = find(NumpyBackend(), 10, 200, seed=3)[1]
-    search, found = Search(Job(gpuqueens.Problem(10), 3, batch=4, max_restarts=8), cuda(), Clock()), []
+    search, found = Search(BoardSpec(gpuqueens.Problem(10), 3, batch=4, max_restarts=8), cuda(), Clock()), []
     with pytest.raises(Stop, match="limit of 8 restarts"):
         found.extend(number for block in stream.delivered(search, [range(200)], 200) for number in block.numbers)
     assert found == list(range(next(index for index, used in enumerate(restarts) if used > 8)))
@@ -211,7 +210,7 @@ def test_a_stream_on_two_queues_ends_at_the_first_board_that_it_cannot_find(cuda
 def test_the_copy_threads_keep_to_the_cores_that_may_be_used(monkeypatch, threads, cores, lanes):
     monkeypatch.setattr("gpuqueens.backends.cuda.memory.usable_cores", lambda: cores)
     device = Device(emulator.load(), 0, chunk_bytes=64)
-    copied = DeviceMemory(device, threads).to_host(device.upload(np.arange(999)), no_tick)
+    copied = DeviceMemory(device, threads).to_host(device.upload(np.arange(999)))
     assert (copied.tolist(), len(device._lanes)) == (list(range(999)), lanes)
 
 
@@ -259,6 +258,4 @@ def test_the_launcher_refuses_wrong_arguments(cuda):
 def test_a_kernel_may_ask_for_much_shared_memory_after_it_ran_with_none(cuda):
     backend, keys = cuda(), keys_of(1)
     for n in (40_000, 10_000):
-        assert sorted(backend.annealer.anneal(annealing.for_boards(n, None, 1), keys, no_tick).columns[0]) == list(
-            range(n)
-        )
+        assert sorted(backend.annealer.anneal(annealing.for_boards(n, None, 1), keys).columns[0]) == list(range(n))

@@ -13,9 +13,10 @@ from gpuqueens.backends.native.startup import compiled
 from gpuqueens.backends.native.tuning import Tuning
 from gpuqueens.backends.numpy.annealer import luck
 from gpuqueens.backends.numpy.backend import NumpyBackend
-from gpuqueens.core.arrays import no_tick
+from gpuqueens.core.ticks import watched_by
 from gpuqueens.method import annealing, rng
 from gpuqueens.method.free_space import FreeSpace
+from gpuqueens.method.plans import MAX_SWEEPS
 
 MIXED = {"presets": 0.2, "blocked": 0.3, "excluded": 0.1}
 
@@ -49,7 +50,7 @@ def hot(plan):
 
 
 def endings(backend, plan, count, starts=None):
-    ended = backend.annealer.anneal(plan, keys_of(count), no_tick, starts)
+    ended = backend.annealer.anneal(plan, keys_of(count), starts)
     assert ended.columns.dtype == np.uint32
     return list(zip(*(values.tolist() for values in vars(ended).values()), strict=True))
 
@@ -93,13 +94,13 @@ def by_definition(problem, plan, key):
         return tried, line_bits % 2**32, back / forth
 
     free_columns = sorted(set(range(problem.n)) - {column for _, column in presets})
-    columns, paid, swaps, largest = [], 0, 0, 0
+    columns, weight_loss, swaps, largest = [], 0, 0, 0
     for index, column in enumerate(free_columns):
         other = int(rng.below(rng.draw(key, index, rng.SHUFFLE), index + 1)[0])
         columns.append(column)
         columns[index], columns[other] = columns[other], column
     for number, (rise, odds) in enumerate(zip(plan.rises.tolist(), plan.odds.tolist(), strict=True)):
-        paid += rise * conflicts(columns)
+        weight_loss += rise * conflicts(columns)
         shift = 1 + int(rng.below(rng.draw(key, number, rng.TURN), len(rows) - 1)[0])
         for a, chance in enumerate(luck(np.arange(len(rows)), rng.draw(key, number, rng.TIE)).tolist()):
             b, tried = (a + shift) % len(rows), list(columns)
@@ -111,7 +112,7 @@ def by_definition(problem, plan, key):
             tried, chance, ratio = tight_move(rng.draw(key, number, rng.TIE), offer)
             if chance / 2**32 < ratio * (odds / 2**32) ** (conflicts(tried) - conflicts(columns)):
                 columns, swaps = tried, swaps + 1
-    return (columns, paid, swaps, conflicts(columns)), largest
+    return (columns, weight_loss, swaps, conflicts(columns)), largest
 
 
 @pytest.mark.slow
@@ -169,7 +170,7 @@ def test_tight_rows_and_columns_are_found():
 @pytest.mark.parametrize("name", ["33", "tight lines"])
 def test_a_restart_goes_on_from_given_columns(cuda, name):
     plan = plan_of(PROBLEMS[name](), 8)
-    first = NumpyBackend().annealer.anneal(plan, keys_of(2, seed=1), no_tick)
+    first = NumpyBackend().annealer.anneal(plan, keys_of(2, seed=1))
     frozen = dataclasses.replace(plan.held(2), odds=np.zeros(2, np.uint32))
     expected = endings(NumpyBackend(), frozen, 2, first.columns)
     assert all(conflicts <= before for (*_, conflicts), before in zip(expected, first.conflicts, strict=True))
@@ -188,7 +189,7 @@ def test_a_tick_stops_a_long_restart(cuda):
         if fraction:
             raise Stopped
 
-    plan = plan_of(2000, annealing.MAX_SWEEPS)
+    plan = plan_of(2000, MAX_SWEEPS)
     for backend in (NumpyBackend(), host_backend(2)[0], cuda(anneal_offers=1)):
-        with pytest.raises(Stopped):
-            backend.annealer.anneal(plan, keys_of(2), tick)
+        with pytest.raises(Stopped), watched_by(tick):
+            backend.annealer.anneal(plan, keys_of(2))

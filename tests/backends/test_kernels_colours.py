@@ -6,7 +6,7 @@ import time
 
 import numpy as np
 import pytest
-from helpers import planted
+from helpers import list_solutions, planted
 
 from gpuqueens import Problem
 from gpuqueens.backends.choice import host_backend
@@ -16,9 +16,8 @@ from gpuqueens.backends.native.tuning import Tuning
 from gpuqueens.backends.numpy import colours as numpy_colours
 from gpuqueens.backends.numpy.backend import NumpyBackend
 from gpuqueens.backends.structs import splits_struct
-from gpuqueens.core.arrays import no_tick
-from gpuqueens.exact.counting import list_solutions
-from gpuqueens.exact.parts import CountJob, plan_count
+from gpuqueens.core.ticks import watched_by
+from gpuqueens.exact.parts import CountPlan, plan_count
 from gpuqueens.method import tree
 from gpuqueens.method.colours import Colouring
 
@@ -46,7 +45,7 @@ def case(name):
     colouring, rows = Colouring(tree.usable_squares(problem)), np.arange(problem.n)
     whites = colouring.whites(np.arange(colouring.count))
     free, expected = np.bitwise_or.reduce(whites), dict.fromkeys(whites.tolist(), 0)
-    for boards in list_solutions(problem, False, NumpyBackend(), no_tick):
+    for boards in list_solutions(problem, False, NumpyBackend()):
         for white in (((rows + boards) % 2 == 0) @ (1 << rows) & free).tolist():
             expected[white] += 1
     assert problem.n < 4 or any(expected.values())
@@ -93,7 +92,7 @@ def test_native_joins_each_split(native, name):
     assert joined(native.counter, splits) == expected.tolist()
     splits, expected = busiest(name, 20)
     for depth in (1, 3, 4):
-        counts = compiled().join_splits(splits_struct(splits, depth), vars(native.tuning), no_tick)
+        counts = compiled().join_splits(splits_struct(splits, depth), vars(native.tuning))
         assert counts.tolist() == expected.tolist()
 
 
@@ -129,10 +128,10 @@ def test_gpu_joins_each_split(cuda, name, tuning):
 def test_gpu_backtracks_in_parts(cuda):
     problem = planted(12, 1, blocked=0.3)
     job, expected = (
-        CountJob(problem, "backtracking", 2),
-        sum(map(len, list_solutions(problem, False, NumpyBackend(), no_tick))),
+        CountPlan(problem, "backtracking", 2),
+        sum(map(len, list_solutions(problem, False, NumpyBackend()))),
     )
-    assert sum(job.count_part(part, cuda(bursts=3), no_tick) for part in range(2)) == expected > 0
+    assert sum(job.count_part(part, cuda(bursts=3)) for part in range(2)) == expected > 0
 
 
 @pytest.mark.slow
@@ -150,6 +149,6 @@ def test_a_part_of_a_huge_count_reports_and_stops(cuda, kind, n):
         if fraction > 0 or time.monotonic() > began + 60:
             raise TimeoutError
 
-    with pytest.raises(TimeoutError):
-        plan_count(Problem(n)).count_part(0, backend, tick)
+    with pytest.raises(TimeoutError), watched_by(tick):
+        plan_count(Problem(n)).count_part(0, backend)
     assert 0 < fractions[-1] < 0.01

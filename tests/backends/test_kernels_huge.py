@@ -8,7 +8,7 @@ from band_checks import PLANS, numpy_history
 from helpers import plain_fingerprint
 
 from gpuqueens.backends.choice import choose_backend
-from gpuqueens.core.arrays import MAX_NARROW_N, column_type, no_tick
+from gpuqueens.core.arrays import MAX_NARROW_N, column_type
 from gpuqueens.method.bands import Bands, band_keys
 
 pytestmark = pytest.mark.slow
@@ -43,9 +43,9 @@ def test_bands_at_the_far_corner_are_those_of_a_small_board(backend, n):
     placer = backend.searcher.band_placer(FarCorner(n, small.count, small.count, small.last, small))
     for band, (key, (expected, swaps, _)) in enumerate(zip(band_keys(1, 0, 0, 4), numpy_history(name), strict=True)):
         if band == 1:
-            placer.adopt(band, backend.memory.from_host(np.array(expected, column_type(n)) + (n - small.n)), no_tick)
+            placer.adopt(band, backend.memory.from_host(np.array(expected, column_type(n)) + (n - small.n)))
             continue
-        columns, made = placer.place(band, key, no_tick)
+        columns, made = placer.place(band, key)
         columns = backend.memory.fetch(columns)
         assert (columns.dtype, (columns - (n - small.n)).tolist(), made) == (column_type(n), expected, swaps)
 

@@ -4,12 +4,10 @@ import dataclasses
 
 import numpy as np
 import pytest
-from helpers import faulty_boards, find, plain_fingerprint, planted, small_boards
+from helpers import count_solutions, faulty_boards, find, list_solutions, plain_fingerprint, planted, small_boards
 
 from gpuqueens import Problem
 from gpuqueens.backends.numpy.backend import NumpyBackend
-from gpuqueens.core.arrays import no_tick
-from gpuqueens.exact.counting import count_solutions, list_solutions
 from gpuqueens.method import plans, rng
 from gpuqueens.method.free_space import FreeSpace
 from gpuqueens.method.plans import REPAIRING, SOLVED
@@ -53,14 +51,14 @@ def test_counts_match_numpy(cuda, tuning):
     problems.append(planted(14, 3, blocked=0.5))  # deep enough to be split
     problems.append(Problem(7, blocked=[(2, 1), (2, 5)]))  # its own mirror image
     for problem in problems:
-        expected = count_solutions(problem, False, NumpyBackend(), no_tick)
-        assert count_solutions(problem, False, cuda(**tuning), no_tick) == expected
+        expected = count_solutions(problem, False, NumpyBackend())
+        assert count_solutions(problem, False, cuda(**tuning)) == expected
 
 
 @pytest.mark.parametrize("problem", [Problem(1), Problem(3), Problem(6), Problem(10), planted(32, 2, presets=0.6)])
 def test_lists_match_numpy(cuda, problem):
     ours, theirs = (
-        [board for boards in list_solutions(problem, False, backend, no_tick) for board in boards.tolist()]
+        [board for boards in list_solutions(problem, False, backend) for board in boards.tolist()]
         for backend in (cuda(), NumpyBackend())
     )
     assert ours == theirs

@@ -7,15 +7,24 @@ import threading
 import numpy as np
 import pytest
 from band_checks import PLANS, band_history, check_adoption, check_marks, check_taking_back, numpy_history
-from helpers import faulty_boards, find, keys_of, plain_fingerprint, planted, small_boards
+from helpers import (
+    count_solutions,
+    faulty_boards,
+    find,
+    keys_of,
+    list_solutions,
+    plain_fingerprint,
+    planted,
+    small_boards,
+)
 
 from gpuqueens import Problem
 from gpuqueens.backends.native.backend import NativeBackend
 from gpuqueens.backends.native.startup import compiled
 from gpuqueens.backends.native.tuning import Tuning
 from gpuqueens.backends.numpy.backend import NumpyBackend
-from gpuqueens.core.arrays import no_tick
-from gpuqueens.exact.counting import count_solutions, list_solutions
+from gpuqueens.core.ticks import watched_by
+from gpuqueens.exact.parts import plan_count
 from gpuqueens.method import plans
 from gpuqueens.method.bands import Bands
 from gpuqueens.method.free_space import FreeSpace
@@ -120,10 +129,10 @@ def test_counts_and_lists_match_numpy(instructions):
     backend = NativeBackend(Tuning(3))
     problems = [*map(Problem, range(1, 10)), planted(32, 2, presets=0.7, blocked=0.2), planted(14, 3, blocked=0.5)]
     for problem in problems:
-        theirs, ours = ([*list_solutions(problem, False, on, no_tick)] for on in (NumpyBackend(), backend))
+        theirs, ours = ([*list_solutions(problem, False, on)] for on in (NumpyBackend(), backend))
         expected = [board for boards in theirs for board in boards.tolist()]
         assert [board for boards in ours for board in boards.tolist()] == expected
-        assert count_solutions(problem, False, backend, no_tick) == len(expected)
+        assert count_solutions(problem, False, backend) == len(expected)
 
 
 MARKS = {"whole": {}, "in order": {"whole_board": 0}, "sorted": AS_IF_HUGE}
@@ -134,7 +143,7 @@ MARKS = {"whole": {}, "in order": {"whole_board": 0}, "sorted": AS_IF_HUGE}
 def test_the_verifier_finds_every_kind_of_fault(instructions, marks, threads):
     backend = NativeBackend(Tuning(threads, **MARKS[marks]))
     for boards, expected in (small_boards(), faulty_boards(70), faulty_boards(5000)):
-        assert backend.verifier.valid(boards, no_tick).tolist() == expected
+        assert backend.verifier.valid(boards).tolist() == expected
 
 
 @pytest.mark.parametrize("marks", ["in order", "sorted"])
@@ -166,12 +175,12 @@ def test_the_verifier_takes_any_integers_however_they_lie(marks):
     views = [np.asfortranarray(boards), boards.repeat(2, axis=1)[:, ::2], boards[:, ::-1], unaligned]
     types = map("".join, itertools.product("<>", "iu", "1248"))
     for view in (*views, *(boards.astype(kind) for kind in types), boards.astype(np.longlong)):
-        assert backend.verifier.valid(view, no_tick).tolist() == expected
+        assert backend.verifier.valid(view).tolist() == expected
     wide = np.array([[1, 3, 0, 2], [1 + 2**32, 3, 0, 2], [1, 3, -(2**32), 2]])
-    assert backend.verifier.valid(wide, no_tick).tolist() == [True, False, False]
+    assert backend.verifier.valid(wide).tolist() == [True, False, False]
     solution = np.array(find(backend, 256)[0])
-    assert backend.verifier.valid(solution.astype(np.uint8), no_tick).tolist() == [True]
-    assert backend.verifier.valid(solution.astype(np.int8), no_tick).tolist() == [False]
+    assert backend.verifier.valid(solution.astype(np.uint8)).tolist() == [True]
+    assert backend.verifier.valid(solution.astype(np.int8)).tolist() == [False]
 
 
 def endless_work(backend):
@@ -181,12 +190,10 @@ def endless_work(backend):
     weighted = dataclasses.replace(plans.weighted(hopeless), step_budget=2**32 - 1)
     solution = np.array(find(backend, 3000)[0], np.uint32)
     return {
-        "repair": lambda tick: backend.searcher.start(
-            dataclasses.replace(plans.descent(3), **never), keys_of(10**4), tick
-        ),
-        "weighted": lambda tick: backend.searcher.start(weighted, keys_of(4), tick),
-        "verify": lambda tick: backend.verifier.valid(np.broadcast_to(solution, (10**8, 3000)), tick),
-        "count": lambda tick: count_solutions(Problem(24), False, backend, tick),
+        "repair": lambda: backend.searcher.start(dataclasses.replace(plans.descent(3), **never), keys_of(10**4)),
+        "weighted": lambda: backend.searcher.start(weighted, keys_of(4)),
+        "verify": lambda: backend.verifier.valid(np.broadcast_to(solution, (10**8, 3000))),
+        "count": lambda: plan_count(Problem(24)).count_units(range(10**5), backend),
     }
 
 
@@ -203,8 +210,8 @@ def test_a_tick_stops_a_call_that_other_threads_run_beside(work, tuning):
 
     call = endless_work(NativeBackend(tuning))[work]
     (timer := threading.Timer(0.3, flag.append, [True])).start()
-    with pytest.raises(KeyboardInterrupt):
-        call(tick)
+    with pytest.raises(KeyboardInterrupt), watched_by(tick):
+        call()
     timer.join()
 
 
@@ -218,8 +225,8 @@ def test_a_tick_stops_the_rounds_of_a_large_board():
 
     searcher, n = NativeBackend(Tuning(3)).searcher, 3 * 10**7
     constrained = plans.descent(n, space=FreeSpace(Problem(n, queens=[(0, 1)])))
-    with pytest.raises(TimeoutError):
-        searcher.start(constrained, keys_of(1), tick)
+    with pytest.raises(TimeoutError), watched_by(tick):
+        searcher.start(constrained, keys_of(1))
     assert fractions[-1] < 0.9
-    with pytest.raises(TimeoutError):
-        searcher.band_placer(Bands.of(5 * 10**8, 8)).place(0, 1, tick)
+    with pytest.raises(TimeoutError), watched_by(tick):
+        searcher.band_placer(Bands.of(5 * 10**8, 8)).place(0, 1)

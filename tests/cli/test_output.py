@@ -96,7 +96,7 @@ def test_an_unexpected_error_is_not_an_answer(error, monkeypatch, capsys):
     def fail(*arguments, **options):
         raise error
 
-    monkeypatch.setattr(solve, "make_job", fail)
+    monkeypatch.setattr(solve, "BoardJob", fail)
     assert run(["solve", "8", "--json"]) == 4
     assert f"unexpected {error!r}" in json.loads(capsys.readouterr().out)["error"]
 

@@ -14,7 +14,7 @@ from helpers import COMMAND, ROOT, brute_force_conflicts, cli, wait_for
 
 import gpuqueens
 from gpuqueens.cli import progress
-from gpuqueens.cli.options import parse_whole
+from gpuqueens.core.arguments import parse_integer
 
 pytestmark = pytest.mark.usefixtures("buffering")
 
@@ -43,7 +43,7 @@ def test_stdout_has_the_board_alone_and_stderr_one_summary():
 
 @pytest.mark.parametrize("text", ["1000000", "1e6", "1_000_000", "1,000,000", "1.0E+6", "0.1e7", " 1000000 "])
 def test_ways_to_type_a_million(text):
-    assert parse_whole("n", text) == 10**6
+    assert parse_integer("n", text) == 10**6
 
 
 @pytest.mark.parametrize(

@@ -16,8 +16,8 @@ from gpuqueens.core import memory
 from gpuqueens.core.arrays import MAX_N
 from gpuqueens.core.clock import Clock
 from gpuqueens.search import sizing
-from gpuqueens.search.job import Job
 from gpuqueens.search.search import Search
+from gpuqueens.search.spec import BoardSpec
 
 
 def emulated(**machine):
@@ -95,7 +95,7 @@ def test_a_batch_shrinks_when_memory_runs_out():
 
 def test_stages_overlap_only_where_their_boards_fit():
     def overlaps(n, count, free=4 << 30):
-        return Search(Job(Problem(n), 1), emulated(memory=free)[0], Clock()).may_overlap(count)
+        return Search(BoardSpec(Problem(n), 1), emulated(memory=free)[0], Clock()).may_overlap(count)
 
     assert overlaps(1000, 10**6)
     assert not overlaps(1000, 10)

@@ -9,7 +9,6 @@ from gpuqueens.backends.native.backend import NativeBackend
 from gpuqueens.backends.native.startup import compiled
 from gpuqueens.backends.native.tuning import Tuning
 from gpuqueens.backends.numpy.backend import NumpyBackend
-from gpuqueens.core.arrays import no_tick
 from gpuqueens.core.outcome import Stop
 from gpuqueens.exact import few_rows
 from gpuqueens.exact.complete import Exploration
@@ -47,7 +46,7 @@ def by_hand(problem):
 def course(backend, problem, keys, spare, room):
     search, history = Exploration(Tables(FreeSpace(problem)), backend.brancher, keys, spare=spare), []
     while not search.finished and search.rounds < 11:
-        total, searches, solutions = search.play(room, no_tick)
+        total, searches, solutions = search.play(room)
         history.append((total, searches.tolist(), solutions.tolist(), search.weights.tolist()))
     return history
 
@@ -82,8 +81,8 @@ def test_counts_and_lists_agree_with_plain_backtracking(monkeypatch, sorted_byte
     problems += [Problem(1), Problem(8), planted(40, 1, presets=0.7), planted(70, 2, presets=0.8, blocked=0.1)]
     for problem in problems:
         expected = by_hand(problem)
-        assert [board.tolist() for part in list_completions(problem, backend, no_tick) for board in part] == expected
-        assert count_completions(problem, backend, no_tick) == len(expected)
+        assert [board.tolist() for part in list_completions(problem, backend) for board in part] == expected
+        assert count_completions(problem, backend) == len(expected)
         sizes.append(len(expected))
     assert 3 < sizes.count(0) < 20
 

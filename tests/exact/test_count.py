@@ -9,18 +9,16 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from helpers import COMMAND, ROOT, brute_force_conflicts, brute_force_fits, cli, planted
+from helpers import COMMAND, ROOT, brute_force_conflicts, brute_force_fits, cli, count_solutions, planted
 
 import gpuqueens
 from gpuqueens import Problem
 from gpuqueens.backends.choice import host_backend
 from gpuqueens.backends.numpy.backend import NumpyBackend
 from gpuqueens.backends.numpy.backtrack import count_leaves
-from gpuqueens.core.arrays import no_tick
 from gpuqueens.core.errors import OutOfMemoryError
 from gpuqueens.exact import parts as exact_parts
-from gpuqueens.exact.counting import count_solutions
-from gpuqueens.exact.parts import CountJob, plan_count
+from gpuqueens.exact.parts import CountPlan, plan_count
 from gpuqueens.exact.turns import unchanged_by_turn
 from gpuqueens.method import tree
 from gpuqueens.method.colours import Colouring
@@ -41,8 +39,8 @@ def test_known_counts(backend):
 
 
 def parts_of(problem, method, parts):
-    job = CountJob(problem, method, parts)
-    return [job.count_part(part, host_backend()[0], no_tick) for part in range(parts)]
+    job = CountPlan(problem, method, parts)
+    return [job.count_part(part, host_backend()[0]) for part in range(parts)]
 
 
 def test_both_methods_agree_with_a_filter_in_plain_python():
@@ -125,7 +123,7 @@ def test_parts_are_fair_samples():
 
 @pytest.mark.parametrize(("n", "parts"), [(4, 16), (9, 5), (32, 1 << 16)])
 def test_units_fill_the_parts(n, parts):
-    job = CountJob(Problem(n), "colours", parts)
+    job = CountPlan(Problem(n), "colours", parts)
     spans = [job.units_of(part) for part in range(parts)]
     assert [span.start for span in spans] == [0, *(span.stop for span in spans[:-1])]
     assert spans[-1].stop == job.units
@@ -139,23 +137,23 @@ def with_join(join):
 
 
 def test_one_part_is_exact_past_64_bits():
-    backend = with_join(lambda splits, tick: np.full(len(splits), 2**64 - 1, np.uint64))
-    assert CountJob(Problem(8), "colours", 1).count_part(0, backend, no_tick) == 70 * (2**64 - 1)  # 8 choose 4 splits
+    backend = with_join(lambda splits: np.full(len(splits), 2**64 - 1, np.uint64))
+    assert CountPlan(Problem(8), "colours", 1).count_part(0, backend) == 70 * (2**64 - 1)  # 8 choose 4 splits
 
 
 def test_a_wrong_count_fails_the_check_modulo_8():
-    def join(splits, tick):
-        counts = NumpyBackend().counter.join(splits, tick)
+    def join(splits):
+        counts = NumpyBackend().counter.join(splits)
         counts[0] += 1
         return counts
 
     with pytest.raises(gpuqueens.UnavailableError, match="modulo 8"):
-        count_solutions(Problem(10), False, with_join(join), no_tick)
+        count_solutions(Problem(10), False, with_join(join))
 
 
 def test_a_table_that_cannot_fit_is_refused_before_any_work():
     with pytest.raises(OutOfMemoryError, match="n=32 needs 662547600 bytes"):  # 4 x (16 choose 8)^2
-        count_solutions(Problem(32), False, with_join(None), no_tick)
+        count_solutions(Problem(32), False, with_join(None))
 
 
 @pytest.mark.parametrize("n", [1, 4, 5, 6, 7, 12, 13])
@@ -163,7 +161,7 @@ def test_the_solutions_that_a_turn_leaves_unchanged(n):
     boards = np.concatenate(list(gpuqueens.solutions(n))).astype(int)
     half, quarter = n - 1 - boards[:, ::-1], n - 1 - boards.argsort(axis=1)
     expected = [int((boards == image).all(axis=1).sum()) for image in (half, quarter)]
-    assert [unchanged_by_turn(n, quarters, no_tick) for quarters in (2, 1)] == expected
+    assert [unchanged_by_turn(n, quarters) for quarters in (2, 1)] == expected
 
 
 @pytest.mark.parametrize("n", [8, 9])
@@ -172,8 +170,8 @@ def test_a_problem_that_is_its_own_mirror_image_is_halved(n):
     usable &= usable[:, ::-1]
     forest = tree.fewest_trees(usable)
     assert forest.weights.tolist() == [2, 1]
-    whole = count_leaves(tree.roots(tree.single_tree(usable)), no_tick)
-    assert count_leaves(tree.roots(forest), no_tick) == whole > 0
+    whole = count_leaves(tree.roots(tree.single_tree(usable)))
+    assert count_leaves(tree.roots(forest)) == whole > 0
 
 
 def test_all_32_columns():
@@ -184,7 +182,7 @@ def test_all_32_columns():
 def test_totals_do_not_overflow(cuda):
     forest = tree.single_tree(np.ones((8, 8), bool))
     heavy = tree.roots(tree.Forest(forest.allowed, np.array([2**32 - 1], np.uint32), 8))
-    assert count_leaves(heavy, no_tick) == cuda().counter.count(heavy, no_tick) == 92 * (2**32 - 1)
+    assert count_leaves(heavy) == cuda().counter.count(heavy) == 92 * (2**32 - 1)
 
 
 def test_the_number_is_alone_on_stdout():

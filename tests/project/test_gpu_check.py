@@ -18,7 +18,6 @@ from gpuqueens.backends.cuda.backend import CudaBackend
 from gpuqueens.backends.cuda.device import Device
 from gpuqueens.backends.cuda.tuning import Tuning
 from gpuqueens.backends.numpy.backend import NumpyBackend
-from gpuqueens.core.arrays import no_tick
 from gpuqueens.core.errors import OutOfMemoryError
 from gpuqueens.method import tree
 
@@ -91,7 +90,7 @@ def test_the_host_checks_the_devices_bands_with_either_verifier(script, monkeypa
 def test_the_sweeps_numbers_of_prefixes_give_different_work(script):
     sweep = script("sweep")
     wanted = [Tuning().prefixes, *sweep.CANDIDATES["prefixes"][1]]
-    depths = {tree.split(sweep.backtracked(sweep.BACKTRACKED_N), each, no_tick).depth for each in wanted}
+    depths = {tree.split(sweep.backtracked(sweep.BACKTRACKED_N), each).depth for each in wanted}
     assert len(depths) == len(wanted)
 
 

@@ -16,12 +16,11 @@ from helpers import COMMAND, ROOT, wait_for
 import gpuqueens
 from gpuqueens import InputError, Problem
 from gpuqueens.cli import run
-from gpuqueens.core.arrays import no_tick
 from gpuqueens.formats.files import AtomicFile
-from gpuqueens.runs.counts import CountRun
 from gpuqueens.runs.folder.boards import open_folder
-from gpuqueens.runs.folder.parts import Shard
-from gpuqueens.runs.jobs import make_job
+from gpuqueens.runs.folder.counts import CountFolderSink
+from gpuqueens.runs.folder.shards import Shard
+from gpuqueens.search.spec import BoardSpec
 
 
 def contents(folder):
@@ -34,7 +33,7 @@ def hidden(folder):
 
 def under_way(folder, n=10, count=100, shard=None):
     """A run that has begun, and stays so within the block."""
-    return contextlib.closing(open_folder(folder, make_job(n, seed=1), count, Shard.of(shard), None, no_tick))
+    return contextlib.closing(open_folder(folder, BoardSpec(Problem(n), 1, count), shard and Shard(*shard), None))
 
 
 @pytest.mark.parametrize(("n", "count"), [(10, 100), (600_000, 1)])
@@ -60,7 +59,7 @@ def test_shards_are_refused_exactly_if_they_share_a_part(tmp_path):
 
 
 def test_counts_keep_apart_too(tmp_path):
-    with contextlib.closing(CountRun(Problem(15), str(tmp_path), (0, 2))):
+    with contextlib.closing(CountFolderSink(str(tmp_path), Problem(15), Shard(0, 2))):
         with pytest.raises(InputError, match=r"another run \(shard 0/2\)"):
             gpuqueens.count(15, output=tmp_path)
         assert gpuqueens.count(15, output=tmp_path, shard=(1, 2)) is None

@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,14 +11,13 @@ from helpers import COMMAND, ROOT, cli, planted, wait_for
 
 import gpuqueens
 from gpuqueens import InputError, Problem
-from gpuqueens.backends.choice import host_backend
-from gpuqueens.core.arrays import no_tick
 from gpuqueens.core.clock import Clock
-from gpuqueens.exact.parts import CountJob, plan_count
-from gpuqueens.runs.counts import CountRun
-from gpuqueens.runs.folder import count_audit
+from gpuqueens.exact.parts import CountPlan, plan_count
+from gpuqueens.jobs.count import CountJob, CountSpec
+from gpuqueens.runs.folder import audit as auditing
 from gpuqueens.runs.folder.counts import CountFolder
-from gpuqueens.runs.site import open_site
+from gpuqueens.runs.run import Run
+from gpuqueens.runs.settings import BackendOptions, Settings
 
 STORED = {"count-1-plain": 2279184, "count-1-colours": 58351, "count-1-backtracking": 4108}
 
@@ -27,7 +27,7 @@ def parts(path):
 
 
 def audit(path):
-    return count_audit.audit_count(CountFolder.read(str(path)), host_backend()[0], Clock())
+    return SimpleNamespace(**auditing.audit(str(path), Problem(1), BackendOptions()).json())
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def whole(tmp_path):
 def test_a_stored_folder_resumes(tmp_path, name):
     """Each holds some of its parts, of a plan that is not today's. They must count the same in every release."""
     path = shutil.copytree(ROOT / "tests" / "stored" / name, tmp_path / name)
-    before, problem = audit(path), CountFolder.read(str(path)).job.problem
+    before, problem = audit(path), CountFolder.read(str(path)).plan.problem
     assert (before.recounted_parts, before.wrong_parts, before.missing_parts) == ([0, 2], [], [1])
     assert gpuqueens.count(problem, output=path, backend="numpy") == gpuqueens.count(problem) == STORED[name]
     assert audit(path).count == STORED[name]
@@ -61,7 +61,7 @@ def test_a_killed_count_goes_on_from_its_parts(tmp_path):
 
 
 def test_a_finished_folder_counts_nothing_again(whole, monkeypatch):
-    monkeypatch.setattr(CountJob, "count_units", None)
+    monkeypatch.setattr(CountPlan, "count_units", None)
     assert gpuqueens.count(15, output=whole, up_to_symmetry=True) == 285053
 
 
@@ -137,18 +137,18 @@ def test_a_stray_part_is_never_added(whole, tmp_path):
 
 def test_a_wrong_value_is_found(whole, monkeypatch):
     folder, right = CountFolder.read(str(whole)), parts(whole)[2]
-    folder.store(2, folder.stored(no_tick).values[2] + 2**70 + 4)
+    folder.store(2, folder.stored().values[2] + 2**70 + 4)
     assert (len(audit(whole).repeated_parts), audit(whole).valid) == (2, False)
     with pytest.raises(InputError, match="differs"):
         gpuqueens.count(15, output=whole)
     right.unlink()
-    assert folder.stored(no_tick).values[2] >> 70 == 1
+    assert folder.stored().values[2] >> 70 == 1
     done = cli("verify", whole, "--json")
     assert (done.returncode, json.loads(done.stdout)["wrong_parts"]) == (1, [2])
     done = cli("count", 15, "-o", f"{whole}/")
     assert (done.returncode, done.stdout, "modulo 8" in done.stderr) == (4, "", True)
-    monkeypatch.setattr(count_audit, "SAMPLE_SECONDS", 0)
-    monkeypatch.setattr(count_audit.random, "sample", lambda numbers, count: numbers)
+    monkeypatch.setattr(auditing, "SAMPLE_SECONDS", 0)
+    monkeypatch.setattr(auditing.random, "sample", lambda numbers, count: numbers)
     found = audit(whole)
     assert (found.recounted_parts, found.wrong_total, found.valid) == ([0], True, False)
 
@@ -164,10 +164,14 @@ def test_verify_reports_in_words(whole):
 
 def test_progress_starts_where_the_folder_is(whole):
     parts(whole)[0].unlink()
-    run, fractions = CountRun(Problem(15), str(whole), None), []
-    clock = Clock(observer=lambda phase, done, _: phase == "count" and fractions.append(run.fraction(done)))
-    assert run.finish(open_site(clock, "numpy", None, None), clock, False, pytest.fail) == 2279184
-    run.close()
+    job, fractions = CountJob(CountSpec(Problem(15))), []
+
+    def observe(phase, done, detail):
+        if phase == "count":
+            fractions.append(done)
+
+    Run(job, Settings(backend="numpy"), lambda: job.open_sink(str(whole)), observer=observe).finish()
+    assert job.total == 2279184
     assert len(set(fractions)) > 3
     assert fractions == sorted(fractions)
     assert (fractions[0] >= 0.75, fractions[-1]) == (True, 1)

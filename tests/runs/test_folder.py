@@ -244,8 +244,8 @@ def test_a_released_folder_grows_by_shards(tmp_path):
 
 def test_short_runs_each_add_to_one_part(tmp_path, monkeypatch):
     class Stopping(FolderSink):
-        def write(self, block, tick):
-            super().write(block[:10], tick)
+        def write(self, block):
+            super().write(block[:10])
             raise KeyboardInterrupt
 
     monkeypatch.setattr(boards, "FolderSink", Stopping)

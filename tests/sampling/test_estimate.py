@@ -16,13 +16,13 @@ from helpers import COMMAND, ROOT, cli, planted, wait_for
 import gpuqueens
 from gpuqueens import InputError, Problem
 from gpuqueens.backends.choice import choose_backend
-from gpuqueens.cli import estimate as command_module
 from gpuqueens.cli import run
+from gpuqueens.cli.progress import Progress
 from gpuqueens.core.clock import Clock
+from gpuqueens.jobs import estimate as estimator
+from gpuqueens.jobs.estimate import in_words
 from gpuqueens.method.annealing import UNIT
-from gpuqueens.runs.estimates import in_words
-from gpuqueens.sampling import estimator
-from gpuqueens.sampling.weights import UNSOLVED, Payments, Tally
+from gpuqueens.sampling.weights import UNSOLVED, Tally, WeightWork
 
 measure = bench("estimates")
 MIXED = planted(13, 1, presets=0.1, blocked=0.1, excluded=0.05)
@@ -61,7 +61,7 @@ def test_it_agrees_with_the_count_of_a_problem(problem):
 @pytest.mark.parametrize("problem", [Problem(6), Problem(7, blocked=[(0, 1), (3, 3)], excluded_sums=[6]), TIGHT_LINES])
 def test_the_weights_are_unbiased_however_few_the_sweeps(problem):
     """Far from equilibrium, a fault in the start, the rule or the payments would show."""
-    paid = Payments(problem, 1, 0, 12).results([range(400_000)], choose_backend("native")[0], Clock())
+    paid = WeightWork(problem, 1, 0, 12).pieces([range(400_000)], choose_backend("native")[0], Clock())
     tally = Tally().plus(np.concatenate(list(paid)))
     assert abs(tally.ln_count(problem.n) - math.log(gpuqueens.count(problem))) < 3.5 * tally.error < 0.15
 
@@ -142,7 +142,7 @@ def test_too_few_effective_restarts_give_no_error(monkeypatch):
     ],
 )
 def test_with_no_solution_found_it_gives_up(monkeypatch, problem, options, reason):
-    monkeypatch.setattr("gpuqueens.runs.estimates.STALL_SECONDS", 0.5)
+    monkeypatch.setattr("gpuqueens.jobs.estimate.STALL_SECONDS", 0.5)
     result = estimate(problem, **options)
     assert (result.status, result.ln_count, result.standard_error, str(result)) == (
         "gave_up",
@@ -193,7 +193,7 @@ def test_the_command():
 
 def test_progress_shows_the_running_value(monkeypatch):
     seen = []
-    monkeypatch.setattr(command_module.Progress, "__call__", lambda self, *told: seen.append(told))
+    monkeypatch.setattr(Progress, "__call__", lambda self, *told: seen.append(told))
     assert run(["estimate", "12", "--seed", "1", "--error", "0.02", "--backend", "native", "--threads", "1"]) == 0
     phase, fraction, detail = seen[-1]
     assert (phase, 0 < fraction < 1, detail[:1], " +- " in detail) == ("estimate", True, "1", True)

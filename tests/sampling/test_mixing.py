@@ -13,7 +13,6 @@ from gpuqueens.backends.native.backend import NativeBackend
 from gpuqueens.backends.native.tuning import Tuning
 from gpuqueens.backends.numpy.backend import NumpyBackend
 from gpuqueens.cli import run
-from gpuqueens.core.arrays import no_tick
 from gpuqueens.core.clock import Clock
 from gpuqueens.core.outcome import Stop
 from gpuqueens.method import annealing
@@ -21,7 +20,7 @@ from gpuqueens.method.free_space import FreeSpace
 from gpuqueens.sampling import trials
 from gpuqueens.sampling.mixing import correlations
 from gpuqueens.sampling.trials import MOST_CORRELATION, Trials, mixing_schedule
-from gpuqueens.sampling.uniform import UniformSource
+from gpuqueens.sampling.uniform import UniformSearch
 
 measure, beliefs, families = bench("uniform"), bench("beliefs"), bench("families")
 
@@ -89,7 +88,7 @@ def test_a_slow_flow_in_a_small_part_of_the_board_is_seen():
         own[:, :flow] = np.roll(own[:, :flow], 1, axis=0)
         looks[look, restart, rows] = random.permuted(own, axis=1).ravel()
         looks[look, restart, np.setdiff1d(range(1000), rows)] = random.permutation(np.setdiff1d(range(1000), columns))
-    of_rows, of_columns, of_regions, _ = correlations(FreeSpace(problem), looks, np.zeros((8, 16), int), no_tick)
+    of_rows, of_columns, of_regions, _ = correlations(FreeSpace(problem), looks, np.zeros((8, 16), int))
     assert (max(of_rows.value, of_columns.value) < MOST_CORRELATION, of_regions.value) == (True, 1)
 
 
@@ -134,7 +133,7 @@ def test_shards_that_each_run_the_trials_agree_on_raised_sweeps(tmp_path, monkey
     problem = families.tight_rows(60)
     assert schedule(problem).sweeps > 2000
     for shard in (1, 0):
-        monkeypatch.setattr(UniformSource._last_schedule, "_kept", (None, None))
+        monkeypatch.setattr(UniformSearch._last_schedule, "_kept", (None, None))
         options = {"seed": 1, "uniform": True, "sweeps": 2000, "backend": "native", "threads": 1 + shard}
         list(gpuqueens.solve_many(problem, 4, output=f"{tmp_path}/", shard=(shard, 2), **options))
     assert (
@@ -160,7 +159,7 @@ def test_the_correlation_is_that_of_all_pairs_of_looks():
         board[at] = board[at[::-1]]
     pairs = itertools.combinations(itertools.product(range(6), range(10)), 2)
     same, differ = np.array([(a[1] == b[1], looks[a][9] != looks[b][9]) for a, b in pairs]).T
-    of_row, *_, of_conflicts = correlations(space, looks, np.tile(np.arange(10), (6, 1)), no_tick)
+    of_row, *_, of_conflicts = correlations(space, looks, np.tile(np.arange(10), (6, 1)))
     assert of_row.value == pytest.approx(1 - differ[same].mean() / differ[~same].mean())
     assert "row 10 " in of_row.of
     assert of_conflicts.value == 1

@@ -6,27 +6,26 @@ import itertools
 import numpy as np
 import pytest
 from benchmarks import bench
-from helpers import brute_force_fits, planted
+from helpers import brute_force_fits, list_solutions, planted
 
 import gpuqueens
 from gpuqueens import InputError, Problem, UnavailableError
 from gpuqueens.backends.native.backend import NativeBackend
 from gpuqueens.backends.native.tuning import Tuning
 from gpuqueens.backends.numpy.backend import NumpyBackend
-from gpuqueens.core.arrays import no_tick
 from gpuqueens.core.clock import Clock, Limits
 from gpuqueens.core.errors import OutOfMemoryError
 from gpuqueens.core.outcome import Stop
-from gpuqueens.exact.counting import list_solutions
 from gpuqueens.exact.few_rows import few_completions
 from gpuqueens.method import annealing
 from gpuqueens.method.exponential import decay
 from gpuqueens.method.free_space import FreeSpace, whole_boards
+from gpuqueens.method.plans import MAX_SWEEPS
 from gpuqueens.sampling import uniform
 from gpuqueens.sampling.trials import Schedule
-from gpuqueens.sampling.uniform import MAX_UNIFORM_N, UniformSource, checked_sweeps
+from gpuqueens.sampling.uniform import UniformSearch, least_sweeps
 from gpuqueens.search import stream
-from gpuqueens.search.job import Job
+from gpuqueens.search.spec import MAX_UNIFORM_N, BoardSpec
 
 measure = bench("uniform")
 MIXED = {"presets": 0.15, "blocked": 0.15, "excluded": 0.05}
@@ -37,7 +36,7 @@ TIGHT_LINES = Problem(9, blocked=[(0, c) for c in (1, 2, 3, 5, 6, 7, 8)] + [(r, 
 def any_sweeps(monkeypatch):
     """Boards get just the sweeps that are asked for, however few, and no trials."""
     monkeypatch.setattr(uniform, "LEAST_SWEEPS", 1)
-    monkeypatch.setattr(UniformSource, "_schedule", property(lambda source: Schedule(source._least_sweeps)))
+    monkeypatch.setattr(UniformSearch, "_schedule", property(lambda source: Schedule(source._least_sweeps)))
 
 
 def native(threads=2):
@@ -45,7 +44,9 @@ def native(threads=2):
 
 
 def blocks(backend, problem, numbers, sweeps=None, seconds=None, **options):
-    source = UniformSource(Job(problem, 1, **options), backend, Clock(Limits(seconds)), sweeps)
+    source = UniformSearch(
+        BoardSpec(problem, 1, uniform=True, sweeps=sweeps, **options), backend, Clock(Limits(seconds))
+    )
     return stream.delivered(source, [numbers], len(numbers))
 
 
@@ -91,8 +92,8 @@ def test_large_boards_have_the_density_of_the_queenon():
 )
 def test_the_list_is_that_of_backtracking(problem):
     space = FreeSpace(problem)
-    expected = [board for boards in list_solutions(problem, False, native(), no_tick) for board in boards.tolist()]
-    assert whole_boards(space, few_completions(space, native(), no_tick)).tolist() == expected
+    expected = [board for boards in list_solutions(problem, False, native()) for board in boards.tolist()]
+    assert whole_boards(space, few_completions(space, native())).tolist() == expected
 
 
 def test_a_large_board_with_few_free_rows_is_listed():
@@ -106,7 +107,7 @@ def test_a_large_board_with_few_free_rows_is_listed():
 
 def test_plain_boards_are_listed_up_to_13():
     assert [gpuqueens.solve(n, uniform=True, backend="native").engine for n in (13, 14)] == ["listing", "annealing"]
-    assert few_completions(FreeSpace(Problem(14)), native(), no_tick) is None
+    assert few_completions(FreeSpace(Problem(14)), native()) is None
 
 
 @pytest.mark.usefixtures("any_sweeps")
@@ -138,7 +139,7 @@ def test_too_few_sweeps_are_raised():
 
 def test_a_small_tight_problem_gets_more_sweeps():
     cases = [Problem(20), planted(20, 1, blocked=0.2), planted(20, 1, blocked=0.7), planted(400, 1, blocked=0.7)]
-    plain, loose, tight, large = (checked_sweeps(problem, None) for problem in cases)
+    plain, loose, tight, large = (least_sweeps(BoardSpec(problem, uniform=True)) for problem in cases)
     assert 2000 == plain == large < loose < tight == 2**19 // 20
 
 
@@ -148,7 +149,7 @@ def test_decay_is_the_exponential():
     assert decay(np.zeros(1)).tolist() == [1]
 
 
-@pytest.mark.parametrize("sweeps", [1, 2, 7, 2000, annealing.MAX_SWEEPS])
+@pytest.mark.parametrize("sweeps", [1, 2, 7, 2000, MAX_SWEEPS])
 def test_the_odds_are_those_of_the_rises(sweeps):
     plan = annealing.for_weights(MAX_UNIFORM_N, None, sweeps)
     exact = np.exp(-plan.rises.cumsum(dtype=np.int64) / annealing.UNIT) * 2**32
@@ -171,7 +172,7 @@ def test_limits_stop_it_after_the_boards_before():
         found.extend(block.boards.tolist() for block in blocks(native(), Problem(50), range(40), max_restarts=1))
     assert (found, caught.value.restarts) == ([[board for board, _, _ in expected[:cut]]], 1)
     with pytest.raises(Stop, match="time limit"):
-        drawn(native(), Problem(MAX_UNIFORM_N), range(1), annealing.MAX_SWEEPS, seconds=0.3)
+        drawn(native(), Problem(MAX_UNIFORM_N), range(1), MAX_SWEEPS, seconds=0.3)
 
 
 def test_batches_shrink_when_memory_runs_out(monkeypatch):
@@ -213,4 +214,4 @@ def test_a_faulty_back_end_gives_no_board_and_no_estimate(monkeypatch):
 )
 def test_bad_arguments(n, sweeps, message):
     with pytest.raises(InputError, match=message):
-        checked_sweeps(Problem(n), sweeps)
+        BoardSpec(Problem(n), uniform=True, sweeps=sweeps)

@@ -22,7 +22,7 @@ from gpuqueens.method.bands import Bands, band_count, band_keys, bands
 from gpuqueens.method.plans import LARGEST_SINGLE_BAND
 from gpuqueens.search import sizing, stream
 from gpuqueens.search.bands import BandSearch
-from gpuqueens.search.job import Job
+from gpuqueens.search.spec import BoardSpec
 
 N = LARGEST_SINGLE_BAND + 1001
 SIZES = [2**power + more for power in range(19, 41) for more in (-1, 0, 1) if 2**19 < 2**power + more <= MAX_N]
@@ -107,7 +107,9 @@ def test_boards_made_side_by_side_come_in_order():
 
 
 def searched(plan, backend=None, **options):
-    search = BandSearch(Job(gpuqueens.Problem(plan.n), 1, **options), backend or NumpyBackend(), Clock(), plan=plan)
+    search = BandSearch(
+        BoardSpec(gpuqueens.Problem(plan.n), 1, **options), backend or NumpyBackend(), Clock(), plan=plan
+    )
     return stream.delivered(search, [range(1)], 1, whole=False)
 
 
@@ -143,9 +145,9 @@ def test_a_board_that_fails_beside_others_does_not_cancel_those_before_it():
             placer = super().band_placer(plan)
             place = placer.place
 
-            def slowly(band, key, tick):
+            def slowly(band, key):
                 time.sleep(0.01)
-                columns, swaps = place(band, key, tick)
+                columns, swaps = place(band, key)
                 return columns * (key != band_keys(1, 2, 0, plan.count)[0]), swaps
 
             placer.place = slowly
@@ -153,7 +155,7 @@ def test_a_board_that_fails_beside_others_does_not_cancel_those_before_it():
 
     backend, finished = NumpyBackend(), []
     backend.searcher, backend.side_by_side, backend.memory.on_host = Faulty(backend.work), lambda: (3, backend), False
-    search = BandSearch(Job(gpuqueens.Problem(6001), 1), backend, Clock(), count=3, plan=Bands.of(6001, 8))
+    search = BandSearch(BoardSpec(gpuqueens.Problem(6001), 1), backend, Clock(), count=3, plan=Bands.of(6001, 8))
     with pytest.raises(gpuqueens.UnavailableError, match="board 2 of seed 1 failed verification"):
         finished.extend(band.finished for band in stream.searched(search, [range(3)], 3))
     assert (search.queues(3), sum(finished)) == (3, 2)

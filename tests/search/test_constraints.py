@@ -10,7 +10,6 @@ from helpers import brute_force_conflicts, brute_force_fits, cli, planted, share
 
 import gpuqueens
 from gpuqueens import Problem
-from gpuqueens.runs import jobs
 from gpuqueens.search import engines
 
 
@@ -103,7 +102,7 @@ def test_impossible_comes_with_its_reason(problem, reason):
 def test_what_is_not_proven_is_given_up(monkeypatch):
     result = solve(pigeonholes(140), max_restarts=4)
     assert (result.status, result.restarts, result.fewest_conflicts) == ("gave_up", 4, 1)
-    monkeypatch.setattr(jobs, "STALL_SECONDS", 0.2)
+    monkeypatch.setattr("gpuqueens.jobs.boards.STALL_SECONDS", 0.2)
     assert "no new board in 0.2 s" in solve(pigeonholes(140)).reason
     assert "time limit" in solve(pigeonholes(140), time_limit=0.5).reason
 

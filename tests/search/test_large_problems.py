@@ -8,7 +8,6 @@ import gpuqueens
 from gpuqueens import Problem
 from gpuqueens.backends.numpy.backend import NumpyBackend
 from gpuqueens.core import memory
-from gpuqueens.core.arrays import no_tick
 from gpuqueens.core.outcome import Stop
 from gpuqueens.exact.inspection import inspected, with_forced_queens
 from gpuqueens.method import plans
@@ -47,7 +46,7 @@ def test_forced_queens_agree_with_plain_propagation():
             else Problem(12, blocked=np.argwhere(random.random((12, 12)) < 0.65))
         )
         try:
-            queens = list(map(tuple, with_forced_queens(inspected(problem, no_tick), no_tick).problem.queens.tolist()))
+            queens = list(map(tuple, with_forced_queens(inspected(problem)).problem.queens.tolist()))
         except Stop:
             queens = None
         assert queens == forced_by_hand(problem)
@@ -65,7 +64,7 @@ def test_tight_lines_on_a_large_board(n, squares, rows, columns):
 
 
 def test_tight_lines_on_a_gpu(cuda, monkeypatch):
-    monkeypatch.setattr(plans, "suits_weighted", lambda space, tick: False)
+    monkeypatch.setattr(plans, "suits_weighted", lambda space: False)
     monkeypatch.setattr("gpuqueens.search.engines.DESCENT_RESTARTS", 1)
     problem = tight(140, 2, 12, 12)
     expected = find(NumpyBackend(), problem, 2, max_restarts=8)

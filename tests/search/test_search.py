@@ -22,7 +22,7 @@ from gpuqueens.exact import complete
 from gpuqueens.method import bands, plans, rng
 from gpuqueens.method.free_space import FreeSpace
 from gpuqueens.search import branching, engines
-from gpuqueens.search.job import STARTS
+from gpuqueens.search.spec import STARTS
 
 
 def solve(n, **options):
@@ -251,14 +251,14 @@ def test_a_time_limit_gives_up():
 
 def test_a_wrong_board_never_leaves():
     class Faulty(NumpySearcher):
-        def start(self, plan, keys, tick):
+        def start(self, plan, keys):
             restarts = super().start(plan, keys)
             collect = restarts.collect
             restarts.collect = lambda *arguments: np.sort(collect(*arguments))
             return restarts
 
     class Careless(NumpySearcher):
-        def start(self, plan, keys, tick):
+        def start(self, plan, keys):
             return super().start(plans.descent(plan.n), keys)
 
     for searcher, problem in ((Faulty, 30), (Careless, planted(100, 2, presets=0.1))):

@@ -5,7 +5,8 @@ import numpy as np
 from gpuqueens.backends.annealer import Annealed, annealing_struct, restart_words
 from gpuqueens.backends.cuda.device import Device
 from gpuqueens.backends.cuda.tuning import Tuning
-from gpuqueens.core.arrays import Array, Tick
+from gpuqueens.core.arrays import Array
+from gpuqueens.core.ticks import tick
 from gpuqueens.method.annealing import Annealing
 
 _MOST_BLOCKS = {"anneal": 28, "anneal_tight": 24}  # on one multiprocessor, by the kernel's registers
@@ -29,7 +30,7 @@ class CudaAnnealer:
         waves = min(16, max(1, self.tuning.anneal_offers // plan.offers))
         return self.device.multiprocessors * self._resident(plan) * waves
 
-    def anneal(self, plan: Annealing, keys: Array, tick: Tick, starts: Array | None = None) -> Annealed:
+    def anneal(self, plan: Annealing, keys: Array, starts: Array | None = None) -> Annealed:
         device, count, shared = self.device, len(keys), self._shared(plan)
         batch = {
             "plan": device.upload_struct(annealing_struct(plan)),

@@ -8,16 +8,17 @@ from gpuqueens.backends.cuda.device import Device
 from gpuqueens.backends.cuda.tuning import Tuning
 from gpuqueens.backends.numpy import backtrack as shallow
 from gpuqueens.backends.structs import forest_struct
-from gpuqueens.core.arrays import Array, Boards, Tick
+from gpuqueens.core.arrays import Array, Boards
+from gpuqueens.core.ticks import tick
 from gpuqueens.method.tree import Prefixes, listed, split
 
 _NODE_BYTES, _COUNT_THREADS = 16, 64  # as in the kernel
 
 
-def count_leaves(device: Device, tuning: Tuning, roots: Prefixes, tick: Tick) -> int:
+def count_leaves(device: Device, tuning: Tuning, roots: Prefixes) -> int:
     if roots.forest.rows < 2:  # the root's options are the leaves
-        return shallow.count_leaves(roots, tick)
-    prefixes = split(roots, tuning.prefixes, tick)
+        return shallow.count_leaves(roots)
+    prefixes = split(roots, tuning.prefixes)
     if not len(prefixes):
         return 0
     levels = prefixes.forest.rows - prefixes.depth - 1
@@ -50,7 +51,7 @@ def count_leaves(device: Device, tuning: Tuning, roots: Prefixes, tick: Tick) ->
         tick((min(taken, len(prefixes)) - busy) / len(prefixes))
 
 
-def list_leaves(device: Device, tuning: Tuning, roots: Prefixes, tick: Tick) -> Iterator[Boards]:
+def list_leaves(device: Device, tuning: Tuning, roots: Prefixes) -> Iterator[Boards]:
     threads = min(tuning.team_threads, 128)
 
     def tails_of(prefixes: Prefixes) -> tuple[Array, Array]:
@@ -66,4 +67,4 @@ def list_leaves(device: Device, tuning: Tuning, roots: Prefixes, tick: Tick) -> 
         device.launch("count", "list_leaves", *grid, firsts=firsts, tails=tails, **common)
         return counts, device.download(tails)
 
-    return listed(roots, tails_of, tick)
+    return listed(roots, tails_of)

@@ -7,7 +7,7 @@ from gpuqueens.backends.cuda.device import Device, DeviceArray
 from gpuqueens.backends.cuda.memory import DeviceMemory
 from gpuqueens.backends.cuda.tuning import Tuning, whole_warps
 from gpuqueens.backends.structs import bands_struct
-from gpuqueens.core.arrays import MAX_NARROW_N, Tick
+from gpuqueens.core.arrays import MAX_NARROW_N
 from gpuqueens.method.bands import Bands
 from gpuqueens.method.plans import SOLVED
 
@@ -46,7 +46,7 @@ class CudaBands(BandPlacer):
             )
         )
 
-    def _search(self, band: int, key: int, columns: DeviceArray, tick: Tick) -> int | None:
+    def _search(self, band: int, key: int, columns: DeviceArray) -> int | None:
         last, attempt = band + 1 == self.plan.count, (columns, band, self.plan.offset(band), key)
         with self._device.current():
             for odd in (0, 1):
@@ -58,7 +58,7 @@ class CudaBands(BandPlacer):
             return int(states["swaps"][-1]) if states["phase"][-1] == SOLVED else None
         return None if states["waiting"][:-1].any() else 0
 
-    def _flip(self, band: int, columns: DeviceArray, tick: Tick) -> None:
+    def _flip(self, band: int, columns: DeviceArray) -> None:
         with self._device.current():
             self._flip_band(columns, band, self.plan.offset(band))
         self._device.wait()  # the caller may now let the columns go

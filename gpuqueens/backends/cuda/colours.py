@@ -5,7 +5,8 @@ import numpy as np
 from gpuqueens.backends.cuda.device import Device
 from gpuqueens.backends.cuda.tuning import Tuning
 from gpuqueens.backends.structs import splits_struct
-from gpuqueens.core.arrays import Array, Tick
+from gpuqueens.core.arrays import Array
+from gpuqueens.core.ticks import tick
 from gpuqueens.method.colours import Splits
 
 _STACK_BYTES = 64 * 16  # as in the kernel
@@ -17,7 +18,7 @@ def table_bytes(device: Device, tuning: Tuning, entries: int) -> int:
     return max(4 * entries, tuning.table_room(device)) + 2 * parked
 
 
-def join(device: Device, tuning: Tuning, splits: Splits, tick: Tick) -> Array:
+def join(device: Device, tuning: Tuning, splits: Splits) -> Array:
     depth = splits.prefix_depth(64) if tuning.join_depth is None else tuning.join_depth
     stride, deepest = int(splits.sizes.max()), max(1, int(splits.lengths.max()) - depth)
 

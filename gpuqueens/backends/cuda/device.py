@@ -12,8 +12,9 @@ from numpy.typing import DTypeLike
 from gpuqueens.backends.cuda.abi import Abi
 from gpuqueens.backends.cuda.source import OPTIONS, source
 from gpuqueens.backends.structs import Struct
-from gpuqueens.core.arrays import Array, Tick, no_tick
+from gpuqueens.core.arrays import Array
 from gpuqueens.core.errors import UnavailableError
+from gpuqueens.core.ticks import tick
 
 DeviceArray = Any
 Launch = Callable[..., None]
@@ -120,7 +121,7 @@ class Device:
                 stream.synchronize()
                 self._idle_streams.append(stream)
 
-    def upload(self, host: Array, dtype: DTypeLike = np.uint32, tick: Tick = no_tick) -> DeviceArray:
+    def upload(self, host: Array, dtype: DTypeLike = np.uint32) -> DeviceArray:
         """Copies in chunks, so that a memory-mapped or converted array needs no whole copy on the host."""
         array = self.empty(host.shape, dtype)
         flat, flat_host, step = array.reshape(-1), host.reshape(-1), self._chunk_bytes // array.dtype.itemsize
@@ -141,7 +142,7 @@ class Device:
             host: Array = array.get()
         return host
 
-    def copy_out(self, array: DeviceArray, tick: Tick, threads: int, into: Array | None = None) -> Array:
+    def copy_out(self, array: DeviceArray, threads: int, into: Array | None = None) -> Array:
         """Copies a finished array through pinned chunks, on streams that do not wait for the search."""
         host = np.empty(array.shape, array.dtype) if into is None else into
         flat, flat_host, step = array.reshape(-1), host.reshape(-1), self._chunk_bytes // host.itemsize

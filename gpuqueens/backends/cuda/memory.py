@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 
 from gpuqueens.backends.cuda.device import Device, DeviceArray
-from gpuqueens.core.arrays import Boards, Tick
+from gpuqueens.core.arrays import Boards
 from gpuqueens.core.cores import usable_cores
 
 
@@ -18,8 +18,8 @@ class DeviceMemory:
         self.empty, self.zeros, self.fill, self.copy = device.empty, device.zeros, device.fill, device.copy
         self.own_queue = device.own_stream
 
-    def to_host(self, boards: DeviceArray, tick: Tick, into: Boards | None = None) -> Boards:
-        return self.device.copy_out(boards, tick, self._threads or usable_cores(), into)
+    def to_host(self, boards: DeviceArray, into: Boards | None = None) -> Boards:
+        return self.device.copy_out(boards, self._threads or usable_cores(), into)
 
     def from_host(self, boards: Boards) -> DeviceArray:
         return self.device.upload(boards, boards.dtype)

@@ -8,7 +8,7 @@ from gpuqueens.backends.cuda.tuning import Tuning
 from gpuqueens.backends.cuda.weighted import WeightedRestarts, upload_tables
 from gpuqueens.backends.protocol import Restarts
 from gpuqueens.backends.structs import Struct, per_plan, plan_struct
-from gpuqueens.core.arrays import Array, Tick, no_tick
+from gpuqueens.core.arrays import Array
 from gpuqueens.method.bands import Bands
 from gpuqueens.method.plans import Plan, Weighted
 
@@ -46,7 +46,7 @@ class CudaSearcher:
             return self.device.multiprocessors << min(failed_batches, 5)
         return 1 << min(failed_batches, 5)  # a board this large hardly ever needs a second restart
 
-    def start(self, plan: Plan, keys: Array, tick: Tick = no_tick) -> Restarts:
+    def start(self, plan: Plan, keys: Array) -> Restarts:
         if isinstance(plan, Weighted):
             return WeightedRestarts(self.device, self.tuning, plan, self._uploaded(plan), keys)
         return DescentRestarts(self.device, self.tuning, plan, self._uploaded(plan), keys)

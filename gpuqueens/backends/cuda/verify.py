@@ -10,7 +10,7 @@ from gpuqueens.backends.cuda.device import Device, DeviceArray
 from gpuqueens.backends.cuda.tuning import Tuning
 from gpuqueens.check.marks import MOST_BUCKETS, Marks, fitted
 from gpuqueens.check.validity import Checked, Verifier
-from gpuqueens.core.arrays import MAX_NARROW_N, Array, Tick, pieces
+from gpuqueens.core.arrays import MAX_NARROW_N, Array, slices
 
 _SORTED_ROWS = 8  # as in the kernels
 _LEAST_ROOM = 1 << 22  # words; sorting a board with fewer marks costs more launches than it saves
@@ -29,14 +29,14 @@ class CudaVerifier(Verifier):
     def marks(self, n: int, place: int = 0, height: int | None = None) -> Marks:
         return _CudaMarks(self.device, self.tuning, n, place, height)
 
-    def _check_whole(self, boards: Any, first: int | None, tick: Tick) -> Checked:
+    def _check_whole(self, boards: Any, first: int | None) -> Checked:
         count, n = boards.shape
         if not isinstance(boards, np.ndarray):
             results = self._results(boards, first or 0)
         else:
             results = np.empty((count, 2), np.uint64)
-            for part in pieces(count, max(1, self.tuning.batch_queens // n)):
-                uploaded = self.device.upload(fitted(boards[part], n), np.uint32, tick)
+            for part in slices(count, max(1, self.tuning.batch_queens // n)):
+                uploaded = self.device.upload(fitted(boards[part], n), np.uint32)
                 results[part] = self._results(uploaded, (first or 0) + part.start)
         return Checked(results[:, 1] == 0, results[:, 0])
 
@@ -51,7 +51,7 @@ class CudaVerifier(Verifier):
             return device.download(results)
         group = max(1, min(count, self._cache // words))  # as many boards as have room for their marks in the cache
         marks = device.empty(group * words)
-        for part in pieces(count, group):
+        for part in slices(count, group):
             own = boards[part]
             blocks = tuning.team_blocks(device, own.shape[0], n)
             values = {"boards": own, "n": n, "first": first + part.start, "words": words, "results": results[part]}
@@ -89,7 +89,7 @@ class _CudaMarks(Marks):
     def _fetch(self, array: DeviceArray) -> Array:
         return self._device.download(array)
 
-    def _mark(self, columns: DeviceArray, place: int, turn: int, tick: Tick) -> None:
+    def _mark(self, columns: DeviceArray, place: int, turn: int) -> None:
         self._clear(self._sizes)
         with self._device.current():
             self._sort(columns, columns.shape[0], place, turn)

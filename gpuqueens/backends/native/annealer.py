@@ -5,7 +5,8 @@ import numpy as np
 from gpuqueens.backends.annealer import Annealed, annealing_struct, restart_words
 from gpuqueens.backends.native.startup import compiled
 from gpuqueens.backends.native.tuning import Tuning
-from gpuqueens.core.arrays import Array, Tick
+from gpuqueens.core.arrays import Array
+from gpuqueens.core.ticks import tick
 from gpuqueens.method.annealing import Annealing
 
 _BATCH_OFFERS = 1 << 25  # for each thread: a fifth of a second
@@ -27,7 +28,7 @@ class NativeAnnealer:
     def best_batch(self, plan: Annealing) -> int:
         return self.tuning.threads * max(1, _BATCH_OFFERS // (plan.offers + plan.n + 256))
 
-    def anneal(self, plan: Annealing, keys: Array, tick: Tick, starts: Array | None = None) -> Annealed:
+    def anneal(self, plan: Annealing, keys: Array, starts: Array | None = None) -> Annealed:
         starts = np.empty(0, np.uint32) if starts is None else starts
         columns, states = self._code.anneal(annealing_struct(plan), keys, starts, vars(self.tuning), tick)
         return Annealed(columns, *states.view("i8").T)

@@ -8,7 +8,8 @@ from gpuqueens.backends.native.startup import compiled
 from gpuqueens.backends.native.tuning import Tuning
 from gpuqueens.backends.structs import forest_struct, splits_struct
 from gpuqueens.core import memory
-from gpuqueens.core.arrays import Array, Boards, Tick, no_tick
+from gpuqueens.core.arrays import Array, Boards
+from gpuqueens.core.ticks import tick
 from gpuqueens.method.colours import Splits
 from gpuqueens.method.tree import Prefixes, listed, split
 
@@ -21,7 +22,7 @@ class NativeCounter:
         self.tuning, self._code = tuning, compiled()
         self.busy_splits = 8 * tuning.threads - 7  # a thread takes whole splits, and they are uneven
 
-    def join(self, splits: Splits, tick: Tick) -> Array:
+    def join(self, splits: Splits) -> Array:
         """Each thread has a table, so only as many work as there is room for."""
         threads, each = self.tuning.threads, self.table_bytes(int(splits.sizes.max()))
         if threads * each > memory.SURELY_FREE:
@@ -35,16 +36,16 @@ class NativeCounter:
     def table_bytes(self, entries: int) -> int:
         return 4 * entries + _STACK_BYTES
 
-    def count(self, roots: Prefixes, tick: Tick) -> int:
-        prefixes = split(roots, _PREFIXES * self.tuning.threads, tick)
+    def count(self, roots: Prefixes) -> int:
+        prefixes = split(roots, _PREFIXES * self.tuning.threads)
         leaves = self._code.count_leaves(forest_struct(prefixes), vars(self.tuning), tick)
         return int(leaves.astype(object) @ roots.forest.weights.take(prefixes.nodes[3]).astype(object))
 
-    def complete(self, roots: Prefixes, tick: Tick) -> Iterator[Boards]:
+    def complete(self, roots: Prefixes) -> Iterator[Boards]:
         def tails(prefixes: Prefixes) -> tuple[Array, Array]:
             forest, tuning = forest_struct(prefixes), vars(self.tuning)
-            counts = self._code.count_leaves(forest, tuning, no_tick)
+            counts = self._code.count_leaves(forest, tuning, tick)
             firsts = np.cumsum(counts) - counts
-            return counts, self._code.list_leaves(forest, firsts, int(counts.sum()), tuning, no_tick)
+            return counts, self._code.list_leaves(forest, firsts, int(counts.sum()), tuning, tick)
 
-        return listed(roots, tails, tick)
+        return listed(roots, tails)

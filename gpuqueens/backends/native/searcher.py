@@ -7,8 +7,9 @@ from gpuqueens.backends.native.startup import compiled
 from gpuqueens.backends.native.tuning import Tuning
 from gpuqueens.backends.protocol import Restarts, RestartStates
 from gpuqueens.backends.structs import plan_struct
-from gpuqueens.core.arrays import Array, Tick, no_tick
+from gpuqueens.core.arrays import Array
 from gpuqueens.core.cores import usable_cores
+from gpuqueens.core.ticks import tick
 from gpuqueens.method.plans import Plan, Weighted
 
 if TYPE_CHECKING:
@@ -57,7 +58,7 @@ class NativeSearcher:
             return self.tuning.threads << min(failed_batches, 2)
         return max(1, min(failed_batches, 4) * 256 // plan.free)
 
-    def start(self, plan: Plan, keys: Array, tick: Tick = no_tick) -> Restarts:
+    def start(self, plan: Plan, keys: Array) -> Restarts:
         call = self._code.weigh if isinstance(plan, Weighted) else self._code.descend
         return _Finished(plan, *call(plan_struct(plan), keys, vars(self.tuning), tick))
 

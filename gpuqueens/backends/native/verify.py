@@ -8,7 +8,8 @@ from gpuqueens.backends.native.startup import compiled
 from gpuqueens.backends.native.tuning import Tuning
 from gpuqueens.check.marks import Marks
 from gpuqueens.check.validity import Checked, Verifier
-from gpuqueens.core.arrays import Array, Tick
+from gpuqueens.core.arrays import Array
+from gpuqueens.core.ticks import tick
 
 
 class NativeVerifier(Verifier):
@@ -20,9 +21,9 @@ class NativeVerifier(Verifier):
     def marks(self, n: int, place: int = 0, height: int | None = None) -> Marks:
         return _NativeMarks(self.tuning, n, place, height)
 
-    def _check_whole(self, boards: Array, first: int | None, tick: Tick) -> Checked:
+    def _check_whole(self, boards: Array, first: int | None) -> Checked:
         if not boards.dtype.isnative:
-            return super()._check_whole(boards, first, tick)
+            return super()._check_whole(boards, first)
         return Checked(*self._code.verify(boards, first or 0, vars(self.tuning), tick))
 
 
@@ -37,5 +38,5 @@ class _NativeMarks(Marks):
     def _sorted(self) -> Array:
         return np.empty(self.height, np.uint64)
 
-    def _mark(self, columns: Array, place: int, turn: int, tick: Tick) -> None:
+    def _mark(self, columns: Array, place: int, turn: int) -> None:
         compiled().mark_band(columns, self.struct(), (self._sorted, place, turn), self._tuning, tick)

@@ -10,7 +10,8 @@ import math
 import numpy as np
 
 from gpuqueens.backends.annealer import Annealed
-from gpuqueens.core.arrays import Array, Tick
+from gpuqueens.core.arrays import Array
+from gpuqueens.core.ticks import tick
 from gpuqueens.method import rng
 from gpuqueens.method.annealing import Annealing
 from gpuqueens.method.rng import U32, U64
@@ -35,15 +36,15 @@ class NumpyAnnealer:
     def best_batch(self, plan: Annealing) -> int:
         return max(self.spare_batch(plan), min(_CALL, _BATCH_OFFERS // (plan.offers + plan.n)))
 
-    def anneal(self, plan: Annealing, keys: Array, tick: Tick, starts: Array | None = None) -> Annealed:
-        chains, paid = _Chains(plan, keys, tick, starts), np.zeros(len(keys), np.int64)
+    def anneal(self, plan: Annealing, keys: Array, starts: Array | None = None) -> Annealed:
+        chains, weight_loss = _Chains(plan, keys, starts), np.zeros(len(keys), np.int64)
         for number in range(plan.sweeps):
             tick(number / plan.sweeps)
-            paid += int(plan.rises[number]) * chains.conflicts
+            weight_loss += int(plan.rises[number]) * chains.conflicts
             if plan.free > 1:
                 chains.sweep(number)
                 chains.offer_tight(number)
-        return Annealed(chains.columns.T.astype(U32, order="C"), paid, chains.swaps, chains.conflicts)
+        return Annealed(chains.columns.T.astype(U32, order="C"), weight_loss, chains.swaps, chains.conflicts)
 
 
 def luck(indices: Array, salts: Array) -> Array:
@@ -71,11 +72,11 @@ def accepts_at_rates(lucks: Array, changes: Array, odds: int, forth: Array, back
 class _Chains:
     """A seat is a free row of one restart, numbered `index * restarts + restart`."""
 
-    def __init__(self, plan: Annealing, keys: Array, tick: Tick, starts: Array | None) -> None:
+    def __init__(self, plan: Annealing, keys: Array, starts: Array | None) -> None:
         self._plan, self._keys, space, count = plan, keys, plan.space, len(keys)
         self._indices, self._restarts = np.arange(plan.free)[:, None], np.arange(count)
         self._has_blocked = space is not None and len(space.blocked) > 0
-        self.columns = self._dealt(tick) if starts is None else starts.T.astype(np.int64, order="C")
+        self.columns = self._dealt() if starts is None else starts.T.astype(np.int64, order="C")
         # Add a column to these, for the two diagonals of that square of each seat.
         self._rows = np.repeat(self._indices if space is None else space.rows.astype(np.int64), count)
         origins = np.tile(self._restarts * 4 * plan.n, plan.free)
@@ -91,13 +92,13 @@ class _Chains:
         self.swaps, self._accepted_share = np.zeros(count, np.int64), 1.0
         self._first_touch = np.full(len(self._counts), _UNTOUCHED, np.int32)
 
-    def _dealt(self, tick: Tick) -> Array:
+    def _dealt(self) -> Array:
         plan, restarts = self._plan, self._restarts
         others = rng.below(rng.draw(self._keys, self._indices, rng.SHUFFLE), self._indices + 1)
         columns = np.zeros((plan.free, len(restarts)), np.int64)
         for index, column in enumerate(range(plan.free) if plan.space is None else plan.space.columns):
             if index % 4096 == 0:
-                tick(0.0)
+                tick()
             columns[index] = columns[others[index], restarts]
             columns[others[index], restarts] = column
         return columns

@@ -2,18 +2,19 @@
 
 import numpy as np
 
-from gpuqueens.core.arrays import Array, Tick
+from gpuqueens.core.arrays import Array
+from gpuqueens.core.ticks import tick
 from gpuqueens.method import rng
 from gpuqueens.method.branching import FILLED, Lanes, Round, Tables, bit_of, set_bits
 
 
-def play_round(tables: Tables, lanes: Lanes, running: Array, steps: int, room: int, tick: Tick) -> Round:
+def play_round(tables: Tables, lanes: Lanes, running: Array, steps: int, room: int) -> Round:
     count = len(running)
     met = Round.empty(tables, count, room)
     all_bitsets, all_entries = lanes.bitsets.reshape(-1, tables.words), lanes.entries.reshape(-1, tables.width)
     places, slots = np.arange(count), running.astype(np.intp)
     for _ in range(steps):
-        tick(0.0)
+        tick()
         frames = slots * (tables.rows + 1) + lanes.top.take(slots) - 1
         entries = all_entries.take(frames, axis=0)
         least = entries.min(axis=1)

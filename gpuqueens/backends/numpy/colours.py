@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpuqueens.core.arrays import Array, Tick
+from gpuqueens.core.arrays import Array
+from gpuqueens.core.ticks import tick
 from gpuqueens.method.colours import SHIFT_BITS, SQUARE_BITS, Splits
 
 _CHUNK = 1 << 14  # nodes expanded at a time
@@ -74,7 +75,7 @@ def table_bytes(entries: int) -> int:
     return 4 * max(entries, _ENTRIES)
 
 
-def join(splits: Splits, tick: Tick) -> Array:
+def join(splits: Splits) -> Array:
     totals, ends, first = np.zeros(len(splits), np.uint64), np.cumsum(splits.sizes, dtype=np.int64), 0
     while first < len(splits):
         end = max(first + 1, int(np.searchsorted(ends, ends[first] - splits.sizes[first] + _ENTRIES, "right")))

@@ -8,7 +8,8 @@ from gpuqueens.backends.numpy.place import Placement, Queues, Words
 from gpuqueens.backends.numpy.repair import Repair
 from gpuqueens.backends.numpy.taken import Taken
 from gpuqueens.backends.protocol import RestartStates
-from gpuqueens.core.arrays import Array, Tick, pieces, ranks
+from gpuqueens.core.arrays import Array, ranks, slices
+from gpuqueens.core.ticks import tick
 from gpuqueens.method import rng
 from gpuqueens.method.plans import PLACING, REPAIRING, UNKNOWN, Descent
 from gpuqueens.method.words import all_words
@@ -18,8 +19,8 @@ _PIECE = 1 << 18  # diagonals counted at a time
 
 
 class DescentRestarts:
-    def __init__(self, plan: Descent, keys: Array, work: int, tick: Tick) -> None:
-        self._plan, self._keys, self._work, self._tick = plan, keys, work, tick
+    def __init__(self, plan: Descent, keys: Array, work: int) -> None:
+        self._plan, self._keys, self._work = plan, keys, work
         self.boards = np.empty((len(keys), plan.n), np.uint32)
         if plan.space is not None:
             self.boards[:] = plan.space.board
@@ -52,13 +53,13 @@ class DescentRestarts:
             taken.words.view(np.uint8)[kind * self._size // 8 :][: len(bits)] = bits
         rows = (self._middle_outwards() if plan.idle_rounds else rng.shuffled(plan.free, keys)).ravel()
         if space is not None:
-            for part in pieces(len(rows), _PIECE):
-                self._tick(0.0)
+            for part in slices(len(rows), _PIECE):
+                tick()
                 rows[part] = space.rows.take(rows[part])
         queues = Queues(rows, boards * plan.free, np.full(len(keys), plan.free), keys, boards * (2 * plan.n))
         firsts, columns = (np.tile(part, len(keys)) for part in (space.words if space else all_words(plan.n)))
         words = Words(columns, firsts, boards * plan.words, np.full(len(keys), plan.words))
-        return Placement(plan, taken, queues, words, self.boards.reshape(-1), self._tick)
+        return Placement(plan, taken, queues, words, self.boards.reshape(-1))
 
     def _middle_outwards(self) -> Array:
         """A queue for each key; see `Stage` in `kernels/place.h`."""
@@ -66,12 +67,12 @@ class DescentRestarts:
         bits = rng.draw(self._keys[:, None], np.arange(stages), rng.JOIN)
         shift = rng.scatter_shift(free // stages)
         size, rows = free // stages >> shift << shift, np.empty((len(self._keys), free), np.uint32)
-        groups = [*(range(stages - 1)[part] for part in pieces(stages - 1, max(1, (1 << 15) // size))), [stages - 1]]
+        groups = [*(range(stages - 1)[part] for part in slices(stages - 1, max(1, (1 << 15) // size))), [stages - 1]]
         for group in groups:
-            self._tick(0.0)
+            tick()
             first, each = group[0] * size, size if group[0] < stages - 1 else free - (stages - 1) * size
             places = rows[:, first : first + len(group) * each]
-            places[:] = rng.scattered(each, bits[:, group].ravel(), self._tick).reshape(places.shape)
+            places[:] = rng.scattered(each, bits[:, group].ravel()).reshape(places.shape)
             places += np.arange(first, first + places.shape[1], each, dtype=np.uint32).repeat(each)
             odd = places & np.uint32(1)
             places >>= np.uint32(1)
@@ -89,8 +90,8 @@ class DescentRestarts:
         suspects[owners, ranks(waiting[whole])] = rows
         del placed.queues.rows  # the histograms need its memory
         counts = np.empty(2 * self._size, np.uint8)
-        for part in pieces(len(counts), _PIECE):
-            self._tick(1.0)
+        for part in slices(len(counts), _PIECE):
+            tick(1.0)
             counts[part] = placed.taken.counts(part.start, min(part.stop, len(counts)))
         sums, differences = counts.reshape(2, -1)[:, : 2 * self.boards.size]
         diagonals = Diagonals(plan.n, sums, differences, plan.space)

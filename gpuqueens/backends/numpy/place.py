@@ -11,7 +11,8 @@ import numpy as np
 
 from gpuqueens.backends.numpy import few_slots
 from gpuqueens.backends.numpy.taken import Taken
-from gpuqueens.core.arrays import Array, Tick, pieces, ranks
+from gpuqueens.core.arrays import Array, ranks, slices
+from gpuqueens.core.ticks import tick
 from gpuqueens.method import rng
 from gpuqueens.method.plans import RUN_PATIENCE, Descent
 
@@ -79,8 +80,8 @@ class Queues:
 
 
 class Placement:
-    def __init__(self, plan: Descent, taken: Taken, queues: Queues, words: Words, output: Array, tick: Tick) -> None:
-        self._plan, self._output, self._tick = plan, output, tick
+    def __init__(self, plan: Descent, taken: Taken, queues: Queues, words: Words, output: Array) -> None:
+        self._plan, self._output = plan, output
         self.taken, self.queues, self.words = taken, queues, words
         self.rounds, self._idle = 0, np.zeros(len(queues.keys), np.int64)
         self._rows = int(queues.waiting.sum())
@@ -167,9 +168,9 @@ class Placement:
         step = max(1, queues // len(slots)) * size
         for first in range(0, most, step):
             firsts = np.arange(first, min(most, first + step), size)
-            for part in pieces(len(slots), queues):
+            for part in slices(len(slots), queues):
                 if first:
-                    self._tick(self.placed)
+                    tick(self.placed)
                 yield part, firsts, np.maximum(np.minimum(slots[part] - firsts[:, None], size), 0)
 
     def _play_waves(self, table: Array, first_slots: Array, counts: Array) -> tuple[Array, Array]:

@@ -7,7 +7,7 @@ So a step finds an attacked row without a scan.
 import numpy as np
 
 from gpuqueens.backends.numpy.diagonals import Histograms, Queens, attacked, swap_delta
-from gpuqueens.core.arrays import Array, pieces, ranks
+from gpuqueens.core.arrays import Array, ranks, slices
 from gpuqueens.method import rng
 from gpuqueens.method.plans import REPAIRING, SOLVED, STUCK, UNKNOWN, Descent
 
@@ -70,7 +70,7 @@ class Repair:
     def _attacked_rows(self, boards: Array) -> Array:
         """A line for each board, and a column for each free row."""
         every, group = self._real(np.arange(self._plan.free)), max(1, _CHUNK // self._plan.free)
-        parts = (boards[part, None] for part in pieces(len(boards), group))
+        parts = (boards[part, None] for part in slices(len(boards), group))
         return np.concatenate([attacked(self.diagonals, self._queens(part, every)) for part in parts])
 
     def _next_suspects(self, boards: Array) -> Array:
@@ -89,7 +89,7 @@ class Repair:
         """For each row, the lowest delta in its window of partners, and the first partner that gives it."""
         plan = self._plan
         delta, partners = np.empty((2, len(rows)), np.int64)
-        for part in pieces(len(rows), max(1, _CHUNK // plan.partners)):
+        for part in slices(len(rows), max(1, _CHUNK // plan.partners)):
             # NumPy is quick only along a long last axis, so that is for whichever are more.
             offsets, axis = np.arange(plan.partners), int(len(rows[part]) < plan.partners)
             offsets, own = (offsets, (part, None)) if axis else (offsets[:, None], (part,))

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from gpuqueens.backends.numpy.descent import DescentRestarts
 from gpuqueens.backends.protocol import Restarts
-from gpuqueens.core.arrays import Array, Tick, no_tick
+from gpuqueens.core.arrays import Array
 from gpuqueens.method.plans import Plan, Weighted
 
 if TYPE_CHECKING:
@@ -41,12 +41,12 @@ class NumpySearcher:
         """Grows from 1, until the fixed cost of a NumPy call no longer counts."""
         return min(1 << 3 * min(failed_batches, 3), max(1, self.best_batch(plan) // 4))
 
-    def start(self, plan: Plan, keys: Array, tick: Tick = no_tick) -> Restarts:
+    def start(self, plan: Plan, keys: Array) -> Restarts:
         if isinstance(plan, Weighted):
             from gpuqueens.backends.numpy.weighted import WeightedRestarts
 
             return WeightedRestarts(plan, keys, self.work)
-        return DescentRestarts(plan, keys, self.work, tick)
+        return DescentRestarts(plan, keys, self.work)
 
     def band_bytes(self, plan: "Bands") -> int:
         """The queues, the last band's lists of words, and the temporaries of a wave."""

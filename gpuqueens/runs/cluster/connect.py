@@ -1,4 +1,4 @@
-"""The command line's Dask clients: to a new cluster on this machine, or to a scheduler's address."""
+"""Dask clients: of a new cluster on this machine, or of a scheduler's address."""
 
 import contextlib
 import logging
@@ -16,6 +16,7 @@ from gpuqueens.core.clock import Clock
 from gpuqueens.core.cores import usable_cores
 from gpuqueens.core.errors import InputError, UnavailableError
 from gpuqueens.runs.cluster.coordinator import WORKER_WAIT
+from gpuqueens.runs.settings import Settings
 
 _CONNECT_SECONDS = 5
 
@@ -25,8 +26,16 @@ def _distributed() -> Any:
         import distributed
     except ImportError:
         raise UnavailableError(f"workers need Dask; run: {sys.executable} -m pip install distributed") from None
-    logging.disable(logging.ERROR)  # faults reach the user as our own errors
     return distributed
+
+
+def client_for(settings: Settings, clock: Clock) -> contextlib.AbstractContextManager[Any]:
+    """The wait for workers counts against the clock's limit."""
+    if settings.client is not None:
+        return contextlib.nullcontext(settings.client)
+    if settings.scheduler is not None:
+        return remote_client(settings.scheduler, clock)
+    return local_client(settings.workers if isinstance(settings.workers, int) else None, settings.backend, clock)
 
 
 def _wait(ready: Callable[[], bool], seconds: float, clock: Clock) -> None:
@@ -71,7 +80,7 @@ def remote_client(address: str, clock: Clock) -> Iterator[Any]:
 
 @contextlib.contextmanager
 def local_client(workers: int | None, backend: str, clock: Clock) -> Iterator[Any]:
-    """Single-threaded workers on loopback, each with a GPU in turn. None is one for each GPU, or core."""
+    """Single-threaded workers on loopback, which are dealt the GPUs one by one. None is one for each GPU, or core."""
     distributed = _distributed()
     import dask
 
@@ -120,7 +129,7 @@ def local_client(workers: int | None, backend: str, clock: Clock) -> Iterator[An
 def _deaf_to_ctrl_c() -> Iterator[None]:
     """Ctrl-C reaches a whole process group, and is the coordinator's to handle.
 
-    Threads started in this block, and the workers that they spawn at any time, inherit a blocked SIGINT.
+    Threads started within this, and the workers that they spawn at any time, inherit a blocked SIGINT.
     """
     if not hasattr(signal, "pthread_sigmask"):
         yield

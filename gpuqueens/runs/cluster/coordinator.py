@@ -10,14 +10,15 @@ from dataclasses import replace
 from typing import Any
 
 from gpuqueens import __version__
-from gpuqueens.core.arrays import Tick
 from gpuqueens.core.clock import Clock
 from gpuqueens.core.errors import Error, InputError, UnavailableError
+from gpuqueens.core.growth import GrowingSize
 from gpuqueens.core.outcome import Stop
+from gpuqueens.core.ticks import tick
 from gpuqueens.exact.parts import COUNT_VERSION
 from gpuqueens.method.plans import SEARCH_VERSION
 from gpuqueens.runs.cluster.worker import Answer, Order, crowds_of
-from gpuqueens.runs.site import Piece, Work
+from gpuqueens.runs.executor import Piece, Work
 
 RELEASE = f"{__version__} (search {SEARCH_VERSION}, count {COUNT_VERSION})"
 WORKER_WAIT = 60.0  # seconds with no worker at all, after which the run fails
@@ -32,13 +33,9 @@ def _entry_point(release: str) -> Callable[..., Any]:
 
     def gpuqueens_work(*arguments: Any) -> Any:
         try:
-            import gpuqueens
-        except ImportError:
-            return "no gpuqueens"
-        try:
             from gpuqueens.runs.cluster.coordinator import RELEASE as found
-        except ImportError:  # its modules lie elsewhere
-            found = getattr(gpuqueens, "__version__", "of no known version")
+        except ImportError:
+            return "no gpuqueens, or one that is too old to say its version"
         if found != release:
             return f"gpuqueens {found}"
         if not arguments:
@@ -54,7 +51,7 @@ def _entry_point(release: str) -> Callable[..., Any]:
 
 
 class Cluster:
-    """A `Site`."""
+    """An `Executor` whose work is done by the workers of a Dask client."""
 
     def __init__(self, client: Any, backend: str, threads: int | None, clock: Clock) -> None:
         if not hasattr(client, "scheduler_info"):
@@ -66,7 +63,7 @@ class Cluster:
         self._backends: set[str] = set()
         self.fallback: str | None = None
         self._threads, self._counted, self._last_worker = 0, 0.0, time.monotonic()
-        self._task_size = 1
+        self._task_size = GrowingSize(quick_seconds=_TASK_SECONDS)
         with contextlib.suppress(OSError):  # a worker that does not answer now is checked by its first task
             for address, fault in client.run(self._entry, on_error="ignore", callback_timeout=10).items():
                 _refuse_release(f"the worker at {address}", fault)
@@ -76,11 +73,11 @@ class Cluster:
     def backend_name(self) -> str:
         return "+".join(sorted(self._backends)) or self._backend
 
-    def results(self, work: Work[Piece], ranges: Iterable[range]) -> Generator[Piece, None, None]:
+    def pieces(self, work: Work[Piece], ranges: Iterable[range]) -> Generator[Piece, None, None]:
         # A task and not scattered data, so that Dask can make it again after a worker dies.
         order = self._client.submit(bytes, pickle.dumps(Order(work, self._backend, self._threads_each)), pure=False)
         tasks, flying, sizes = self._tasks(ranges), collections.deque[Any](), collections.deque[int]()
-        clock, self._task_size = self._clock, 1
+        clock, self._task_size = self._clock, GrowingSize(quick_seconds=_TASK_SECONDS)
         try:
             while True:
                 while len(flying) < _TASKS_PER_THREAD * max(1, self._threads) and (numbers := next(tasks, None)):
@@ -89,11 +86,11 @@ class Cluster:
                     sizes.append(len(numbers))
                 if not flying:
                     return
-                with clock.phase("wait") as tick:
-                    answer = self._result(flying[0], tick)
+                with clock.phase("wait"):
+                    answer = self._result(flying[0])
                 flying.popleft().release()
                 self._note(answer, sizes.popleft(), work.most_in_task)
-                yield from answer.results
+                yield from answer.pieces
                 if answer.ending is not None:
                     raise self._own(answer.ending)
         finally:
@@ -104,7 +101,7 @@ class Cluster:
     def _tasks(self, ranges: Iterable[range]) -> Iterator[range]:
         for numbers in ranges:
             while numbers:
-                size = min(self._task_size, -(-len(numbers) // max(1, self._threads)))
+                size = min(self._task_size.size, -(-len(numbers) // max(1, self._threads)))
                 yield numbers[:size]
                 numbers = numbers[size:]
 
@@ -121,14 +118,14 @@ class Cluster:
         self._backends.add(answer.backend)
         self.fallback = self.fallback or answer.fallback
         self._clock.add(answer.phases)
-        grown = 4 * size if answer.seconds < _TASK_SECONDS else 1
-        self._task_size = min(most, max(self._task_size, grown, answer.least_in_task))
+        self._task_size.record(size, answer.seconds)
+        self._task_size.size = min(most, max(self._task_size.size, answer.least_in_task))
 
-    def _result(self, future: Any, tick: Tick) -> Answer:
+    def _result(self, future: Any) -> Answer:
         from distributed import KilledWorker
 
         while True:
-            tick(0.0)
+            tick()
             try:
                 self._count_workers()
                 # Fetching is not timed: a large answer on a slow link may take longer than a poll.

@@ -11,7 +11,7 @@ from gpuqueens.backends.choice import choose_backend
 from gpuqueens.core.clock import Clock, Limits
 from gpuqueens.core.cores import MAX_THREADS, usable_cores
 from gpuqueens.core.outcome import Stop
-from gpuqueens.runs.site import Work
+from gpuqueens.runs.executor import Work
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Order:
 class Answer:
     backend: str
     fallback: str | None
-    results: list[Any]
+    pieces: list[Any]
     ending: Stop | None
     phases: dict[str, float]  # seconds
     seconds: float  # in all, but for starting the back end
@@ -55,12 +55,12 @@ def work(pickled_order: bytes, numbers: range, limits: Limits, crowds: Mapping[s
     clock = Clock(limits, stop_if_abandoned)
     with clock.phase("compile"):
         backend, fallback = choose_backend(order.backend, threads=threads)
-    results, ending, began = [], None, time.monotonic()
+    pieces, ending, began = [], None, time.monotonic()
     try:
-        for result in order.work.results([numbers], backend, clock):
-            results.append(result)
+        for piece in order.work.pieces([numbers], backend, clock):
+            pieces.append(piece)
             clock.reset_stall()
     except Stop as stop:
         ending = stop.with_traceback(None)
     seconds, least = time.monotonic() - began, order.work.least_in_task(backend)
-    return Answer(backend.name, fallback, results, ending, clock.seconds(), seconds, least)
+    return Answer(backend.name, fallback, pieces, ending, clock.seconds(), seconds, least)

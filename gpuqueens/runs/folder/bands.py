@@ -7,15 +7,17 @@ import numpy as np
 
 from gpuqueens.check import fingerprint
 from gpuqueens.check.validity import Verifier
-from gpuqueens.core.arrays import Boards, Tick, no_tick
+from gpuqueens.core.arrays import Boards
+from gpuqueens.core.ticks import share, standing_at
 from gpuqueens.method.band_origin import is_band_of
 from gpuqueens.method.bands import bands
 from gpuqueens.method.plans import SEARCH_VERSION
 from gpuqueens.runs.folder.manifest import Manifest
-from gpuqueens.runs.folder.parts import Folder, Part, Shard, joined, remove
-from gpuqueens.runs.sinks import Sink
+from gpuqueens.runs.folder.parts import Folder, Part, joined, remove
+from gpuqueens.runs.folder.shards import Shard
+from gpuqueens.runs.sinks import BoardSink
 from gpuqueens.search.distinct import Distinct
-from gpuqueens.search.job import Block
+from gpuqueens.search.spec import BoardPiece
 
 
 class BandFiles:
@@ -45,20 +47,18 @@ class BandFiles:
                 return f"{stored} of the {self.manifest.bands} bands of board {board} are stored"
         return None
 
-    def band(self, number: int, tick: Tick = no_tick) -> Boards | None:
+    def band(self, number: int) -> Boards | None:
         """Memory-mapped. None if the part is missing or damaged."""
         for part in self.parts.get(number, ()):
-            if (columns := self.manifest.band(part)) is not None and part.intact(tick):
+            if (columns := self.manifest.band(part)) is not None and part.intact():
                 return columns
         return None
 
 
-class BandSink(Sink):
+class BandSink(BoardSink):
     """Every stored band is checked, and a board that is not whole goes on after its last sound band."""
 
-    needs_boards = True
-
-    def __init__(self, folder: Folder, manifest: Manifest, shard: Shard, verifier: Verifier, tick: Tick) -> None:
+    def __init__(self, folder: Folder, manifest: Manifest, shard: Shard, verifier: Verifier) -> None:
         if (manifest.search_version, manifest.band_rows) != (SEARCH_VERSION, bands(manifest.n).height):
             raise folder.damaged("its bands are not those of its search version")
         self._folder, self._files, self._mine = folder, BandFiles(folder, manifest), shard.parts(manifest.count)
@@ -68,27 +68,21 @@ class BandSink(Sink):
         self._damaged = set[int]()  # numbers of parts
         begun = [board for board in self._files.begun() if board in self._mine]
         for done, board in enumerate(begun):
-
-            def within(fraction: float, done: int = done) -> None:
-                tick((done + fraction) / len(begun))
-
-            self._adopt(board, verifier, within)
+            with share(done, 1, len(begun)):
+                self._adopt(board, verifier)
         self.written = self.resumed = len(self._whole)
         self.note = folder.remaking(self._damaged)
 
-    def _adopt(self, board: int, verifier: Verifier, tick: Tick) -> None:
+    def _adopt(self, board: int, verifier: Verifier) -> None:
         """Keeps the board's bands up to the first that is missing or damaged."""
         manifest, kept = self._files.manifest, list[Part]()
         marks = verifier.checked_marks(manifest.n, board, manifest.band_rows)
         for band, number in enumerate(self._files.numbers(board)):
-
-            def within(fraction: float, band: int = band) -> None:
-                tick(band / manifest.bands)
-
-            part = self._sound_file(number, within)
-            if part is None or len(kept) < band:
-                continue
-            marks.add(_columns(part), within)
+            with standing_at(band / manifest.bands):
+                part = self._sound_file(number)
+                if part is None or len(kept) < band:
+                    continue
+                marks.add(_columns(part))
             if not marks.sound:  # either of two bands that attack each other may be at fault, so none is kept
                 self._damaged.add(number)
                 self._remove(self._files.numbers(board))
@@ -100,13 +94,13 @@ class BandSink(Sink):
             self._whole.add(board)
             self.resumed_fingerprint = fingerprint.total(marks.fingerprint, self.resumed_fingerprint)
 
-    def _sound_file(self, number: int, tick: Tick) -> Part | None:
+    def _sound_file(self, number: int) -> Part | None:
         """The file of this part that is intact and comes from the job's seed. Any other file of it is removed."""
         manifest, files = self._files.manifest, self._files.parts.get(number, [])
         board, band = divmod(number, manifest.bands)
         for part in files:
             columns = manifest.band(part)
-            if columns is None or not part.intact(tick):
+            if columns is None or not part.intact():
                 continue
             if is_band_of(bands(manifest.n), manifest.seed, board, band, columns):
                 self._remove([number], but=part.path)
@@ -127,21 +121,21 @@ class BandSink(Sink):
             return BandFiles(self._folder, self._files.manifest).unfinished(self._mine)
         return None
 
-    def missing(self, distinct: Distinct | None, tick: Tick) -> Iterable[range]:
+    def missing(self, distinct: Distinct | None) -> Iterable[range]:
         return joined(range(board, board + 1) for board in self._mine if board not in self._whole)
 
     def stored_bands(self, number: int) -> Iterable[Boards]:
         return map(_columns, self._first_bands.get(number, ()))
 
-    def write(self, block: Block, tick: Tick) -> None:
+    def write(self, piece: BoardPiece) -> None:
         """Workers send whole boards, which are cut into their bands here."""
         height = self._files.manifest.band_rows
         assert height is not None
-        for board, columns in zip(block.numbers.tolist(), block.boards, strict=True):
+        for board, columns in zip(piece.numbers.tolist(), piece.boards, strict=True):
             for row in range(0, len(columns), height):
-                number = self._files.numbers(board)[(block.top + row) // height]
-                self._remove([number], but=self._folder.store(number, columns[row : row + height], tick))
-            self.written += not block.below
+                number = self._files.numbers(board)[(piece.top + row) // height]
+                self._remove([number], but=self._folder.store(number, columns[row : row + height]))
+            self.written += not piece.below
 
     def close(self) -> None:
         self._folder.close()

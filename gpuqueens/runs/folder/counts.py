@@ -3,16 +3,18 @@
 import hashlib
 import os
 from dataclasses import dataclass, field
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from gpuqueens.core.arrays import Tick, no_tick
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.problem import Problem
-from gpuqueens.exact.parts import COUNT_VERSION, MOST_PARTS, CountJob, plan_count
+from gpuqueens.core.ticks import tick, unwatched
+from gpuqueens.exact.parts import COUNT_VERSION, MOST_PARTS, CountPlan, plan_count
 from gpuqueens.method.tree import MAX_COUNTED_N
-from gpuqueens.runs.folder.parts import Fields, Folder, Part, Shard, problem_checksum, remove
+from gpuqueens.runs.folder.parts import Fields, Folder, Part, problem_checksum, remove
+from gpuqueens.runs.folder.shards import Shard
+from gpuqueens.runs.job import Sink
 
 _IDENTITY = ("count_version", "n", "problem_sha256", "method", "parts")
 
@@ -39,7 +41,7 @@ class CountFolder:
             raise folder.damaged(f"there is no count by {method} in {parts} parts")
         if problem.n > MAX_COUNTED_N and (method, parts) != ("backtracking", 1):
             raise folder.damaged(f"there is no count of n = {problem.n} by {method} in {parts} parts")
-        self._folder, self.job = folder, CountJob(problem, fields["method"], parts)
+        self._folder, self.plan = folder, CountPlan(problem, fields["method"], parts)
         identity = " ".join(str(fields.get(name) or "null") for name in _IDENTITY)
         self._key = int.from_bytes(hashlib.sha256(identity.encode()).digest()[:8], "little")
 
@@ -65,7 +67,7 @@ class CountFolder:
             raise folder.damaged("n is not a positive whole number")
         return cls(folder, fields, folder.problem(fields["n"], fields.get("problem_sha256")))
 
-    def stored(self, tick: Tick) -> Stored:
+    def stored(self) -> Stored:
         found, parts = Stored(), sorted(self._folder.parts().items())
         for done, (number, files) in enumerate(parts):
             tick(done / len(parts))
@@ -74,7 +76,7 @@ class CountFolder:
                 name, words = os.path.basename(part.path), _words(part)
                 if words is None:
                     found.damaged.append(name)
-                elif words[:2] != [self._key, number] or number >= self.job.parts:
+                elif words[:2] != [self._key, number] or number >= self.plan.parts:
                     found.foreign.append(name)
                 else:
                     values[name] = words[2] + (words[3] << 64)
@@ -84,9 +86,9 @@ class CountFolder:
                 found.repeated += sorted(values)
         return found
 
-    def resume(self, shard: Shard, tick: Tick) -> tuple[dict[int, int], str | None]:
+    def resume(self, shard: Shard) -> tuple[dict[int, int], str | None]:
         """The values to go on from, and any note for the user. The shard's damaged parts are removed."""
-        found = self.stored(tick)
+        found = self.stored()
         for names, fault in ((found.foreign, "is no part of this job"), (found.repeated, "differs from a second file")):
             if names:
                 raise InputError(f"{self._folder.file(names[0])} {fault}; see `gpuqueens verify {self._folder.path}`")
@@ -98,15 +100,55 @@ class CountFolder:
         return found.values, self._folder.remaking(damaged - found.values.keys())
 
     def store(self, number: int, value: int) -> None:
-        self._folder.store(number, np.array([self._key, number, value % 2**64, value >> 64], np.uint64), no_tick)
+        with unwatched():  # a part may have taken hours
+            self._folder.store(number, np.array([self._key, number, value % 2**64, value >> 64], np.uint64))
+
+
+class PartValue(NamedTuple):
+    part: int
+    value: int
+
+
+class CountSink(Sink[PartValue]):
+    """Keeps the values of a count's parts in memory."""
+
+    def __init__(self, plan: CountPlan, shard: Shard | None = None) -> None:
+        super().__init__()
+        self.plan, self.parts, self.values = plan, (shard or Shard()).parts(plan.parts), dict[int, int]()
+
+    def write(self, piece: PartValue) -> None:
+        self.values[piece.part] = piece.value
+        self.written += 1
+
+
+class CountFolderSink(CountSink):
+    """Keeps them in a folder too. Other runs are kept from this shard's parts until it is closed."""
+
+    def __init__(self, path: str, problem: Problem, shard: Shard) -> None:
+        self._folder = CountFolder.begin(path, problem, shard)
+        super().__init__(self._folder.plan, shard)
+        try:
+            self.values, self.note = self._folder.resume(shard)
+        except BaseException:
+            self.close()
+            raise
+        self.written = self.resumed = sum(part in self.values for part in self.parts)
+
+    def write(self, piece: PartValue) -> None:
+        self._folder.store(*piece)
+        super().write(piece)
+
+    def close(self) -> None:
+        self._folder.close()
 
 
 def _words(part: Part) -> list[int] | None:
     """None if the file is damaged, or another shard has just removed it as that."""
     array = part.array()
     try:
-        if array is None or not part.intact(no_tick):
-            return None
+        with unwatched():
+            if array is None or not part.intact():
+                return None
     except FileNotFoundError:
         return None
     return array.tolist() if (array.dtype.str, array.shape) == ("<u8", (4,)) else []

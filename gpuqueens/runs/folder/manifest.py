@@ -11,8 +11,8 @@ from typing import Self
 from gpuqueens.core.arrays import Boards, column_type
 from gpuqueens.core.errors import InputError
 from gpuqueens.method.plans import SEARCH_VERSION
-from gpuqueens.runs.folder.parts import Fields, Folder, Part, problem_checksum
-from gpuqueens.search.job import Job
+from gpuqueens.runs.folder.parts import FORMAT_VERSION, Fields, Folder, Part, problem_checksum
+from gpuqueens.search.spec import BoardSpec
 
 _PART_QUEENS = 1 << 24  # 64 MB
 _FEWEST_PARTS = 64  # so that a small job can be sharded too
@@ -29,22 +29,21 @@ class Manifest:
     distinct: bool
     prove: bool
     boards_per_part: int
-    # These make it format 2, and are left out while they have these values.
+    # A folder of an earlier format may lack the rest.
     engine: str = "auto"
     up_to_symmetry: bool = False
-    sweeps: int | None = None
+    sweeps: int | None = None  # the least that each board gets, if they are uniform
     extensions: Sequence[Sequence[int]] = ()  # each count that the job has outgrown, and boards_per_part from there on
-    # This makes it format 3. Each part is then one band of a board, with this many rows unless it is the last.
+    # If this is set, each part is one band of a board, with this many rows unless it is the last.
     band_rows: int | None = None
 
     @classmethod
-    def of(cls, job: Job, count: int) -> Self:
-        options = {
-            field.name: getattr(job, field.name) for field in dataclasses.fields(cls) if hasattr(job, field.name)
-        }
-        n, checksum = job.problem.n, problem_checksum(job.problem)
+    def of(cls, spec: BoardSpec) -> Self:
+        names = ("seed", "start", "distinct", "prove", "engine", "up_to_symmetry", "sweeps")
+        n, count, options = spec.problem.n, spec.count or 1, {name: getattr(spec, name) for name in names}
+        checksum = problem_checksum(spec.problem)
         manifest = cls(SEARCH_VERSION, n, checksum, count=count, boards_per_part=_per_part(n, count), **options)
-        if not job.in_bands or job.distinct or (count > 1 and n <= _PART_QUEENS):
+        if not spec.in_bands or spec.distinct or (count > 1 and n <= _PART_QUEENS):
             return manifest
         from gpuqueens.method.bands import bands
 
@@ -66,11 +65,7 @@ class Manifest:
         return manifest
 
     def fields(self) -> Fields:
-        fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-        defaults = {field.name: field.default for field in dataclasses.fields(self)}
-        kept = {name: value for name, value in fields.items() if value != defaults[name]}
-        newer = any(defaults[name] is not dataclasses.MISSING for name in kept)
-        return {"format_version": 3 if self.band_rows else 2 if newer else 1, **kept}
+        return {"format_version": FORMAT_VERSION, **dataclasses.asdict(self)}
 
     def extended(self, count: int) -> Self:
         """The boards added get parts of their own, of a size that suits them, so no stored part changes."""

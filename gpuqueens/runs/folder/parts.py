@@ -12,16 +12,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpuqueens.core.arguments import path_of, whole
-from gpuqueens.core.arrays import Array, Tick
+from gpuqueens.core.arguments import path_of
+from gpuqueens.core.arrays import Array
 from gpuqueens.core.errors import InputError, UnavailableError
 from gpuqueens.core.problem import Problem, is_plain
+from gpuqueens.core.ticks import tick
 from gpuqueens.formats.encoders import npy_header
 from gpuqueens.formats.files import AtomicFile
 from gpuqueens.formats.locks import OwnedFile, remove_if_abandoned
 from gpuqueens.formats.problems import load_problem, problem_json
 from gpuqueens.formats.suffixes import well_known_suffix
-from gpuqueens.runs.folder import claims
+from gpuqueens.runs.folder.shards import Shard, beginning_alone, claim
 
 FORMAT_VERSION = 3
 MANIFEST, PROBLEM = "manifest.json", "problem.json"
@@ -31,25 +32,8 @@ _CHUNK = 1 << 24
 
 Fields = dict[str, Any]
 
-
-class Shard(NamedTuple):
-    """It takes the parts whose number is `number` modulo `total`."""
-
-    number: int = 0
-    total: int = 1
-
-    @classmethod
-    def of(cls, shard: object) -> "Shard":
-        """From None or a pair (i, m). Shard m of m is shard 0, so that job arrays may count from 0 or from 1."""
-        if shard is None:
-            return cls()
-        if not isinstance(shard, tuple | list) or len(shard) != 2:
-            raise InputError(f"shard must be a pair such as (0, 4), not {shard!r}")
-        total = whole("the number of shards", shard[1], 1)
-        return cls(whole("the shard", shard[0], 0, total) % total, total)
-
-    def parts(self, count: int) -> range:
-        return range(self.number, count, self.total)
+# Formats 1 and 2 left these out of a manifest of boards while they had these values.
+_UNSTATED: Fields = {"engine": "auto", "up_to_symmetry": False}
 
 
 class Part(NamedTuple):
@@ -66,12 +50,12 @@ class Part(NamedTuple):
             return None
         return array if isinstance(array, np.ndarray) else None
 
-    def intact(self, tick: Tick) -> bool:
+    def intact(self) -> bool:
         digest = hashlib.sha256()
         with open(self.path, "rb") as file:
             while chunk := file.read(_CHUNK >> 4):
                 digest.update(chunk)
-                tick(0.0)
+                tick()
         return digest.hexdigest().startswith(self.checksum)
 
 
@@ -185,8 +169,8 @@ class Folder:
                 os.makedirs(self.path, exist_ok=True)
                 if not os.access(self.path, os.W_OK):
                     raise InputError(f"no permission to write in {self.path}")
-                stack.enter_context(claims.turn_to_begin(self.path))
-                self._claim = claims.claim(self.path, *shard)
+                stack.enter_context(beginning_alone(self.path))
+                self._claim = claim(self.path, *shard)
             except OSError as error:
                 kind = UnavailableError if error.errno in (errno.ENOSPC, errno.EDQUOT) else InputError
                 raise kind(f"cannot use {self.path} as a folder: {str(error.strerror).lower()}") from None
@@ -216,6 +200,7 @@ class Folder:
                 raise InputError(f"{self.path} holds files of a job but no {MANIFEST}; choose another folder")
             self.write_once(MANIFEST, _encoded(wanted))
         stored = self.required_manifest()
+        stored = {**_UNSTATED, **stored} if "job" not in stored else stored
         for name in ("job", *wanted, *stored):
             if name not in ("format_version", *may_differ) and stored.get(name) != wanted.get(name):
                 raise self.other_job(name, stored.get(name), wanted.get(name))
@@ -254,7 +239,7 @@ class Folder:
             file.stream.write(data)
             file.commit()
 
-    def store(self, number: int, array: Array, tick: Tick, next_board: int | None = None) -> str:
+    def store(self, number: int, array: Array, next_board: int | None = None) -> str:
         """Writes a part, whole or not at all, and returns its path."""
         array = np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
         data = array.data.cast("B")
@@ -265,7 +250,7 @@ class Folder:
         digest = hashlib.sha256()
         for chunk in chunks:
             digest.update(chunk)
-            tick(0.0)
+            tick()
         suffix = "" if next_board is None else f"-next{next_board}"
         with _FolderFile(self.file(f"part-{number:012}-{digest.hexdigest()[:16]}{suffix}.npy")) as file:
             for done, chunk in enumerate(chunks):

@@ -7,11 +7,12 @@ import numpy as np
 
 from gpuqueens.check.large import LargeBoard
 from gpuqueens.core import memory
-from gpuqueens.core.arrays import Boards, column_type, no_tick
+from gpuqueens.core.arrays import Boards, column_type
 from gpuqueens.core.errors import InputError
 from gpuqueens.runs.folder.bands import BandFiles
 from gpuqueens.runs.folder.manifest import Manifest
-from gpuqueens.runs.folder.parts import Folder, Part, Shard
+from gpuqueens.runs.folder.parts import Folder, Part
+from gpuqueens.runs.folder.shards import Shard
 
 
 class StoredBoards:
@@ -106,7 +107,7 @@ class StoredBoards:
         return boards
 
     def _checked(self, part: Part) -> Boards:
-        if not part.intact(no_tick):
+        if not part.intact():
             raise _damaged(part)
         return self._mapped(part)
 

@@ -1,0 +1,113 @@
+"""Runs a job for the command line, and reports how it ended: in a line for people, and in JSON for programs."""
+
+import contextlib
+import dataclasses
+import inspect
+import logging
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import click
+
+from gpuqueens import __version__
+from gpuqueens.cli.constraints import problem_options, stated_problem
+from gpuqueens.cli.invocation import invocation, note, print_json
+from gpuqueens.cli.options import INTEGER, PATH, flags_of, group, option, report_options
+from gpuqueens.cli.progress import Progress
+from gpuqueens.core.errors import Error, InputError
+from gpuqueens.runs.job import Job, Outcome, Piece, Sink
+from gpuqueens.runs.run import Run
+from gpuqueens.runs.settings import Settings
+
+Given = Mapping[str, Any]  # the values of a command's arguments and flags
+
+_EXIT_CODES = {"impossible": 1, "gave_up": 3}
+_SHORT_ENDINGS = {"impossible": "no solution", "gave_up": "gave up"}
+
+
+def run_job(
+    job: Job[Piece, Any],
+    settings: Settings,
+    open_sink: Callable[[], Sink[Piece]],
+    given: Given,
+    *,
+    more_fields: Given | None = None,
+    each: Callable[[Piece], object] | None = None,
+) -> int:
+    """Returns the exit code. `more_fields` are for the JSON, and `each` sees the pieces."""
+    if settings.has_workers:
+        logging.disable(logging.ERROR)  # Dask's faults reach the user as our own errors
+    with Progress(given["quiet"], job.first_log_seconds) as progress:
+        run = Run(job, settings, open_sink, observer=progress, began=invocation().began)
+        try:
+            if run.sink.note:
+                note(run.sink.note)
+            run.finish(each)
+        except BaseException as error:
+            progress.clear()
+            run.abandon()
+            invocation().known = _common_fields(run.outcome())
+            kept_more = isinstance(error, Error) and run.sink.written > run.sink.resumed
+            if job.has_partial_result and (not isinstance(error, Exception) or kept_more or run.sink.partial_file):
+                with contextlib.suppress(Error, OSError):
+                    _report(job, run.outcome(), given, {**(more_fields or {}), "error": str(error)})
+            raise
+    _report(job, outcome := run.outcome(), given, more_fields or {})
+    return _EXIT_CODES.get(outcome.status, 0)
+
+
+def _report(job: Job[Any, Any], outcome: Outcome, given: Given, more_fields: Given) -> None:
+    if given["as_json"]:
+        print_json({**_common_fields(outcome), **job.fields(outcome), **more_fields})
+    elif (answer := job.answer(outcome)) is not None:
+        click.echo(answer)
+    if not given["quiet"] or (outcome.reason and not given["as_json"]):
+        click.echo(_summary(job, outcome), err=True)
+
+
+def _common_fields(outcome: Outcome) -> dict[str, object]:
+    return {
+        "status": outcome.status,
+        "reason": outcome.reason,
+        "n": outcome.n,
+        "backend": outcome.backend,
+        "fallback": outcome.fallback,
+        "version": __version__,
+        "total_seconds": round(outcome.total_seconds, 6),
+    }
+
+
+def _summary(job: Job[Any, Any], outcome: Outcome) -> str:
+    backend = f"{outcome.backend} ({outcome.fallback})" if outcome.fallback else outcome.backend
+    facts = {"n": outcome.n, **job.facts(outcome), "backend": backend, "time": f"{outcome.total_seconds:.3f}s"}
+    spelt = " ".join(f"{name}={value}" for name, value in facts.items() if value is not None)
+    if outcome.reason is None:
+        return f"{job.success_words}: {spelt}"
+    remarks = [outcome.reason, *job.remarks(outcome)]
+    if job.sink.partial_file:
+        remarks.append(f"the older file stays, and the short result is in {job.sink.partial_file}")
+    return f"{_SHORT_ENDINGS[outcome.status]}: {'; '.join(remarks)}: {spelt}"
+
+
+def command_for(name: str, job_type: Any) -> click.Command:
+    """The whole command for a kind of job that needs no flags but its own options, and perhaps `-o`."""
+    takes_problem = "problem" in (field.name for field in dataclasses.fields(job_type.options))
+    description, _, examples = inspect.cleandoc(job_type.__doc__).partition("\b")
+    output = option("-o", "--output", type=PATH, metavar="FILE", help=job_type.output_help)
+
+    @click.command(name, help=description, epilog=f"\b{examples}")
+    @click.argument("n", type=INTEGER, required=not takes_problem)
+    @(problem_options if takes_problem else group())
+    @flags_of(job_type.options)
+    @(output if job_type.output_help else group())
+    @flags_of(Settings)
+    @report_options
+    def command(output: str | None = None, **given: Any) -> int:
+        settings, output = Settings.among(given), None if output == "-" else output
+        if given["as_json"] and job_type.output_help and output is None:
+            raise InputError("--json needs stdout for itself; give -o a file")
+        subject = {"problem": stated_problem(given)} if takes_problem else {"n": given["n"]}
+        job = job_type(job_type.options.among(given, **subject))
+        return run_job(job, settings, lambda: job.open_sink(output), given)
+
+    return command
