@@ -38,7 +38,7 @@ def command(sizes: tuple[int, ...], backend: str, device: int | None, threads: i
     if not as_json:
         for name, seconds in compiling.items():
             click.echo(f"{name}: start-up and compiling took {seconds:.3f} s, which no figure below includes")
-        click.echo(f"not available: {fallback}\n" * bool(fallback) + _HEADER)
+        click.echo(f"not available: {fallback}\n{_HEADER}" if fallback else _HEADER)
     results, skipped = [], []
     for each in backends:
         for n in sizes or timing.default_sizes(each):

@@ -33,8 +33,9 @@ def run_job(
     *,
     more_fields: Given | None = None,
     each: Callable[[Piece], object] | None = None,
+    picture: Callable[[], str | None] = lambda: None,
 ) -> int:
-    """Returns the exit code. `more_fields` are for the JSON, and `each` sees the pieces."""
+    """Returns the exit code. `more_fields` are for the JSON, `each` sees the pieces, and `picture` is for stdout."""
     if settings.has_workers:
         logging.disable(logging.ERROR)  # Dask's faults reach the user as our own errors
     with Progress(given["quiet"], job.first_log_seconds) as progress:
@@ -52,6 +53,8 @@ def run_job(
                 with contextlib.suppress(Error, OSError):
                     _report(job, run.outcome(), given, {**(more_fields or {}), "error": str(error)})
             raise
+    if text := picture():
+        click.echo(text, color=True)
     _report(job, outcome := run.outcome(), given, more_fields or {})
     return _EXIT_CODES.get(outcome.status, 0)
 

@@ -5,8 +5,6 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-import click
-
 from gpuqueens.cli.invocation import note
 from gpuqueens.cli.json_output import JsonBoards
 from gpuqueens.core.arrays import Boards
@@ -94,23 +92,24 @@ class _PictureSink(BoardSink):
 
 
 class ShownBoard:
-    """Draws the board for --show as its bands come, and prints the picture after the last."""
+    """Draws the board for --show as its bands come."""
 
     def __init__(self, problem: Problem) -> None:
         from gpuqueens.picture import scene, terminal
 
-        self._screen = terminal.Screen.of()
+        self._screen, self._n = terminal.Screen.of(), problem.n
         self._sketch, self._rows = scene.Sketch(problem, terminal.map_side(self._screen)), 0
 
     def add(self, piece: BoardPiece) -> None:
+        if piece.top == self._rows:  # the bands that a folder held already do not come again
+            self._sketch.add(piece.boards[0], piece.top)
+            self._rows += piece.boards.shape[1]
+
+    def text(self) -> str | None:
+        """None unless the whole board has come."""
         from gpuqueens.picture import terminal
 
-        if piece.top != self._rows:  # the bands that a folder held already do not come again
-            return
-        self._sketch.add(piece.boards[0], piece.top)
-        self._rows += piece.boards.shape[1]
-        if piece.finished:
-            click.echo(terminal.render(self._sketch.scene(), self._screen), color=True)
+        return terminal.render(self._sketch.scene(), self._screen) if self._rows == self._n else None
 
 
 class ListSink(Sink[Boards]):

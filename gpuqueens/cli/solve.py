@@ -50,13 +50,15 @@ def command(**given: Any) -> int:
 
         given["seed"] = seed_for(folder, given["seed"], shard, given["distinct"])
     job = BoardJob(BoardSpec.among(given, problem=problem))
+    shown = ShownBoard(problem) if given["show"] else None
     return run_job(
         job,
         settings,
         lambda: board_sink(given, job.spec, shard),
         given,
         more_fields={"base": given["base"], "problem_file": given["file"]},
-        each=ShownBoard(problem).add if given["show"] else None,
+        each=shown.add if shown else None,
+        picture=lambda: shown.text() if shown else None,
     )
 
 

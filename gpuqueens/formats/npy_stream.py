@@ -122,7 +122,7 @@ class NpyStream:
             cause = (
                 f"{values[index]} is off a board of n = {n}, whose columns run from {self.base} to {n - 1 + self.base}"
             )
-            since = f" since there is a {n * self.base}" * (not self._base_given and values[index] in (0, n))
+            since = f" since there is a {n * self.base}" if not self._base_given and values[index] in (0, n) else ""
             raise InputError(f"{self._where(first + index)}: {cause}{since}")
 
     def _incomplete(self) -> InputError:

@@ -118,7 +118,8 @@ class UniformSearch(Search):
 
     def first_size(self, count: int) -> int:
         """Nobody knows how many restarts the boards of a problem will take."""
-        return count if self.spec.is_plain else self.least_in_task(self.spec, self.backend)
+        is_predictable = self.spec.is_plain or self._solutions is not None
+        return count if is_predictable else self.least_in_task(self.spec, self.backend)
 
     def piece_size(self, count: int) -> int:
         if self._solutions is not None:

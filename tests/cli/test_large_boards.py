@@ -180,7 +180,7 @@ def test_every_way_to_draw_it_gives_one_map(command, tmp_path, solved):
     sketch = Sketch(gpuqueens.Problem(N), 128)
     for top, columns in gpuqueens.solve_bands(N, seed=1):
         sketch.add(columns, top)
-    assert np.array_equal(sketch.scene().density(128), cell_counts(solved.board[None], 128, lambda done: None))
+    assert np.array_equal(sketch.scene().density(128), cell_counts(solved.board[None], 128))
     (tmp_path / "a.npy").write_bytes(data := npy(solved.board))
     shown = command(*SOLVE, "--show", "-o", f"{tmp_path}/parts/")[1]
     maps = [command("show", source, piped=data)[1] for source in (tmp_path / "a.npy", "-", tmp_path / "parts")]

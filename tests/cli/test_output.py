@@ -108,7 +108,8 @@ def test_json_for_an_error(arguments, capsys):
     assert run([*arguments, "--json"]) == 2
     out, err = capsys.readouterr()
     expected = {"status": "error", "error": err[7:-1], "exit_code": 2, "version": gpuqueens.__version__}
-    assert json.loads(out) == expected
+    unknown = {"n": None, "backend": None, "fallback": None, "total_seconds": pytest.approx(0, abs=60)}
+    assert json.loads(out) == expected | unknown | {"reason": expected["error"]}
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -18,7 +18,7 @@ from helpers import ROOT
 
 from gpuqueens import cli
 
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 CONTEXT = click.Context(cli._group)
 COMMANDS = {name: cli._group.get_command(CONTEXT, name) for name in cli._group.list_commands(CONTEXT)}

@@ -33,6 +33,13 @@ COMMANDS = [
     "count 6",
     "count 6 --list",
     "count 24 --time-limit 0.001",
+    "count 12 -o counted/",
+    "verify counted",
+    "solve 20 --uniform --seed 1",
+    "estimate 8 --error 0.2 --seed 1",
+    "estimate 1000 --time-limit 0.001",
+    "generate 8 --count 3 --seed 1 -o puzzles.npz",
+    "generate 6 --count 9 --up-to-symmetry -o few.jsonl",
     "bench 50 --backend numpy",
 ]
 

@@ -165,7 +165,7 @@ def test_a_band_is_known_by_its_seed_board_and_place_after_any_restart():
     plan = bands(N)
     placer = host_backend()[0].searcher.band_placer(plan)
     for band in range(plan.count):
-        attempts = (placer.place(band, band_keys(7, 3, r, plan.count)[band], lambda _: None) for r in range(band, 64))
+        attempts = (placer.place(band, band_keys(7, 3, r, plan.count)[band]) for r in range(band, 64))
         columns = next(filter(None, attempts))[0]
         assert is_band_of(plan, 7, 3, band, columns)
         if band in (0, 15):

@@ -280,3 +280,11 @@ def test_uniform_boards_resume_by_shards_and_keep_their_sweeps(tmp_path, capsys)
     )
     assert solve(tmp_path, *job[:5]) == solve(tmp_path, *job[:6]) == 2
     assert "sweeps 40, not 2000" in capsys.readouterr().err
+
+
+def test_an_unfinished_uniform_folder_of_search_2_resumes(tmp_path, capsys):
+    folder = stored("search-2-uniform-problem", tmp_path)
+    old = boards_in(folder)
+    assert solve(folder, 30, "--queen", "1,1", "--uniform", "--count", 4) == 0
+    assert "uniform boards are biased if" in capsys.readouterr().err
+    assert (np.delete(boards_in(folder), 2, axis=0).tolist(), audit(folder)[0]) == (old, 0)

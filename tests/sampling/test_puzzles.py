@@ -143,3 +143,12 @@ def test_a_problem_is_saved(tmp_path):
     problem = gpuqueens.Problem(9, queens=[(0, 1)], blocked=[(8, 8)], excluded_sums=[3], excluded_differences=[-2])
     gpuqueens.save_problem(tmp_path / "p.json", problem)
     assert gpuqueens.load_problem(tmp_path / "p.json") == problem
+
+
+@pytest.mark.parametrize("name", ["puzzles.npz", "puzzles.jsonl"])
+def test_the_puzzle_files_of_a_release_still_score_answers(tmp_path, name):
+    stored = ROOT / "tests" / "stored" / "puzzles-e0ddf95"
+    answers = np.load(stored / "puzzles.npz")["solutions"]
+    for order, code in ((answers, 0), (answers[::-1], 1)):
+        np.save(tmp_path / "answers.npy", order)
+        assert run(["verify", str(tmp_path / "answers.npy"), "--puzzles", str(stored / name)]) == code

@@ -185,9 +185,13 @@ def _take_over(folder: Folder, manifest: Manifest, kept: Iterable[range]) -> str
     name = f"search-{SEARCH_VERSION}.json"
     if not os.path.exists(folder.file(name)):
         folder.write_once(name, json.dumps({"search_version": SEARCH_VERSION, "earlier_boards": runs}).encode() + b"\n")
+    may_be_biased = manifest.search_version < 3 and manifest.sweeps and manifest.problem_sha256
+    bias = (
+        ". That version's uniform boards are biased if the problem has tight rows or columns" if may_be_biased else ""
+    )
     return (
         f"{folder.path} was begun with search version {manifest.search_version}. Its boards are kept, and {name} lists "
-        f"them; the missing ones come from search version {SEARCH_VERSION}, which gives other boards for a seed"
+        f"them; the missing ones come from search version {SEARCH_VERSION}, which gives other boards for a seed{bias}"
     )
 
 
