@@ -29,6 +29,7 @@ def blocks(page):
 
 
 def parse(line):
+    line = re.sub(r"\$\w+", "0", line)
     words = shlex.split(re.split(r"[|&;>]", line.rpartition("gpuqueens ")[2])[0], comments=True)
     if words and words[0] in COMMANDS:
         COMMANDS[words[0]].make_context(words[0], words[1:])
