@@ -17,16 +17,17 @@ from gpuqueens.core.errors import InputError
 from gpuqueens.core.options import takes
 from gpuqueens.core.outcome import Status
 from gpuqueens.core.problem import Problem, as_problem
+from gpuqueens.formats.streams import is_folder
 from gpuqueens.jobs.boards import BoardJob, require_offered
 from gpuqueens.runs.folder.shards import Sharding
 from gpuqueens.runs.run import Run
 from gpuqueens.runs.settings import Settings
 from gpuqueens.runs.sinks import BoardSink
-from gpuqueens.search.spec import MAX_BOARDS, BoardPiece, BoardSpec
+from gpuqueens.search.spec import MAX_BOARDS, BoardSpec
 
 Item = TypeVar("Item")
 
-_FOR_MANY = ("count", "distinct", "up_to_symmetry")  # the options that mean nothing for one board
+_FOR_MANY = ("count", "duration", "distinct", "up_to_symmetry")  # the options that mean nothing for one board
 _MOST_FETCHED = 1 << 20  # queens copied from a GPU, unasked, to draw a picture
 
 
@@ -133,7 +134,7 @@ def solve(n: int | Problem, *, device_array: bool = False, **options: Any) -> Re
 class BoardStream(Generic[Item]):
     """What `solve_many` and `solve_bands` return: an iterator that also says how it ended."""
 
-    def __init__(self, job: BoardJob, run: Run[BoardPiece], items: Generator[Item, None, None]) -> None:
+    def __init__(self, job: BoardJob, run: Run[Any], items: Generator[Item, None, None]) -> None:
         self._job, self._run, self._items = job, run, items
 
     def __bool__(self) -> bool:
@@ -194,7 +195,7 @@ def solve_bands(n: int | Problem, **options: Any) -> BoardStream[tuple[int, Boar
 
 @takes(BoardSpec, Settings, Sharding)
 def solve_many(
-    n: int | Problem, count: int, *, output: str | os.PathLike[str] | None = None, **options: Any
+    n: int | Problem, count: int | None, *, output: str | os.PathLike[str] | None = None, **options: Any
 ) -> BoardStream[Boards]:
     """Yields `count` verified boards as (k, n) arrays, in constant memory.
 
@@ -202,10 +203,12 @@ def solve_many(
     at the stream's `status` afterwards. The errors are those of `solve`.
 
     Args:
+        count: with `duration`, it may be None.
         output: a folder of parts, as for `solve -o DIR/`. The call then runs the job, or what the folder
             lacks of it, before it returns, and the stream yields the stored boards. A larger `count` extends it.
     """
-    options["count"] = checked_integer("count", count, 1, MAX_BOARDS)
+    is_open_ended = count is None and options.get("duration") is not None
+    options["count"] = MAX_BOARDS if is_open_ended else checked_integer("count", count, 1, MAX_BOARDS)
     settings, sharding = Settings.among(options), Sharding.among(options)
     if output is None:
         sharding.of_folder(None)
@@ -218,7 +221,9 @@ def solve_many(
     folder, shard = folder_path(output), sharding.shard
     options["seed"] = seed_for(folder, options.get("seed"), shard, options.get("distinct", False))
     job = _job(n, settings, options)
-    run = Run(job, settings, lambda: open_folder(folder, job.spec, shard, settings.threads))
+    run = Run(
+        job, settings, lambda: open_folder(folder, job.spec, shard, settings.threads, job.is_sure_to_finish(settings))
+    )
     if run.sink.note:
         warnings.warn(run.sink.note, stacklevel=3)
     run.finish()
@@ -255,7 +260,7 @@ def load(
     Raises InputError if the file is unreadable or ambiguous, or a row does not hold exactly one queen.
     """
     name = path_of(path)
-    if not os.path.isdir(name):
+    if not is_folder(name):
         from gpuqueens.formats.store import load_file
 
         return load_file(name, format, base, field)

@@ -14,10 +14,25 @@ from gpuqueens.backends.cuda.device import Device
 from gpuqueens.backends.cuda.startup import import_cupy, open_backend
 from gpuqueens.backends.cuda.tuning import Tuning
 from gpuqueens.backends.native.startup import MODULE
+from gpuqueens.core.clock import Clock
 from gpuqueens.core.errors import NoBackendError
+from gpuqueens.jobs.boards import BoardJob
 
 for _name in [name for name in os.environ if name.startswith("GPUQUEENS_")]:
     del os.environ[_name]
+
+# No test may reach a real store, or ask a cloud's metadata address for keys. Nothing listens on this port.
+for _name in [name for name in os.environ if name.startswith(("AWS_", "FSSPEC_"))]:
+    del os.environ[_name]
+os.environ |= {
+    "AWS_ACCESS_KEY_ID": "made-up-key-id",
+    "AWS_SECRET_ACCESS_KEY": "made-up-secret",
+    "AWS_ENDPOINT_URL": "http://127.0.0.1:1",
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "AWS_CONFIG_FILE": os.devnull,
+    "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+    "NO_PROXY": "127.0.0.1",
+}
 
 
 def pytest_addoption(parser):
@@ -92,3 +107,23 @@ def huge_cuda(gpu):
     if gpu is not None and gpu.free_bytes() < 36 << 30:
         pytest.skip("these arrays need 36 GB on the GPU")
     return CudaBackend(gpu or Device(emulator.load(memory=80 << 30), 0), Tuning(team_threads=32))
+
+
+@pytest.fixture
+def time_is_up_when(monkeypatch):
+    """Makes a day seem to pass as soon as a condition holds, so that a test need not race the machine."""
+
+    def arrange(condition):
+        elapsed = Clock.elapsed
+        monkeypatch.setattr(Clock, "elapsed", lambda clock: elapsed(clock) + 86_400 * bool(condition()))
+
+    return arrange
+
+
+@pytest.fixture
+def time_for_three_pieces(monkeypatch, time_is_up_when):
+    """The time of each run of boards is up when it has had three pieces."""
+    accept, begin, pieces = BoardJob.accept, BoardJob.__init__, []
+    monkeypatch.setattr(BoardJob, "__init__", lambda job, spec: pieces.clear() or begin(job, spec))
+    monkeypatch.setattr(BoardJob, "accept", lambda job, piece: pieces.append(None) or accept(job, piece))
+    time_is_up_when(lambda: len(pieces) >= 3)

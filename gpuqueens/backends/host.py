@@ -14,6 +14,9 @@ from gpuqueens.method.free_space import FreeSpace
 class HostMemory:
     on_host = True
 
+    def device_bytes(self) -> int | None:
+        return None
+
     def free_bytes(self) -> int:
         return memory.host_free_bytes()
 

@@ -50,6 +50,9 @@ class Memory(Protocol):
 
     def free_bytes(self) -> int: ...
 
+    def device_bytes(self) -> int | None:
+        """The GPU memory that this process holds, or None on the host."""
+
     def to_host(self, boards: BackendBoards, into: Boards | None = None) -> Boards:
         """For boards that have been verified, and so are finished. It waits for no work in progress."""
 

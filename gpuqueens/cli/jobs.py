@@ -16,6 +16,7 @@ from gpuqueens.cli.options import INTEGER, PATH, flags_of, group, option, report
 from gpuqueens.cli.progress import Progress
 from gpuqueens.core.errors import Error, InputError
 from gpuqueens.runs.job import Job, Outcome, Piece, Sink
+from gpuqueens.runs.metrics import Rate
 from gpuqueens.runs.run import Run
 from gpuqueens.runs.settings import Settings
 
@@ -31,6 +32,7 @@ def run_job(
     open_sink: Callable[[], Sink[Piece]],
     given: Given,
     *,
+    rehearsal_sink: Callable[[], Sink[Piece]] | None = None,
     more_fields: Given | None = None,
     each: Callable[[Piece], object] | None = None,
     picture: Callable[[], str | None] = lambda: None,
@@ -38,8 +40,12 @@ def run_job(
     """Returns the exit code. `more_fields` are for the JSON, `each` sees the pieces, and `picture` is for stdout."""
     if settings.has_workers:
         logging.disable(logging.ERROR)  # Dask's faults reach the user as our own errors
+    if given["dry_run"]:
+        return _dry_run(job, settings, rehearsal_sink or (lambda: job.rehearsal_sink(given.get("output"))), given)
     with Progress(given["quiet"], job.first_log_seconds) as progress:
-        run = Run(job, settings, open_sink, observer=progress, began=invocation().began)
+        run = Run(job, settings, open_sink, observer=lambda shown: progress(*shown[:3]), began=invocation().began)
+        rate = Rate(job)
+        progress.rate = lambda: f"{rate.measure():.3g} {job.measure}/s"
         try:
             if run.sink.note:
                 note(run.sink.note)
@@ -57,6 +63,24 @@ def run_job(
         click.echo(text, color=True)
     _report(job, outcome := run.outcome(), given, more_fields or {})
     return _EXIT_CODES.get(outcome.status, 0)
+
+
+def _dry_run(job: Job[Piece, Any], settings: Settings, open_sink: Callable[[], Sink[Piece]], given: Given) -> int:
+    from gpuqueens.runs.forecast import forecast
+
+    outcome, expected = forecast(job, settings, open_sink, given.get("output"), invocation().began)
+    if given["as_json"]:
+        print_json({**_common_fields(outcome), "status": "dry_run", "reason": None, **expected._asdict()})
+    else:
+        facts = {"n": outcome.n, "backend": _backend_words(outcome), **expected._asdict()}
+        if expected.device_memory_bytes is None:
+            del facts["device_memory_bytes"]
+        click.echo("\n".join(f"{name}: {'not known' if value is None else value}" for name, value in facts.items()))
+    return 0
+
+
+def _backend_words(outcome: Outcome) -> str:
+    return f"{outcome.backend} ({outcome.fallback})" if outcome.fallback else outcome.backend
 
 
 def _report(job: Job[Any, Any], outcome: Outcome, given: Given, more_fields: Given) -> None:
@@ -81,8 +105,12 @@ def _common_fields(outcome: Outcome) -> dict[str, object]:
 
 
 def _summary(job: Job[Any, Any], outcome: Outcome) -> str:
-    backend = f"{outcome.backend} ({outcome.fallback})" if outcome.fallback else outcome.backend
-    facts = {"n": outcome.n, **job.facts(outcome), "backend": backend, "time": f"{outcome.total_seconds:.3f}s"}
+    facts = {
+        "n": outcome.n,
+        **job.facts(outcome),
+        "backend": _backend_words(outcome),
+        "time": f"{outcome.total_seconds:.3f}s",
+    }
     spelt = " ".join(f"{name}={value}" for name, value in facts.items() if value is not None)
     if outcome.reason is None:
         return f"{job.success_words}: {spelt}"
@@ -105,12 +133,13 @@ def command_for(name: str, job_type: Any) -> click.Command:
     @(output if job_type.output_help else group())
     @flags_of(Settings)
     @report_options
-    def command(output: str | None = None, **given: Any) -> int:
-        settings, output = Settings.among(given), None if output == "-" else output
-        if given["as_json"] and job_type.output_help and output is None:
+    def command(**given: Any) -> int:
+        settings = Settings.among(given)
+        output = given["output"] = None if given.get("output") == "-" else given.get("output")
+        if given["as_json"] and job_type.output_help and output is None and not given["dry_run"]:
             raise InputError("--json needs stdout for itself; give -o a file")
         subject = {"problem": stated_problem(given)} if takes_problem else {"n": given["n"]}
         job = job_type(job_type.options.among(given, **subject))
-        return run_job(job, settings, lambda: job.open_sink(output), given)
+        return run_job(job, settings, lambda: job.open_sink(output, settings.time_limit is not None), given)
 
     return command

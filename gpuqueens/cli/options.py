@@ -7,7 +7,7 @@ import click
 
 from gpuqueens.cli.paths import PATH as PATH
 from gpuqueens.core.arguments import parse_integer
-from gpuqueens.core.options import FLAG, Kind, Option, Options, options_of
+from gpuqueens.core.options import FILE, FLAG, Kind, Option, Options, options_of
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -57,11 +57,17 @@ def _flag(name: str, declared: Option) -> Callable[[Any], Any]:
     flag, kind = "--" + name.replace("_", "-"), declared.kind
     if kind is FLAG:
         return option(flag, is_flag=True, help=declared.help)
-    values = click.Choice(kind.choices, case_sensitive=False) if kind.choices else _OfKind(kind)
+    values: Any = (
+        click.Choice(kind.choices, case_sensitive=False) if kind.choices else PATH if kind is FILE else _OfKind(kind)
+    )
     return option(
         flag, type=values, default=declared.default, show_default=True, metavar=declared.metavar, help=declared.help
     )
 
 
 json_option = option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-report_options = group(json_option, option("-q", "--quiet", is_flag=True, help="Show no summary and no progress."))
+report_options = group(
+    option("--dry-run", is_flag=True, help="Write nothing, and say what the run would use."),
+    json_option,
+    option("-q", "--quiet", is_flag=True, help="Show no summary and no progress."),
+)

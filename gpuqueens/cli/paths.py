@@ -1,4 +1,4 @@
-"""The type of every path on the command line. It refuses a URL, and an output that is one of the inputs."""
+"""The type of every path on the command line. It refuses a bad URL, and an output that is one of the inputs."""
 
 import os
 import stat
@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from gpuqueens.core.arguments import path_of
+from gpuqueens.core.arguments import STORE_EXTRAS, is_url, path_of
 from gpuqueens.core.errors import InputError
 
 _STDIN, _STDOUT = 0, 1
@@ -15,7 +15,7 @@ _STDIN, _STDOUT = 0, 1
 class _Path(click.Path):
     """Shell completion offers file names for it. Whoever opens it says what else is wrong with it.
 
-    The parameter named `output` is written, and all others are read. Each is compared with those that were parsed
+    `output` and `metrics` are written, and all others are read. Each is compared with those that were parsed
     before it, so no command has to ask for the check.
     """
 
@@ -25,7 +25,11 @@ class _Path(click.Path):
         path = path_of(value)
         if ctx is not None and param is not None and not ctx.resilient_parsing:
             inputs, outputs = ctx.meta.setdefault(__name__, ([], ["-"]))
-            (outputs if param.name == "output" else inputs).append(path)
+            if param.name == "metrics" and path == "-":
+                return path
+            if param.name in ("output", "metrics") and path != "-" and _identity(path) in map(_identity, outputs):
+                raise InputError(f"{path} is given for both the output and the metrics; choose another name for one")
+            (outputs if param.name in ("output", "metrics") else inputs).append(path)
             for source in inputs:
                 for output in outputs:
                     _refuse_if_same(source, output)
@@ -35,7 +39,22 @@ class _Path(click.Path):
 PATH = _Path()
 
 
+def _identity(path: str) -> str:
+    """Two schemes may name one store."""
+    scheme, _, rest = path.partition("://")
+    return f"{STORE_EXTRAS[scheme]}://{rest.rstrip('/')}" if is_url(path) else os.path.realpath(path)
+
+
 def _refuse_if_same(source: str, output: str) -> None:
+    if is_url(source) or is_url(output):
+        from gpuqueens.runs.folder.parts import is_job_file
+
+        folder, _, name = _identity(output).rpartition("/")
+        if _identity(source) == _identity(output) or (_identity(source) == folder and is_job_file(name)):
+            raise InputError(
+                f"the output {output} would replace the input {source}; choose another name for the output"
+            )
+        return
     target, written = "stdout" if output == "-" else f"the output {output}", _regular_file(output, _STDOUT)
     if source != "-" and os.path.isdir(source):
         if _is_of_folder(source, output, written):

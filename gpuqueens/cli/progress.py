@@ -6,7 +6,7 @@ import itertools
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Self
 
 from gpuqueens.core.ticks import watched_by
@@ -39,6 +39,7 @@ class Progress:
         self._phase, self._first_fraction = "", 0.0
         self._bar: rich.progress.Progress | None = None
         self._drawing = threading.Lock()
+        self.rate: Callable[[], str] | None = None  # a log gives it too
 
     def __call__(self, phase: str, fraction: float | None, detail: str = "") -> None:
         now = time.monotonic()
@@ -58,7 +59,8 @@ class Progress:
             with self._drawing:
                 self._draw(phase, fraction, text)
         else:
-            sys.stderr.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {phase} {text}\n")
+            rate = f", {self.rate()}" if self.rate else ""
+            sys.stderr.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {phase} {text}{rate}\n")
 
     def _draw(self, phase: str, fraction: float | None, text: str) -> None:
         if self._bar is None:

@@ -21,6 +21,7 @@ from gpuqueens.formats.reading import (
     require_field,
 )
 from gpuqueens.formats.report import check
+from gpuqueens.formats.streams import open_input
 
 reading_options = group(
     option(
@@ -44,7 +45,7 @@ def _opened(file: str) -> tuple[BinaryIO, str]:
     """The stream and its name. A file stays open until the command ends."""
     if file != "-":
         with named(file):
-            return click.get_current_context().with_resource(open(file, "rb")), file
+            return click.get_current_context().with_resource(open_input(file)), file
     if sys.stdin is None:
         raise InputError("stdin is closed; give a file")
     if sys.stdin.isatty():

@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import functools
 import io
-import os
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -23,10 +22,11 @@ from gpuqueens.core.arrays import Array
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.problem import Problem, constraints, is_plain, mirrored
 from gpuqueens.core.ticks import tick
-from gpuqueens.formats.files import AtomicFile
 from gpuqueens.formats.model import LooseQueens, Reading, Request, from_queens
 from gpuqueens.formats.npy_stream import NpyStream
 from gpuqueens.formats.report import FileVerdict, check, check_large
+from gpuqueens.formats.streams import is_folder, open_output
+from gpuqueens.formats.suffixes import suffix_of
 from gpuqueens.picture import encode, terminal
 from gpuqueens.picture.density import mean_density, side_for
 from gpuqueens.picture.scene import MOST_CELLS, Scene, Sketch
@@ -64,12 +64,12 @@ def command(
     Reads whatever `verify` or --problem reads. A large board becomes a density map. Exits 0 for any board
     that it draws, attacked or not.
     """
-    suffix, request = os.path.splitext(output or "")[1].lower(), Request(input_format, base, board_field)
+    suffix, request = suffix_of(output), Request(input_format, base, board_field)
     if output is not None and suffix not in (".svg", ".png", *(_NUMBERS if average else ())):
         raise InputError(f"cannot tell what kind of picture {output!r} is; end the name with .svg or .png")
     if (average and number is not None) or (cells and not average):
         raise InputError("--average takes all the boards and --board one; --cells goes with --average")
-    with contextlib.nullcontext() if output is None else AtomicFile(output) as target:
+    with contextlib.nullcontext() if output is None else open_output(output) as target:
         with shown_progress("draw"), memory.explained(f"drawing {path}", "use a machine with more memory"):
             most = MOST_CELLS if target else terminal.map_side(terminal.Screen.of())
             if average:
@@ -88,10 +88,6 @@ def command(
     return 0
 
 
-def _is_folder(path: str) -> bool:
-    return path != "-" and os.path.isdir(path)
-
-
 def _one(
     path: str,
     request: Request,
@@ -100,7 +96,7 @@ def _one(
     most: int,
 ) -> tuple[Scene, list[str]]:
     """A density map has at most `most` cells a side."""
-    if _is_folder(path):
+    if is_folder(path):
         return _from_folder(path, number, stated, most)
     if stated["file"] or number is not None:
         found: Problem | Reading | NpyStream = read_boards(path, request, stated)
@@ -177,7 +173,7 @@ def _average(path: str, request: Request, cells: int | None, most: int) -> tuple
         remark = f"the mean density of {count} boards of n = {n}, in {len(density)} x {len(density)} cells"
         return Scene.of_mean(n, count, density), [remark, *(f"note: {note}" for note in notes)]
 
-    if _is_folder(path):
+    if is_folder(path):
         from gpuqueens.runs.folder.reading import StoredBoards
 
         stored = StoredBoards(path)

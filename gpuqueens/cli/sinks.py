@@ -10,7 +10,8 @@ from gpuqueens.cli.json_output import JsonBoards
 from gpuqueens.core.arrays import Boards
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.problem import Problem
-from gpuqueens.formats.files import AtomicFile
+from gpuqueens.formats.streams import open_output
+from gpuqueens.formats.suffixes import suffix_of
 from gpuqueens.formats.writing import BoardWriter, choose_format, misleading_suffix
 from gpuqueens.runs.folder.shards import Shard
 from gpuqueens.runs.job import Sink
@@ -25,12 +26,14 @@ def folder_of(output: str | None) -> str | None:
     return output if output and output.endswith(("/", os.sep)) else None
 
 
-def board_sink(given: Mapping[str, Any], spec: BoardSpec, shard: Shard | None) -> BoardSink:
+def board_sink(given: Mapping[str, Any], spec: BoardSpec, shard: Shard | None, must_fit: bool) -> BoardSink:
+    """`must_fit` says that all the boards are sure to come."""
     n, count, output, format = spec.problem.n, spec.count or 1, given["output"], given["format"]
     if folder_of(output):
         from gpuqueens.runs.folder.boards import open_folder
 
-        folder = open_folder(output, spec, shard, given["threads"])
+        folder = open_folder(output, spec, shard, given["threads"], must_fit)
+        folder.workers_may_write = not given["show"]
         if not given["quiet"] and (stored := folder.unfinished_bands()):
             folder.note = "; ".join(filter(None, [folder.note, f"{stored}, and the run goes on from them"]))
         return folder
@@ -43,23 +46,40 @@ def board_sink(given: Mapping[str, Any], spec: BoardSpec, shard: Shard | None) -
             return BoardSink(count, needs_boards=False)
         if given["as_json"]:
             return JsonBoards(n, given["base"], spec.count)
-    elif format is None and os.path.splitext(output)[1].lower() in (".png", ".svg"):
+    elif format is None and suffix_of(output) in (".png", ".svg"):
         if count > 1:
             raise InputError(f"{output} can show one board; save them first, then use `gpuqueens show`")
         return _PictureSink(output, spec.problem)
-    writer = _open_writer(output, n, format, given["base"], spec.count)
-    if spec.distinct and count > 1 and writer.promises_count:
+    writer = _open_writer(output, n, format, given["base"], spec.count, count if must_fit else 1)
+    if (spec.distinct or spec.duration) and count > 1 and writer.promises_count:
         writer.close()
         raise InputError(
-            "a .npy in a pipe begins with its number of boards, and --distinct may find fewer; "
+            "a .npy in a pipe begins with its number of boards, and --distinct or --duration may give fewer; "
             "write to a file, or use another format"
         )
     return FileSink(count, writer)
 
 
-def _open_writer(output: str | None, n: int, format: str | None, base: int, count: int | None) -> BoardWriter:
+def rehearsal_sink(given: Mapping[str, Any], spec: BoardSpec, shard: Shard | None) -> BoardSink:
+    """For a dry run. It encodes the boards as the real one would, and keeps nothing."""
+    n, count, output, format = spec.problem.n, spec.count or 1, given["output"], given["format"]
+    if folder_of(output):
+        from gpuqueens.runs.folder.boards import FolderRehearsal
+
+        return FolderRehearsal(output, spec, shard or Shard())
+    if format == "none" or given["show"] or (format is None and suffix_of(output) in (".png", ".svg")):
+        return BoardSink(count, needs_boards=format != "none")
     format = choose_format(output, format)
-    writer = BoardWriter(output, n, format=format, base=base, count=count)
+    return FileSink(
+        count, BoardWriter(output or "a pipe", n, format=format, base=given["base"], count=spec.count, rehearse=True)
+    )
+
+
+def _open_writer(
+    output: str | None, n: int, format: str | None, base: int, count: int | None, certain: int = 1
+) -> BoardWriter:
+    format = choose_format(output, format)
+    writer = BoardWriter(output, n, format=format, base=base, count=count, certain=certain)
     if doubt := misleading_suffix(output, format):
         note(doubt, "warning")
     return writer
@@ -70,7 +90,7 @@ class _PictureSink(BoardSink):
         from gpuqueens.picture.scene import MOST_CELLS, Sketch
 
         super().__init__(1)
-        self._sketch, self._file = Sketch(problem, MOST_CELLS), AtomicFile(path)
+        self._sketch, self._file = Sketch(problem, MOST_CELLS), open_output(path)
 
     def write(self, piece: BoardPiece) -> None:
         self._sketch.add(piece.boards[0], piece.top)
@@ -82,8 +102,8 @@ class _PictureSink(BoardSink):
         if not self.written:
             return
         if not self._file.stream.closed:
-            if self._file.temporary:
-                self._file.stream.seek(0)  # an interrupted commit may have written some of it
+            if self._file.revocable:
+                self._file.cut(0)  # an interrupted commit may have written some of it
             self._file.stream.write(encode(self._sketch.scene(), self._file.path))
         self._file.commit()
 

@@ -7,7 +7,7 @@ import click
 from gpuqueens.cli.constraints import problem_options, stated_problem
 from gpuqueens.cli.jobs import Given, run_job
 from gpuqueens.cli.options import INTEGER, PATH, examples, flags_of, option, report_options
-from gpuqueens.cli.sinks import ShownBoard, board_sink, folder_of
+from gpuqueens.cli.sinks import ShownBoard, board_sink, folder_of, rehearsal_sink
 from gpuqueens.core.errors import InputError
 from gpuqueens.formats.writing import FORMATS
 from gpuqueens.jobs.boards import BoardJob, require_offered
@@ -20,6 +20,8 @@ _EXAMPLES = examples(
     "solve 1e8 --seed 42 -o board.npy",
     "solve 1e10 --seed 42 -o board/",
     "solve 1000 --count 1e6 --workers all -o boards/",
+    "solve 1000 --duration 10m --format none --metrics -",
+    "solve 1000 --count 1e9 --seed 7 -o s3://bucket/run/ --dry-run",
     "solve 8 --queen 4,2 --block 1,1 -o board.png",
 )
 
@@ -54,8 +56,9 @@ def command(**given: Any) -> int:
     return run_job(
         job,
         settings,
-        lambda: board_sink(given, job.spec, shard),
+        lambda: board_sink(given, job.spec, shard, job.is_sure_to_finish(settings)),
         given,
+        rehearsal_sink=lambda: rehearsal_sink(given, job.spec, shard),
         more_fields={"base": given["base"], "problem_file": given["file"]},
         each=shown.add if shown else None,
         picture=lambda: shown.text() if shown else None,
@@ -66,7 +69,10 @@ def _check_combination(given: Given) -> None:
     output, format, show, as_json = (given[name] for name in ("output", "format", "show", "as_json"))
     for wrong, message in (
         (folder_of(output) and format not in (None, "npy"), "a folder holds .npy parts; leave out --format"),
-        (show and (given["count"] or 1) > 1, "--show draws one board; use `gpuqueens show --board K`"),
+        (
+            show and ((given["count"] or 1) > 1 or given["duration"]),
+            "--show draws one board; use `gpuqueens show --board K`",
+        ),
         (show and (as_json or output == "-"), "--show needs stdout for the picture"),
         (as_json and output == "-", "--json needs stdout for itself; give -o a file"),
         (

@@ -1,6 +1,5 @@
 """`gpuqueens verify`: checks the boards in a file, and says what is wrong with them."""
 
-import os
 from typing import Any
 
 import click
@@ -16,6 +15,7 @@ from gpuqueens.core import memory
 from gpuqueens.core.errors import InputError
 from gpuqueens.formats.model import Reading, Request
 from gpuqueens.formats.report import check, check_stream
+from gpuqueens.formats.streams import is_folder
 from gpuqueens.runs.settings import BackendOptions
 
 
@@ -59,7 +59,7 @@ def command(
         if any(stated.values()) or input_format not in ("auto", "boards"):
             raise InputError("--puzzles takes one board a line, and gives each its constraints; leave out the others")
         return verify_answers(path, request._replace(purpose="answers"), puzzles, puzzle_field, as_json)
-    if path != "-" and os.path.isdir(path):
+    if is_folder(path):
         from gpuqueens.runs.folder.audit import audit, size_of
 
         with shown_progress("verify"):

@@ -11,6 +11,11 @@ from gpuqueens.core.errors import InputError
 # One slash is enough, because pathlib turns s3://bucket into s3:/bucket. One letter alone is a Windows drive.
 _URL = re.compile(r"\s*((?:\w+::)*[A-Za-z][\w+.-]+):/")
 _NUMBER = re.compile(r"([+-]?)(\d{1,3}(?:,\d{3})+|\d+(?:_\d+)*)(?:\.(\d*))?(?:[eE]([+-]?\d{1,3}))?", re.ASCII)
+_TIME = re.compile(r"((?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|inf) ?(ms|min|[smhd]|$) ?", re.ASCII)
+_SECONDS_IN = {"ms": 0.001, "": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
+
+# The schemes of object stores, each with the extra that it needs. fsspec's memory:// stands in for them in tests.
+STORE_EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs", "az": "azure", "abfs": "azure", "memory": ""}
 
 
 def checked_integer(name: str, value: object, low: int, high: int = 2**63 - 1) -> int:
@@ -57,23 +62,38 @@ def seed_or_drawn(seed: object) -> int:
     return int.from_bytes(os.urandom(6)) if seed is None else checked_integer("seed", seed, 0, 2**64 - 1)
 
 
+def is_url(path: str) -> bool:
+    return _URL.match(path) is not None
+
+
 def path_of(value: object) -> str:
-    """A local path. The refusal of a URL repeats only its scheme, since the rest may hold a password."""
+    """A local path, or the URL of an object store. A refusal repeats only the scheme, which holds no password."""
     if not isinstance(value, str | bytes | os.PathLike):
         raise InputError(f"a path must be a string or a Path, not {type(value).__name__}")
-    path = os.fsdecode(value)
-    if url := _URL.match(path):
-        raise InputError(
-            f"{url[1]}://... is a URL, and gpuqueens reads and writes only local files; "
-            "give a local or mounted path, and copy to or from there"
-        )
-    return path
+    if not (url := _URL.match(path := os.fsdecode(value))):
+        return path
+    scheme, rest = url[1].lower(), path[url.end() :]
+    if scheme not in STORE_EXTRAS:
+        advice = "give a local path, or an s3://, gs:// or az:// URL"
+    elif not re.match("/[^/]", rest):
+        advice = f"write it as {scheme}://BUCKET/NAME, and as a string, because a Path drops one of the slashes"
+    elif "?" in rest or re.match("/[^/]*:", rest):
+        advice = "it must name only a bucket and an object; give keys and endpoints in the store's own variables"
+    else:
+        return f"{scheme}:/{rest}"
+    raise InputError(f"{url[1]}://... is a URL that gpuqueens cannot use; {advice}")
 
 
 def checked_seconds(name: str, value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not float(value) > 0:
-        raise InputError(f"{name} must be a positive number of seconds, not {value!r}")
-    return float(value)
+    """A number of seconds, or a text such as 90, 90s, 10m, 2h or 1h30m."""
+    seconds = value
+    if isinstance(value, str) and re.fullmatch(f"(?:{_TIME.pattern})+", value.strip().lower()) and len(value) < 40:
+        seconds = sum(float(number) * _SECONDS_IN[unit] for number, unit in _TIME.findall(value.lower()))
+    if isinstance(seconds, bool) or not isinstance(seconds, numbers.Real) or not float(seconds) > 0:
+        raise InputError(
+            f"{name} must be a positive number of seconds, or a time such as 90s, 10m or 2h, not {value!r}"
+        )
+    return float(seconds)
 
 
 def one_of(name: str, value: str, choices: Sequence[str]) -> str:

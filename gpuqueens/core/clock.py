@@ -30,7 +30,7 @@ class Clock:
         self, limits: Limits = NO_LIMITS, observer: Observer | None = None, began: float | None = None
     ) -> None:
         """`began` is a reading of `time.monotonic`, by default now."""
-        self.limits, self._observer, self._stopped = limits, observer, False
+        self.limits, self._observer, self.is_stopped = limits, observer, False
         self._last_board = time.monotonic()
         self._began = self._last_board if began is None else began
         self._seconds = dict.fromkeys(PHASES, 0.0)
@@ -55,7 +55,7 @@ class Clock:
 
     def stop(self) -> None:
         """Every later tick raises Stop, but for those of phases that only deliver verified boards."""
-        self._stopped = True
+        self.is_stopped = True
 
     def check(self) -> None:
         limits = self.limits
@@ -67,7 +67,7 @@ class Clock:
     def tick(self, phase: str, fraction: float | None, detail: str = "", *, limited: bool = True) -> None:
         if limited:
             self.check()
-            if self._stopped:
+            if self.is_stopped:
                 raise Stop("gave_up", "the run was cancelled")
         if self._observer is not None:
             self._observer(phase, fraction, detail)

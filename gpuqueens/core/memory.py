@@ -10,10 +10,11 @@ from gpuqueens.core.errors import OutOfMemoryError
 
 SURELY_FREE = 64 << 20  # work this small is not worth the time it takes to ask
 
-# A control group's limit and use, and the line of memory.stat for cache that would be given back.
+# A control group's limits and use, and the key in memory.stat for cache that would be given back. Above memory.high a
+# process is not killed, but it is slowed to a crawl.
 _CGROUP_FILES = {
-    2: ("memory.max", "memory.current", "inactive_file"),
-    1: ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
+    2: (("memory.max", "memory.high"), "memory.current", "inactive_file"),
+    1: (("memory.limit_in_bytes",), "memory.usage_in_bytes", "total_inactive_file"),
 }
 
 
@@ -30,16 +31,27 @@ def host_free_bytes() -> int:
     return max(0, int(min(rooms)))
 
 
+def resident_bytes() -> int:
+    """The memory that this process and the workers that it has started are using."""
+    import psutil
+
+    total = 0
+    for process in (this := psutil.Process(), *this.children(recursive=True)):
+        with contextlib.suppress(psutil.Error):
+            total += process.memory_info().rss
+    return total
+
+
 def cgroup_rooms(membership: str = cgroups.MEMBERSHIP, mount: str = cgroups.MOUNT) -> list[int]:
     """The room under every memory limit of this process's control group and its ancestors, v1 or v2."""
     rooms = []
     for group in cgroups.groups("memory", membership, mount):
-        limit_file, usage_file, cache_key = _CGROUP_FILES[group.version]
-        limit, usage = group.read(limit_file), group.read(usage_file)
-        if limit.isdigit() and usage.isdigit():
+        limit_files, usage_file, cache_key = _CGROUP_FILES[group.version]
+        limits, usage = [int(text) for text in map(group.read, limit_files) if text.isdigit()], group.read(usage_file)
+        if limits and usage.isdigit():
             words = group.read("memory.stat").split()
             cache = int(words[words.index(cache_key) + 1]) if cache_key in words else 0
-            rooms.append(int(limit) - int(usage) + cache)
+            rooms.append(min(limits) - int(usage) + cache)
     return rooms
 
 

@@ -10,7 +10,7 @@ import inspect
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple, Self, TypeVar, cast
 
-from gpuqueens.core.arguments import checked_integer, checked_seconds, one_of, parse_integer, parse_real, seed_or_drawn
+from gpuqueens.core.arguments import checked_integer, checked_seconds, one_of, parse_integer, path_of, seed_or_drawn
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -36,7 +36,8 @@ def choice(*names: str) -> Kind:
 
 
 FLAG = Kind(lambda name, value: bool(value))
-SECONDS = Kind(checked_seconds, parse_real)
+TIME = Kind(checked_seconds)
+FILE = Kind(lambda name, value: path_of(value))
 SEED = Kind(lambda name, value: seed_or_drawn(value), parse_integer)
 TEXT = Kind()
 PYTHON_ONLY = Kind(parse=None)

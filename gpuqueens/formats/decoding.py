@@ -10,8 +10,8 @@ from gpuqueens.core.errors import InputError
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _OTHER_FILES = {
-    b"\x1f\x8b": "a gzip archive; unpack it first",
-    b"\x28\xb5\x2f\xfd": "a Zstandard archive; unpack it first",
+    b"\x1f\x8b": "a gzip archive; end its name in .gz, or unpack it first",
+    b"\x28\xb5\x2f\xfd": "a Zstandard archive; end its name in .zst, or unpack it first",
     b"\xfd7zXZ": "an xz archive; unpack it first",
     b"BZh": "a bzip2 archive; unpack it first",
     b"\x89PNG": "a PNG picture; give the file that it was drawn from",

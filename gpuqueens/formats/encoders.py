@@ -37,8 +37,8 @@ class Encoder:
         return b""
 
     def size(self) -> int:
-        """The bytes of one solution, leaving out a few fixed ones."""
-        return digits.total_digits(self.n) + self.n
+        """The least bytes that one solution takes, on average."""
+        return digits.total_digits(self.n - 1 + self.base) + 1 - self.base + self.n
 
     def _list(self, columns: Array, top: int, before: bytes, after: bytes) -> Array:
         count, width = columns.shape
@@ -58,11 +58,17 @@ class BareList(Encoder):
 
 
 class List(Encoder):
+    def size(self) -> int:
+        return super().size() + 2
+
     def piece(self, columns: Array, board: int, top: int) -> bytes:
         return digits.squeeze(self._list(columns, top, b"[", b"\n"))
 
 
 class Json(Encoder):
+    def size(self) -> int:
+        return super().size() + (1 if self.count is None else 3)
+
     def head(self, count: int) -> bytes:
         key = '"board":' if self.count is None else '"boards":[\n'
         return f'{{"n":{self.n},"base":{self.base},{key}'.encode()
@@ -98,7 +104,8 @@ class Csv(Encoder):
         return digits.squeeze(cells)
 
     def size(self) -> int:
-        return 2 * super().size()
+        """Each queen has its board's number too, and nine tenths of those are nearly as long as the largest."""
+        return 2 * super().size() + (0 if self.count is None else self.n * max(2, len(str(min(self.count, 10**9)))))
 
 
 class Grid(Encoder):

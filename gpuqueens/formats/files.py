@@ -5,12 +5,14 @@ import errno
 import io
 import itertools
 import os
+import shutil
 import stat
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any, BinaryIO, Self
 
 from gpuqueens.core.errors import InputError, UnavailableError
 from gpuqueens.formats.locks import OwnedFile, remove_if_abandoned
+from gpuqueens.formats.suffixes import split_suffix
 
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _STANDARD_STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2}
@@ -89,6 +91,24 @@ class AtomicFile:
     @property
     def temporary(self) -> str | None:
         return None if self._hidden is None else self._hidden.path
+
+    @property
+    def revocable(self) -> bool:
+        """Whether what is written can be taken back, with `cut` or `discard`."""
+        return self._hidden is not None
+
+    in_place = revocable  # whether `stream` can seek
+
+    def cut(self, size: int, head: bytes = b"", tail: bytes = b"") -> None:
+        """Keeps the first `size` bytes, puts `head` in place of as many at the start, and adds `tail`."""
+        self.stream.truncate(size)
+        self.stream.seek(0)
+        self.stream.write(head)
+        self.stream.seek(size)
+        self.stream.write(tail)
+
+    def read_back(self) -> BinaryIO:
+        return open(str(self.temporary), "rb")
 
     def _open(self) -> int:
         folder, name = os.path.split(self.path)
@@ -173,14 +193,8 @@ class AtomicFile:
             raise
 
     def _partial_paths(self) -> Iterator[str]:
-        """boards.partial.npy, boards.partial-2.npy and so on. They keep the suffix, which names the format."""
         folder = os.path.dirname(self._target if os.path.islink(self.path) else self.path)
-        stem, suffix = os.path.splitext(os.path.basename(self.path))
-        while len(os.fsencode(stem + suffix)) > 230:  # a name holds 255 bytes
-            stem, suffix = (stem[:-1], suffix) if len(stem) > len(suffix) else (stem, suffix[:-1])
-        yield os.path.join(folder, f"{stem}.partial{suffix}")
-        for number in itertools.count(2):
-            yield os.path.join(folder, f"{stem}.partial-{number}{suffix}")
+        return partial_names(os.path.join(folder, os.path.basename(self.path)))
 
     def discard(self) -> None:
         """Drops what was written, unless it was committed."""
@@ -197,6 +211,25 @@ class AtomicFile:
 
     def __exit__(self, *exception: object) -> None:
         self.discard()
+
+
+def partial_names(path: str) -> Iterator[str]:
+    """boards.partial.npy, boards.partial-2.npy and so on. They keep the suffixes, which name the format."""
+    name = os.path.basename(path)
+    stem, suffix, compression = split_suffix(name)
+    while len(os.fsencode(stem + suffix)) > 226:  # a name holds 255 bytes
+        stem, suffix = (stem[:-1], suffix) if len(stem) > len(suffix) else (stem, suffix[:-1])
+    for number in itertools.count(1):
+        yield f"{path.removesuffix(name)}{stem}.partial{'' if number == 1 else f'-{number}'}{suffix}{compression}"
+
+
+def require_disk(path: str, on_disk: str, needed: int) -> None:
+    """Refuses an output whose bytes cannot fit the disk that holds the existing file or folder `on_disk`."""
+    disk = shutil.disk_usage(on_disk)
+    if disk.total and disk.free < needed:  # some network file systems report no size at all
+        raise UnavailableError(
+            f"{path} needs {needed:,} bytes of disk and {disk.free:,} are free; free some space or write elsewhere"
+        )
 
 
 def _is_empty_file(path: str) -> bool:

@@ -16,6 +16,7 @@ from gpuqueens.core.problem import Problem, constraints
 from gpuqueens.formats import containers
 from gpuqueens.formats.model import NoBoard, Reading, Request
 from gpuqueens.formats.reading import Contents, open_contents, read_contents, reading_of, require_field
+from gpuqueens.formats.streams import open_input
 from gpuqueens.formats.tables import BLANK, read_array
 from gpuqueens.formats.text import Text, plain_text, quote
 
@@ -66,7 +67,7 @@ def load_problem(
 
 def read_problem_file(name: str, request: Request, first_diagonals: int | None) -> tuple[Problem, str | None]:
     """The problem, and its `Reading.layout` if it is drawn."""
-    with reading_of(name), open(0 if name == "-" else name, "rb", closefd=name != "-") as file:
+    with reading_of(name), open(0, "rb", closefd=False) if name == "-" else open_input(name) as file:
         return _parse(open_contents(file), request, first_diagonals)
 
 

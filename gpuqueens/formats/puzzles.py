@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 import sys
 from typing import BinaryIO
 
@@ -10,7 +9,10 @@ import numpy as np
 
 from gpuqueens.core.arrays import Array
 from gpuqueens.core.errors import InputError, UnavailableError
-from gpuqueens.formats.files import AtomicFile
+from gpuqueens.formats.digits import total_digits
+from gpuqueens.formats.files import AtomicFile, require_disk
+from gpuqueens.formats.streams import open_output
+from gpuqueens.formats.suffixes import suffix_of
 
 
 def json_lines(puzzles: Array, solutions: Array) -> bytes:
@@ -41,22 +43,30 @@ def read_puzzles(path: str, field: str | None = None) -> Array:
 class PuzzleWriter:
     """Writes up to `count` puzzles. No path is stdout. A file appears only at `commit`."""
 
-    def __init__(self, path: str | None, count: int) -> None:
-        suffix = os.path.splitext(path or "")[1].lower()
+    def __init__(self, path: str | None, count: int, size: int = 0, must_fit: bool = False) -> None:
+        """`size` is the least bytes that all the puzzles take, and `must_fit` says that they are sure to come."""
+        suffix = suffix_of(path)
         if suffix not in ("", ".npz", ".jsonl", ".ndjson"):
             raise InputError(f"puzzles are saved as .npz or .jsonl, not as {suffix}")
         self._holds_all = self.holds_all(path)
         self.kept = 0  # the puzzles that the output has, once it is committed
         self._count = count
-        self._file = None if path is None else AtomicFile(path)
-        self._atomic = self._file is not None and self._file.temporary is not None
+        self._file = None if path is None else open_output(path, size, may_end_short=count > 1)
+        if must_fit and isinstance(self._file, AtomicFile) and self._file.temporary:
+            require_disk(self._file.path, self._file.temporary, size)
+        self._revocable = self._file is not None and self._file.revocable
         self._held: list[tuple[Array, Array]] = []
         self._written = 0, 0  # whole puzzles and their bytes, replaced in one step
 
     @staticmethod
     def holds_all(path: str | None) -> bool:
         """Whether the puzzles for this path stay in memory until `commit`."""
-        return (path or "").lower().endswith(".npz")
+        return suffix_of(path) == ".npz"
+
+    @classmethod
+    def least_bytes(cls, path: str | None, n: int) -> int:
+        """What one puzzle takes at the least."""
+        return 8 * n if cls.holds_all(path) else 40 + total_digits(n - 1) + n + 2 * n
 
     @property
     def partial_file(self) -> str | None:
@@ -75,7 +85,9 @@ class PuzzleWriter:
         try:
             self._stream.write(text)
         except UnavailableError:
-            if self._atomic:  # the disk is full, and the lines that did fit are worth keeping
+            if (
+                self._file is not None and self._file.in_place
+            ):  # the disk is full, and the lines that did fit are worth keeping
                 end = text.rfind(b"\n", 0, self._stream.tell() - size) + 1
                 self._written = count + text.count(b"\n", 0, end), size + end
             raise
@@ -85,13 +97,13 @@ class PuzzleWriter:
         """Makes a valid file of the whole puzzles so far; of none, no file. It is safe to repeat after an interrupt."""
         if self._held and not self._written[0]:
             puzzles, solutions = map(np.concatenate, zip(*self._held, strict=True))
-            if self._atomic:
-                self._stream.seek(0)
+            if self._file is not None and self._revocable:
+                self._file.cut(0)
             self._written = len(puzzles), self._stream.write(npz(puzzles, solutions))
         count, size = self._written
         if self._file is not None and count:
-            if self._atomic and not self._stream.closed:
-                self._stream.truncate(size)
+            if self._revocable and not self._stream.closed:
+                self._file.cut(size)
             self._file.commit(short=count < self._count)
         self.kept = count
 

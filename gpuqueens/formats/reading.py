@@ -16,6 +16,7 @@ from gpuqueens.formats.free_text import read_text
 from gpuqueens.formats.model import NoBoard, Reading, Request
 from gpuqueens.formats.npy_stream import NpyStream
 from gpuqueens.formats.records import read_records
+from gpuqueens.formats.streams import open_input
 from gpuqueens.formats.tables import read_array
 
 INPUT_FORMATS = ("auto", "list", "boards", "pairs", "grid", "chess")
@@ -29,7 +30,7 @@ Contents = np.ndarray | containers.Fields | str  # of a .npy, of a .npz or a Par
 def read_file(path: str | os.PathLike[str], **options: Any) -> Reading:
     """The boards in a file, for a Request with these options. InputError names the file, the place and the cause."""
     with named(name := os.fspath(path)):
-        stream = open(path, "rb")  # noqa: SIM115
+        stream = open_input(name)
     with stream:
         return read_stream(stream, name, **options)
 

@@ -13,9 +13,9 @@ from gpuqueens.core.arrays import Boards, column_type
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.problem import Problem
 from gpuqueens.formats.decoding import named
-from gpuqueens.formats.files import AtomicFile
 from gpuqueens.formats.problems import problem_json
 from gpuqueens.formats.reading import read_file, require_field
+from gpuqueens.formats.streams import write_whole
 from gpuqueens.formats.writing import BoardWriter, choose_format, misleading_suffix, require_json_name
 
 
@@ -47,7 +47,7 @@ def save(path: str | os.PathLike[str], board: ArrayLike, *, format: str | None =
     boards, name = as_boards(board, many=True), path_of(path)
     count = len(boards) if boards.ndim == 2 else None
     format = choose_format(name, format)
-    with BoardWriter(name, boards.shape[-1], format=format, base=base, count=count) as out:
+    with BoardWriter(name, boards.shape[-1], format=format, base=base, count=count, certain=count or 1) as out:
         if doubt := misleading_suffix(name, format):
             warnings.warn(doubt, stacklevel=2)
         out.write(np.atleast_2d(boards).astype(column_type(boards.shape[-1]), copy=False))
@@ -59,6 +59,4 @@ def save_problem(path: str | os.PathLike[str], problem: Problem) -> None:
     if not isinstance(problem, Problem):
         raise InputError(f"problem must be a Problem, not {type(problem).__name__}")
     require_json_name(name := path_of(path))
-    with AtomicFile(name) as file:
-        file.stream.write(problem_json(problem))
-        file.commit()
+    write_whole(name, problem_json(problem))

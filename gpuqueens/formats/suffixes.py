@@ -14,9 +14,24 @@ _BY_KIND = {
     "models and games": "dzn mzn fzn param essence eprime lp asp mps cnf dimacs opb smt2 xcsp fen epd pgn",
 }
 _WELL_KNOWN = frozenset(f".{name}" for names in _BY_KIND.values() for name in names.split())
+_COMPRESSIONS = {".gz": "gzip", ".zst": "zstd"}  # as fsspec names them
+
+
+def compression_of(path: str) -> str | None:
+    return _COMPRESSIONS.get(os.path.splitext(path)[1].lower())
+
+
+def split_suffix(path: str) -> tuple[str, str, str]:
+    """The stem, the suffix that names the format, and the one that names a compression. Either may be empty."""
+    rest, compression = os.path.splitext(path) if compression_of(path) else (path, "")
+    return *os.path.splitext(rest), compression
+
+
+def suffix_of(path: str | None) -> str:
+    """The one that names the format, in lower case and with its dot."""
+    return split_suffix(path or "")[1].lower()
 
 
 def well_known_suffix(path: str | None) -> str | None:
-    """In lower case and with its dot. None for a name that promises nothing, such as `a.txt` or `run.7`."""
-    suffix = os.path.splitext(path or "")[1].lower()
-    return suffix if suffix in _WELL_KNOWN else None
+    """None for a name that promises nothing, such as `a.txt` or `run.7`."""
+    return suffix if (suffix := suffix_of(path)) in _WELL_KNOWN else None

@@ -1,6 +1,5 @@
 """Writes boards to a file or to stdout, in bounded memory."""
 
-import shutil
 import sys
 from typing import BinaryIO, NamedTuple, Self
 
@@ -9,8 +8,9 @@ from gpuqueens.core.arrays import Boards
 from gpuqueens.core.errors import InputError, UnavailableError
 from gpuqueens.core.ticks import tick
 from gpuqueens.formats.encoders import ENCODERS, Encoder
-from gpuqueens.formats.files import AtomicFile
+from gpuqueens.formats.files import AtomicFile, require_disk
 from gpuqueens.formats.model import MAX_GRID
+from gpuqueens.formats.streams import open_nowhere, open_output
 from gpuqueens.formats.suffixes import well_known_suffix
 
 FORMATS = (*ENCODERS, "none")
@@ -63,10 +63,21 @@ class _Mark(NamedTuple):
 class BoardWriter:
     """Writes one board (`count` None) or up to `count` boards of size n. No path, or "-", is stdout.
 
-    The constructor refuses whatever it can foresee. A file appears only at `commit`.
+    The constructor refuses whatever it can foresee, such as a disk with no room for the `certain` boards that are sure
+    to come. To `rehearse` is to encode and compress them, and write nothing. A file appears only at `commit`.
     """
 
-    def __init__(self, path: str | None, n: int, *, format: str, base: int = 1, count: int | None = None) -> None:
+    def __init__(
+        self,
+        path: str | None,
+        n: int,
+        *,
+        format: str,
+        base: int = 1,
+        count: int | None = None,
+        certain: int = 1,
+        rehearse: bool = False,
+    ) -> None:
         path = None if path == "-" else path
         base = first_number(base)
         _check_request(path, n, choose_format(path, format), count)
@@ -75,9 +86,16 @@ class BoardWriter:
         self._mark = _Mark()
         self._finished = False
         self._encoder = None if format == "none" else ENCODERS[format](n, base, count)
-        self._file = None if path is None else AtomicFile(path)
-        self._atomic = self._file is not None and self._file.temporary is not None
-        self.promises_count = format == "npy" and not self._atomic  # its header cannot be put right afterwards
+        self.board_bytes = 0 if self._encoder is None else self._encoder.size()
+        self._certain_bytes, size = certain * self.board_bytes, self._most * self.board_bytes
+        self._file = None
+        if path is not None:
+            self._file = (
+                open_nowhere(path) if rehearse else open_output(path, size if size < 1 << 42 else None, self._most > 1)
+            )
+        self._revocable = self._file is not None and self._file.revocable
+        self._in_place = self._file is not None and self._file.in_place
+        self.promises_count = format == "npy" and not self._revocable  # its header cannot be put right afterwards
         try:
             self._check_destination(format)
         except BaseException:
@@ -101,13 +119,8 @@ class BoardWriter:
     def _check_destination(self, format: str) -> None:
         if format == "npy" and self._stream.isatty():
             raise InputError("a .npy board is binary, and this is a terminal; save it with -o FILE.npy")
-        if self._file and self._file.temporary and self._encoder:
-            disk, needed = shutil.disk_usage(self._file.temporary), self._encoder.size()
-            if disk.total and disk.free < needed:  # some network file systems report no size at all
-                raise UnavailableError(
-                    f"{self._file.path} needs {needed:,} bytes of disk and {disk.free:,} are free; "
-                    "free some space or write elsewhere"
-                )
+        if isinstance(self._file, AtomicFile) and self._file.temporary:
+            require_disk(self._file.path, self._file.temporary, self._certain_bytes)
 
     def write(self, boards: Boards) -> None:
         """Adds a (k, n) array of 0-based boards, or in a (1, h) array the next rows of one board.
@@ -131,7 +144,7 @@ class BoardWriter:
                 try:
                     self._send(encoder, columns, top)
                 except UnavailableError:
-                    if self._atomic and len(columns) > 1:
+                    if self._in_place and len(columns) > 1:
                         self._fill_disk(encoder, columns)
                     raise
         self._stream.flush()
@@ -156,7 +169,11 @@ class BoardWriter:
             after = _Mark(before.boards + len(columns), before.size + before.beyond + len(data))
         else:
             after = before._replace(rows=top + columns.shape[1], beyond=before.beyond + len(data))
-        if self._atomic:
+        if self._revocable and not self._in_place:
+            stream.write(data)
+            self._mark = after
+            return
+        if self._in_place:
             stream.write(data + encoder.tail())  # so that the file has room for its end, wherever that comes
             stream.seek(after.size + after.beyond)
             self._mark = after
@@ -185,15 +202,11 @@ class BoardWriter:
             self._file.commit(short=short)
 
     def _finish(self, mark: _Mark, encoder: Encoder) -> None:
-        stream = self._stream
-        if self._atomic:
-            stream.truncate(mark.size)
-            stream.seek(0)
-            stream.write(encoder.head(mark.boards))
-            stream.seek(mark.size)
-        if self._atomic or not mark.beyond:
-            stream.write(encoder.tail())
-        stream.flush()
+        if self._file is not None and self._revocable:
+            self._file.cut(mark.size, encoder.head(mark.boards), encoder.tail())
+        elif not mark.beyond:
+            self._stream.write(encoder.tail())
+        self._stream.flush()
         self._finished = True
 
     def __enter__(self) -> Self:

@@ -8,20 +8,21 @@ from typing import Any
 from gpuqueens.backends.choice import choose_backend
 from gpuqueens.backends.protocol import Backend
 from gpuqueens.check import fingerprint
-from gpuqueens.core.arrays import MAX_N
+from gpuqueens.core.arrays import MAX_N, column_type
 from gpuqueens.core.clock import Clock
 from gpuqueens.core.cores import usable_cores
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.problem import is_plain
 from gpuqueens.runs.job import STALL_SECONDS, Job, Outcome, Progress, Stage
-from gpuqueens.runs.settings import BackendOptions
+from gpuqueens.runs.settings import BackendOptions, Settings
 from gpuqueens.runs.sinks import BoardSink
 from gpuqueens.search.distinct import Distinct
 from gpuqueens.search.search import Search
-from gpuqueens.search.sizing import largest_plain_n, require_memory
-from gpuqueens.search.spec import BoardPiece, BoardSpec
+from gpuqueens.search.sizing import largest_plain_n, plain_bytes, require_memory
+from gpuqueens.search.spec import BoardPiece, BoardSpec, Receipt
 from gpuqueens.search.stream import BoardWork, Source
 
+_DISTINCT_BYTES = 100  # for each board that the filter of repeats keeps
 _LARGE_UNIFORM = 1000  # a smaller uniform board takes a moment on any back end
 
 
@@ -32,11 +33,12 @@ def require_offered(n: object, options: BackendOptions) -> None:
         raise InputError(f"n must be at most {MAX_N}, which is 2^40, not {n}; the largest n that fits is {largest}")
 
 
-class BoardJob(Job[BoardPiece, BoardSink]):
+class BoardJob(Job[Any, BoardSink]):
     options, noun = BoardSpec, "boards"
 
     def __init__(self, spec: BoardSpec) -> None:
         super().__init__(spec.problem.n, spec.count or 1)
+        self.duration, self.measure = spec.duration, "queens"
         self._source: type[Source] = Search
         if spec.uniform:
             from gpuqueens.sampling.uniform import UniformSearch, least_sweeps
@@ -56,6 +58,7 @@ class BoardJob(Job[BoardPiece, BoardSink]):
         self._rows = 0  # that have come of the board that is under way
         self._sweeps: int | None = None
         self._fingerprint: int | None = 0
+        self._published: tuple[int, str | None] = 0, None  # replaced in one step, so another thread finds them in step
 
     def stall_seconds(self) -> float | None:
         """A constrained search may never end. The trials before a first uniform board take as long as dozens do."""
@@ -74,16 +77,19 @@ class BoardJob(Job[BoardPiece, BoardSink]):
         if self.spec.in_bands:
             require_memory(self.spec, backend, on_host=True, whole=False)
 
+    def is_sure_to_finish(self, settings: Settings) -> bool:
+        """Whether all its boards will come, so that an output with no room for them can be refused at the start."""
+        return settings.time_limit is None and self.duration is None and not self.spec.distinct
+
     def begin(self, sink: BoardSink, clock: Clock, backend: Backend | None) -> None:
         super().begin(sink, clock, backend)
-        self.wanted, self._fingerprint = sink.count, sink.resumed_fingerprint  # a shard wants only its own boards
+        self.wanted, self._fingerprint = sink.count, sink.held_fingerprint()  # a shard wants only its own boards
+        self._published = self.done, self.fingerprint
 
     def stages(self) -> Iterator[Stage]:
         if self.is_complete():
             return
         sink, is_filtered, is_here = self.sink, self._distinct is not None, self.backend is not None
-        with self.clock.phase("verify", limited=False):
-            ranges = sink.missing(self._distinct)
         # A worker sends its boards when they are whole, and cannot read the bands that are stored here.
         work = BoardWork(
             self._source,
@@ -94,24 +100,31 @@ class BoardJob(Job[BoardPiece, BoardSink]):
             whole=is_filtered or not (is_here and sink.takes_bands),
             stored_bands=sink.stored_bands if is_here else None,
         )
-        yield Stage(work, ranges)
+        if is_here or is_filtered or not sink.workers_may_write:
+            yield Stage(work, sink.missing(self._distinct))
+        else:
+            yield sink.stage_for_workers(work)
 
-    def accept(self, piece: BoardPiece) -> BoardPiece | None:
-        if self._distinct is not None:
+    def accept(self, piece: BoardPiece | Receipt) -> BoardPiece | Receipt | None:
+        if self._distinct is not None and isinstance(piece, BoardPiece):
             if not len(new := self._distinct.new(piece.boards)[: self.wanted - self.done]):
                 return None
             piece = piece if len(new) == len(piece) else piece[new]
             # A board's place in the output is now not its number, and its fingerprint goes by its place.
             with self.clock.phase("verify", limited=False):
                 piece = replace(piece, fingerprints=self.sink.fingerprints_of(piece.boards, self.done))
-        self.done += piece.finished
-        self._rows = self.spec.problem.n - piece.below if piece.below else 0
-        self._fingerprint = fingerprint.total(piece.fingerprints, self._fingerprint or 0)
-        self._restarts += int(piece.restarts.sum())
-        self._swaps += int(piece.swaps.sum())
-        self._sweeps = piece.sweeps
-        if piece.engine != "search":
-            self._engine = piece.engine
+        receipt = piece.receipt()
+        self._rows = self.spec.problem.n - receipt.below if receipt.below else 0
+        self.done += receipt.finished
+        self._fingerprint = fingerprint.total(receipt.fingerprint, self._fingerprint or 0)
+        self._restarts, self._swaps, self._sweeps = (
+            self._restarts + receipt.restarts,
+            self._swaps + receipt.swaps,
+            receipt.sweeps,
+        )
+        if receipt.engine != "search":
+            self._engine = receipt.engine
+        self._published = self.done, self.fingerprint
         return piece
 
     def has_enough(self) -> bool:
@@ -122,7 +135,8 @@ class BoardJob(Job[BoardPiece, BoardSink]):
 
     def keep_only(self, count: int) -> None:
         if count != self.done:
-            self.done, self._fingerprint = count, None
+            self.done, self._fingerprint = count, self.sink.held_fingerprint()
+            self._published = self.done, self.fingerprint
 
     @property
     def fingerprint(self) -> str | None:
@@ -132,11 +146,30 @@ class BoardJob(Job[BoardPiece, BoardSink]):
     def progress(self, phase: str, fraction: float | None, detail: str) -> Progress | None:
         if self.wanted > 1 and phase != "resume":
             done = (self.done + self._rows / self.spec.problem.n) / self.wanted
-            return Progress(self.noun, done, f"{self.done} of {self.wanted} {detail}")
+            return Progress(self.noun, done, f"{self.done_in_words()} {detail}".rstrip())
         if not self.spec.in_bands or phase in ("resume", "wait"):
-            return Progress(phase, fraction, detail)
+            return Progress(phase, fraction, detail, is_overall=False)
         # The search's fraction is of the whole board, and the other phases follow a band behind it.
         return Progress("board", fraction) if phase == "search" else None
+
+    def amount(self) -> float:
+        return self.done * self.spec.problem.n + self._rows
+
+    def metrics(self) -> dict[str, object]:
+        return dict(zip(("boards", "fingerprint"), self._published, strict=True))
+
+    def planned_bytes(self, share: float) -> tuple[int, int | None]:
+        spec, backend, n = self.spec, self.backend, self.spec.problem.n
+        on_host = int(_DISTINCT_BYTES * share * self.wanted) if spec.distinct else 0
+        if backend is None or not spec.in_bands:
+            return on_host, None if backend is None else backend.memory.device_bytes()
+        on_host += n * column_type(n)().itemsize if spec.distinct or not self.sink.takes_bands else 0
+        return (
+            (on_host + plain_bytes(n, backend), None) if backend.memory.on_host else (on_host, plain_bytes(n, backend))
+        )
+
+    def done_in_words(self) -> str:
+        return str(self.done) if self.spec.is_open_ended else super().done_in_words()
 
     def search_facts(self, outcome: Outcome) -> dict[str, Any]:
         """What both the JSON and a `Result` say of the search."""
@@ -172,7 +205,7 @@ class BoardJob(Job[BoardPiece, BoardSink]):
     def fields(self, outcome: Outcome) -> dict[str, object]:
         return self.search_facts(outcome) | {
             "count": self.done,
-            "requested": self.wanted,
+            "requested": None if self.spec.is_open_ended else self.sink.count,
             "resumed": self.sink.resumed,
             "boards_per_second": self._rate(outcome),
             "partial_file": self.sink.partial_file,

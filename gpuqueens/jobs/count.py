@@ -16,12 +16,14 @@ from gpuqueens.exact.few_rows import has_few_free_rows
 from gpuqueens.exact.parts import CountPlan, plan_count
 from gpuqueens.method.branching import MAX_COMPLETE_ROWS
 from gpuqueens.method.tree import MAX_COUNTED_N
-from gpuqueens.runs.folder.counts import CountFolderSink, CountSink, PartValue
-from gpuqueens.runs.folder.parts import folder_path, joined
+from gpuqueens.runs.folder.counts import CountFolder, CountFolderSink, CountSink, PartValue
+from gpuqueens.runs.folder.parts import Folder, folder_path, joined
 from gpuqueens.runs.folder.shards import Shard, Sharding
 from gpuqueens.runs.job import Job, Outcome, Progress, Stage
 from gpuqueens.runs.run import Run
 from gpuqueens.runs.settings import Settings
+
+_PART_BYTES = 160
 
 
 @dataclass(frozen=True)
@@ -87,12 +89,23 @@ class CountJob(Job[PartValue, CountSink]):
             self.success_words = "counted this shard; for the total, run again without --shard"
         self.total: int | None = None
         self._part = _Subtotal(0, 0, 0)  # what has come of the part that is under way
-        self._has_ended = False
+        self._has_ended, self._amount = False, 0.0
 
-    def open_sink(self, output: str | None = None) -> CountSink:
+    def open_sink(self, output: str | None = None, is_limited: bool = False) -> CountSink:
         if output is None:
             return CountSink(plan_count(self.spec.problem))
         return CountFolderSink(output, self.spec.problem, self._shard or Shard())
+
+    def rehearsal_sink(self, output: str | None) -> CountSink:
+        sink = CountSink(plan_count(self.spec.problem), self._shard)
+        if (
+            output is not None
+            and Folder(output).manifest()
+            and (folder := CountFolder.read(output)).plan.problem == self.spec.problem
+        ):
+            sink = CountSink(folder.plan, self._shard, folder.stored().values)
+        sink.expected_bytes = 0 if output is None else _PART_BYTES * (len(sink.parts) - sink.resumed)
+        return sink
 
     def begin(self, sink: CountSink, clock: Clock, backend: Backend | None) -> None:
         super().begin(sink, clock, backend)
@@ -125,10 +138,14 @@ class CountJob(Job[PartValue, CountSink]):
 
     def progress(self, phase: str, fraction: float | None, detail: str) -> Progress:
         if phase not in ("count", "wait"):
-            return Progress(phase, fraction, detail)
+            return Progress(phase, fraction, detail, is_overall=False)
         of_part = (fraction or 0) + self._part.units / max(1, len(self.sink.plan.units_of(self._part.part)))
-        done = min(1.0, (self.done + of_part) / max(1, self.wanted))
-        return Progress("count", done, f"{self.done} of {self.wanted} parts")
+        self._amount = min(self.wanted, self.done + of_part)
+        return Progress("count", self._amount / max(1, self.wanted), f"{self.done} of {self.wanted} parts")
+
+    def amount(self) -> float:
+        """A part may take hours, so the one that is under way counts as far as it has got."""
+        return max(self.done, self._amount)
 
     def answer(self, outcome: Outcome) -> str | None:
         return None if self.total is None else str(self.total)

@@ -173,14 +173,17 @@ class EstimateJob(Job[None, Sink[None]]):
         return self._reported.error if self._reported.effective >= self._least_effective else None
 
     def progress(self, phase: str, fraction: float | None, detail: str) -> Progress:
-        tally, limit = self._reported, self.clock.limits.seconds
+        tally = self._reported
         if not tally.total:
             return Progress(
                 "estimate", None, f"no solution yet{f'; a batch is {fraction:.0%} done' if fraction else ''}"
             )
         by_error = (self._error / tally.error) ** 2 if self._error and tally.error else 1.0
-        done = max(min(tally.effective / self._least_effective, by_error), self.clock.elapsed() / limit if limit else 0)
+        done = min(tally.effective / self._least_effective, by_error)
         return Progress("estimate", min(1.0, done), in_words(self._ln_count, self._standard_error))
+
+    def metrics(self) -> dict[str, object]:
+        return {"restarts": self.done, "ln_count": self._ln_count, "standard_error": self._standard_error}
 
     def explained(self, stop: Stop) -> Stop:
         tally = self._reported

@@ -65,6 +65,11 @@ class ListJob(Job[Boards, Sink[Boards]]):
         super().__init__(spec.problem.n, 0)
         self.spec, self._has_ended, self._walked = spec, False, 0.0
 
+    def rehearsal_sink(self, output: str | None) -> Sink[Boards]:
+        sink = Sink[Boards]()
+        sink.expected_bytes = None  # only the list itself would say how long it is
+        return sink
+
     def stages(self) -> Iterator[Stage]:
         problem, root = self.spec.problem, None
         if problem.n <= tree.MAX_COUNTED_N:

@@ -1,6 +1,7 @@
 """The job of making completion puzzles. A unit is one solution of the seed, which may or may not give a puzzle."""
 
 import contextlib
+import os
 import time
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
@@ -144,10 +145,24 @@ class PuzzleJob(Job[PuzzlePiece, Sink[PuzzlePiece]]):
         needed = 16 * self.wanted * self.spec.n
         memory.require_bytes(needed, f"holding {self.wanted} puzzles", "write them to a .jsonl file")
 
-    def open_sink(self, output: str | None = None) -> Sink[PuzzlePiece]:
+    def open_sink(self, output: str | None = None, is_limited: bool = False) -> Sink[PuzzlePiece]:
         if PuzzleWriter.holds_all(output):
             self.require_memory_for_all()
-        return _PuzzleFile(PuzzleWriter(output, self.wanted))
+        may_end_short = is_limited or self.spec.distinct or self.spec.up_to_symmetry
+        return _PuzzleFile(PuzzleWriter(output, self.wanted, self._output_bytes(output), must_fit=not may_end_short))
+
+    def rehearsal_sink(self, output: str | None) -> Sink[PuzzlePiece]:
+        sink = (
+            Sink[PuzzlePiece]()
+            if PuzzleWriter.holds_all(output)
+            else _PuzzleFile(PuzzleWriter(os.devnull, self.wanted))
+        )
+        sink.expected_bytes = self._output_bytes(output)
+        sink.buffer_bytes = 3 * sink.expected_bytes if PuzzleWriter.holds_all(output) else 0
+        return sink
+
+    def _output_bytes(self, output: str | None) -> int:
+        return self.wanted * PuzzleWriter.least_bytes(output, self.spec.n)
 
     def stages(self) -> Iterator[Stage]:
         yield Stage(_PuzzleWork(self.spec), self._ranges())

@@ -1,7 +1,6 @@
 """Draws a 0-based board, `column[row]`: chequered while its squares can be seen, else as a density map."""
 
 import base64
-import os
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -9,6 +8,7 @@ from numpy.typing import ArrayLike
 from gpuqueens.check.verdict import as_boards
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.problem import Problem, optional_problem
+from gpuqueens.formats.suffixes import suffix_of
 from gpuqueens.picture import png, svg, terminal
 from gpuqueens.picture.drawing import draw
 from gpuqueens.picture.scene import Scene
@@ -28,7 +28,7 @@ def scene_of(subject: ArrayLike | Problem, problem: Problem | None = None) -> Sc
 def encode(scene: Scene, name: str) -> bytes:
     """The contents of a picture file of this name: a PNG, unless it ends in .svg."""
     drawing = draw(scene)
-    return svg.render(drawing).encode() if os.path.splitext(name)[1].lower() == ".svg" else png.render(drawing)
+    return svg.render(drawing).encode() if suffix_of(name) == ".svg" else png.render(drawing)
 
 
 class Picture:

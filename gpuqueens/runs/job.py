@@ -20,11 +20,16 @@ STALL_SECONDS = 60.0  # with no time limit, work that might never end gives up a
 class Sink(Generic[Piece]):
     """Where the pieces of a job go. This one keeps nothing."""
 
+    keeps_as_it_goes = False  # whether what it has written stays even if `commit` fails
+
     def __init__(self) -> None:
         self.resumed = 0  # the results that it held before this run
         self.written = 0  # the results that it holds now
         self.partial_file: str | None = None  # where a short result went, if an older file had its name
         self.note: str | None = None  # what the user should know of an earlier run's files
+        # For a dry run: the bytes that the whole job would write, and the memory that writing them would take.
+        self.expected_bytes: int | None = 0
+        self.buffer_bytes = 0
 
     def write(self, piece: Piece) -> None:
         """Takes the next piece."""
@@ -47,6 +52,7 @@ class Progress(NamedTuple):
     label: str
     fraction: float | None  # None if it is not known
     detail: str = ""
+    is_overall: bool = True  # whether the fraction is of the whole job, and not just of one phase
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,6 +89,8 @@ class Job(ABC, Generic[Piece, JobSink]):
     def __init__(self, n: int | None, wanted: int) -> None:
         self.n, self.wanted = n, wanted
         self.done = 0  # of the results that are wanted
+        self.duration: float | None = None  # if it is set, the job has succeeded when so many seconds are up
+        self.measure = self.noun  # what its `amount` and its rate count
 
     def stall_seconds(self) -> float | None:
         """With no time limit, the run gives up after this long without a result. None if results are sure to come."""
@@ -95,8 +103,12 @@ class Job(ABC, Generic[Piece, JobSink]):
     def require_room(self, backend: Backend) -> None:
         """Refuses a job that cannot fit this process, before its output is touched. Workers check for themselves."""
 
-    def open_sink(self, output: str | None = None) -> Sink[Piece]:
-        """The sink for the value of `-o`."""
+    def open_sink(self, output: str | None = None, is_limited: bool = False) -> Sink[Piece]:
+        """The sink for the value of `-o`. `is_limited` says that a time limit may end the run first."""
+        return Sink()
+
+    def rehearsal_sink(self, output: str | None) -> Sink[Piece]:
+        """For a dry run: one that writes nothing, and has the `expected_bytes` of the real one."""
         return Sink()
 
     def begin(self, sink: JobSink, clock: Clock, backend: Backend | None) -> None:
@@ -119,12 +131,24 @@ class Job(ABC, Generic[Piece, JobSink]):
         return self.done == self.wanted
 
     def keep_only(self, count: int) -> None:
-        """After a failure, the sink turns out to hold just so many results."""
+        """After a failure or a stop, the sink turns out to hold so many results."""
         self.done = count
 
     def progress(self, phase: str, fraction: float | None, detail: str) -> Progress | None:
         """What to show for a tick of this phase, if anything."""
         return Progress(self.noun, self.done / self.wanted, f"{self.done} of {self.wanted}")
+
+    def amount(self) -> float:
+        """The work done so far, of which its rate is taken. Any thread may call this, and `metrics`."""
+        return self.done
+
+    def metrics(self) -> dict[str, object]:
+        """Its own keys of a line of metrics."""
+        return {self.noun: self.done}
+
+    def planned_bytes(self, share: float) -> tuple[int, int | None]:
+        """The host memory that this share of the job will come to take, beyond what its start shows; and the GPU's."""
+        return 0, None
 
     def explained(self, stop: Stop) -> Stop:
         """What ended the run short, with anything that the job can add to its reason."""

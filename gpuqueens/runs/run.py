@@ -6,17 +6,21 @@ an error, the sink keeps the whole results that it was given.
 """
 
 import contextlib
+import functools
 from collections.abc import Callable, Generator
-from typing import Any, Generic, Self
+from typing import TYPE_CHECKING, Any, Generic, Self
 
 from gpuqueens.backends.choice import choose_backend
 from gpuqueens.backends.protocol import Backend
-from gpuqueens.core.clock import Clock, Limits, Observer
-from gpuqueens.core.errors import UnavailableError
+from gpuqueens.core.clock import Clock, Limits
+from gpuqueens.core.errors import Error
 from gpuqueens.core.outcome import Stop
 from gpuqueens.runs.executor import Executor, ThisProcess, Unreached
-from gpuqueens.runs.job import Job, Outcome, Piece, Sink
+from gpuqueens.runs.job import Job, Outcome, Piece, Progress, Sink
 from gpuqueens.runs.settings import Settings
+
+if TYPE_CHECKING:
+    from gpuqueens.runs.metrics import MetricsLog
 
 
 class Run(Generic[Piece]):
@@ -35,15 +39,17 @@ class Run(Generic[Piece]):
         settings: Settings,
         open_sink: Callable[[], Sink[Piece]] = Sink,
         *,
-        observer: Observer | None = None,
+        observer: Callable[[Progress], object] | None = None,
         began: float | None = None,
         backend: Backend | None = None,
     ) -> None:
-        self.job, self._observer, self._has_begun = job, observer, False
+        self.job, self.observer, self._has_begun = job, observer, False
         self._stop: Stop | None = None
-        stall_seconds = job.stall_seconds() if settings.time_limit is None else None
-        self.clock = Clock(Limits(settings.time_limit, stall_seconds), observer and self._observe, began)
+        self._has_failed, self._has_metrics = False, settings.metrics is not None
+        limit = min(filter(None, [settings.time_limit, job.duration]), default=None)
+        self.clock = Clock(Limits(limit, job.stall_seconds() if limit is None else None), self._observe, began)
         with contextlib.ExitStack() as stack:
+            metrics = _open_metrics(settings.metrics)
             self._executor = ThisProcess(self.clock, backend) if backend else self._open_executor(settings, stack)
             backend = self._executor.backend if isinstance(self._executor, ThisProcess) else None
             if backend is not None:
@@ -52,6 +58,11 @@ class Run(Generic[Piece]):
                 self.sink = stack.enter_context(contextlib.closing(open_sink()))
             job.begin(self.sink, self.clock, backend)
             self.clock.reset_stall()
+            if metrics is not None:
+                metrics.begin(
+                    job, self.clock, settings.every, lambda: backend.memory.device_bytes() if backend else None
+                )
+                stack.push(functools.partial(self._end_metrics, metrics))
             self._has_begun, self._resources = True, stack.pop_all()
 
     def _open_executor(self, settings: Settings, stack: contextlib.ExitStack) -> Executor:
@@ -98,8 +109,24 @@ class Run(Generic[Piece]):
                             break
         except Stop as stop:
             self._stop = stop
+        has_lasted = self._has_lasted_its_duration()
         with self.clock.phase("write", limited=False):
-            self.sink.commit(complete=self._stop is None)
+            self.sink.commit(complete=self._stop is None or has_lasted)
+        if self.sink.written > job.done:
+            job.keep_only(self.sink.written)
+        if has_lasted:
+            self._stop, job.wanted = None, job.done
+
+    def _has_lasted_its_duration(self) -> bool:
+        """A run that has made nothing in its time has not succeeded."""
+        job, limit = self.job, self.clock.limits.seconds
+        is_time_up = limit is not None and limit == job.duration and self.clock.elapsed() >= limit
+        return is_time_up and self._stop is not None and self._stop.status == "gave_up" and job.done > self.sink.resumed
+
+    def _end_metrics(self, metrics: "MetricsLog", *exception: object) -> None:
+        """A fault here must not hide the one that has ended the run."""
+        with contextlib.suppress(Error, OSError) if self._has_failed else contextlib.nullcontext():
+            metrics.end(self.status)
 
     def __enter__(self) -> Self:
         return self
@@ -113,17 +140,17 @@ class Run(Generic[Piece]):
 
     def abandon(self) -> None:
         """Ends a run whose caller wants no more."""
-        self._resources.close()
         if self.status is None:
             self._stop = Stop("gave_up", "the stream was closed")
+        self._resources.close()
 
     def _keep_what_is_whole(self, error: BaseException) -> None:
-        is_signal = not isinstance(error, Exception)
+        self._has_failed, is_signal = True, not isinstance(error, Exception)
         self._stop = Stop("gave_up", (str(error) or "interrupted") if is_signal else "stopped by an error")
         try:
             self.sink.commit(complete=False)
-        except (UnavailableError, OSError):
-            self.job.keep_only(self.sink.resumed)
+        except (Error, OSError):
+            self.job.keep_only(self.sink.written if self.sink.keeps_as_it_goes else self.sink.resumed)
         else:
             self.job.keep_only(self.sink.written)
 
@@ -147,6 +174,21 @@ class Run(Generic[Piece]):
         )
 
     def _observe(self, phase: str, fraction: float | None, detail: str) -> None:
-        assert self._observer is not None
-        if shown := self.job.progress(phase, fraction, detail) if self._has_begun else (phase, fraction, detail):
-            self._observer(*shown)
+        if self.observer is None and not self._has_metrics:  # a job may keep its amount up to date from its progress
+            return
+        shown = (
+            self.job.progress(phase, fraction, detail) if self._has_begun else Progress(phase, fraction, detail, False)
+        )
+        if shown is None or self.observer is None:
+            return
+        if (limit := self.clock.limits.seconds) and shown.is_overall and self.job.has_partial_result and self.job.done:
+            shown = shown._replace(fraction=min(1.0, max(shown.fraction or 0, self.clock.elapsed() / limit)))
+        self.observer(shown)
+
+
+def _open_metrics(path: str | None) -> "MetricsLog | None":
+    if path is None:
+        return None
+    from gpuqueens.runs.metrics import MetricsLog
+
+    return MetricsLog(path)

@@ -7,7 +7,7 @@ from gpuqueens.backends.choice import BACKENDS
 from gpuqueens.core.arguments import checked_integer, parse_integer
 from gpuqueens.core.cores import MAX_THREADS
 from gpuqueens.core.errors import InputError
-from gpuqueens.core.options import PYTHON_ONLY, SECONDS, TEXT, Kind, Options, choice, integer, option
+from gpuqueens.core.options import FILE, PYTHON_ONLY, TEXT, TIME, Kind, Options, choice, integer, option
 
 _WORKERS = Kind(
     lambda name, value: value if value == "all" else checked_integer(name, value, 1, 1024),
@@ -28,11 +28,15 @@ class BackendOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(BackendOptions):
-    time_limit: float | None = option(None, SECONDS, "SECONDS", "Give up after this long.")
+    time_limit: float | None = option(None, TIME, "TIME", "Give up after this long, such as 90, 90s, 10m or 2h.")
     workers: int | str | None = option(
         None, _WORKERS, "W|all", "Start W Dask workers on this machine, or one for each GPU or core."
     )
     scheduler: str | None = option(None, TEXT, "ADDRESS", "Use the workers of the Dask scheduler at this address.")
+    metrics: str | None = option(
+        None, FILE, "FILE", "Add JSON lines about the run's progress to this file. - is stderr."
+    )
+    every: float = option(10, TIME, "TIME", "Write a line of metrics this often.")
     client: Any = option(None, PYTHON_ONLY, None, "Use the workers of this `distributed.Client`.")
 
     def __post_init__(self) -> None:

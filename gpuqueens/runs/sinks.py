@@ -1,16 +1,18 @@
 """Where boards go. `runs/folder/` has the sinks that keep them in a folder of parts."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from gpuqueens.check.fingerprint import fingerprints
 from gpuqueens.core.arrays import Array, Boards
 from gpuqueens.formats.writing import BoardWriter
-from gpuqueens.runs.job import Sink
+from gpuqueens.runs.job import Sink, Stage
 from gpuqueens.search.distinct import ENDLESS, Distinct
 from gpuqueens.search.spec import BoardPiece
+from gpuqueens.search.stream import BoardWork
 
 
-class BoardSink(Sink[BoardPiece]):
+class BoardSink(Sink[Any]):
     """This one only counts the boards. Its flags say how they are to be handed over, to it or to a Python caller."""
 
     def __init__(
@@ -21,7 +23,15 @@ class BoardSink(Sink[BoardPiece]):
         self.needs_boards = needs_boards  # if not, they are neither copied from a GPU nor sent by workers
         self.takes_bands = takes_bands  # whether a large board may come as its bands; it may always come whole
         self.on_host = on_host  # if not, they stay in the back end's memory
-        self.resumed_fingerprint = 0
+        self.workers_may_write = True  # false if this process must see the boards
+
+    def held_fingerprint(self) -> int | None:
+        """That of all the boards that it holds, if it knows."""
+        return None if self.written else 0
+
+    def stage_for_workers(self, work: BoardWork) -> Stage:
+        """A folder has the workers write the boards themselves."""
+        return Stage(work, self.missing(None))
 
     def missing(self, distinct: Distinct | None) -> Iterable[range]:
         """The numbers of the boards to search for. A filter of repeats is told the boards that are already there."""
@@ -35,7 +45,8 @@ class BoardSink(Sink[BoardPiece]):
         """The fingerprints that these boards have if they are written next, after the `held` boards so far."""
         return fingerprints(boards, held * boards.shape[1])
 
-    def write(self, piece: BoardPiece) -> None:
+    def write(self, piece: Any) -> None:
+        """Takes a `BoardPiece`, or its `Receipt` if it does not need the boards or a worker has stored them."""
         self.written += piece.finished
 
     def unfinished_bands(self) -> str | None:
@@ -46,7 +57,7 @@ class BoardSink(Sink[BoardPiece]):
 class FileSink(BoardSink):
     def __init__(self, count: int, writer: BoardWriter) -> None:
         super().__init__(count)
-        self._writer = writer
+        self._writer, self.expected_bytes = writer, count * writer.board_bytes
 
     def write(self, piece: BoardPiece) -> None:
         try:
@@ -56,7 +67,7 @@ class FileSink(BoardSink):
 
     def commit(self, complete: bool) -> None:
         self.written = self._writer.written
-        self._writer.commit(short=self.written < self.count)
+        self._writer.commit(short=not complete and self.written < self.count)
         self.partial_file = self._writer.partial_file
 
     def close(self) -> None:

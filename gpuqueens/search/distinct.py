@@ -30,6 +30,15 @@ class Distinct:
     def remember(self, boards: Boards) -> None:
         self._seen.update(self._keys(boards))
 
+    def remember_those_of(self, other: "Distinct") -> None:
+        self._seen |= other._seen
+
+    def remember_if_all_new(self, boards: Boards) -> bool:
+        keys = set(self._keys(boards))
+        if are_new := len(keys) == len(boards) and keys.isdisjoint(self._seen):
+            self._seen |= keys
+        return are_new
+
     def new(self, boards: Array) -> Array:
         """The places of those that have not come before, which it then remembers."""
         seen, places = self._seen, []

@@ -3,13 +3,15 @@
 import math
 from collections.abc import Generator
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from gpuqueens.backends.protocol import BackendBoards
+from gpuqueens.check import fingerprint
 from gpuqueens.core.arrays import MAX_NARROW_N, Array
 from gpuqueens.core.errors import InputError
-from gpuqueens.core.options import Options, choice, flag, integer, option, seed_option
+from gpuqueens.core.options import TIME, Options, choice, flag, integer, option, seed_option
 from gpuqueens.core.problem import Problem, is_plain
 from gpuqueens.method.plans import LARGEST_SINGLE_BAND, MAX_RANDOM_START, MAX_SWEEPS
 
@@ -26,6 +28,12 @@ class BoardSpec(Options):
     problem: Problem
     seed: int = seed_option()
     count: int | None = option(None, integer(1, MAX_BOARDS), "K", "Find K boards.")
+    duration: float | None = option(
+        None,
+        TIME,
+        "TIME",
+        "Find as many boards as fit this time, such as 90s, 10m or 2h. Running out of it is success.",
+    )
     distinct: bool = flag("Skip repeated boards. This takes memory for each board that is kept.")
     up_to_symmetry: bool = flag("With distinct boards, skip rotations and reflections of earlier ones too.")
     uniform: bool = flag("Give every solution the same chance. It is far slower, and for n up to 200,000.")
@@ -43,6 +51,8 @@ class BoardSpec(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         n = self.problem.n
+        if self.duration is not None and self.count is None:
+            object.__setattr__(self, "count", MAX_BOARDS)
         if self.start == "random" and n > MAX_RANDOM_START:
             raise InputError(
                 f"the random start takes time in n cubed, and is offered up to n = {MAX_RANDOM_START}; "
@@ -58,6 +68,11 @@ class BoardSpec(Options):
             raise InputError("--up-to-symmetry says which boards count as repeats, so it needs --distinct")
         if self.engine not in ("auto", "search") and n > MAX_NARROW_N:
             raise InputError(f"--engine {self.engine} is for far smaller boards than n = {n}")
+
+    @property
+    def is_open_ended(self) -> bool:
+        """Whether its time alone says how many boards it makes."""
+        return self.duration is not None and self.count == MAX_BOARDS
 
     @property
     def is_plain(self) -> bool:
@@ -99,13 +114,37 @@ class BoardPiece:
         fingerprints = self.fingerprints[part]
         return replace(self, numbers=numbers, boards=boards, restarts=restarts, swaps=swaps, fingerprints=fingerprints)
 
-    def without_boards(self) -> "BoardPiece":
-        return replace(self, boards=self.numbers[:, None][:, :0])
+    def receipt(self) -> "Receipt":
+        terms, restarts, swaps = fingerprint.total(self.fingerprints), int(self.restarts.sum()), int(self.swaps.sum())
+        return Receipt(self.finished, self.below, terms, restarts, swaps, self.engine, self.sweeps)
 
     @property
     def finished(self) -> int:
         """The boards that end in this piece."""
         return 0 if self.below else len(self)
+
+
+class Receipt(NamedTuple):
+    """The totals of a piece, which travel in its place when its boards are not wanted or are stored already."""
+
+    finished: int
+    below: int
+    fingerprint: int
+    restarts: int
+    swaps: int
+    engine: str
+    sweeps: int | None
+
+    def plus(self, later: "Receipt") -> "Receipt":
+        return later._replace(
+            finished=self.finished + later.finished,
+            fingerprint=fingerprint.total(later.fingerprint, self.fingerprint),
+            restarts=self.restarts + later.restarts,
+            swaps=self.swaps + later.swaps,
+        )
+
+    def receipt(self) -> "Receipt":
+        return self
 
 
 BoardPieces = Generator[BoardPiece, None, None]

@@ -18,7 +18,7 @@ from gpuqueens.core.clock import Clock
 from gpuqueens.core.errors import OutOfMemoryError, UnavailableError
 from gpuqueens.core.growth import GrowingSize
 from gpuqueens.core.outcome import Stop
-from gpuqueens.search.spec import BoardPiece, BoardPieces, BoardSpec
+from gpuqueens.search.spec import BoardPiece, BoardPieces, BoardSpec, Receipt
 
 Item = TypeVar("Item")
 
@@ -82,7 +82,7 @@ class BoardWork:
     spec: BoardSpec
     count: int
     on_host: bool = True
-    needs_boards: bool = True  # if not, its pieces hold only the facts about them
+    needs_boards: bool = True  # if not, it gives receipts in place of pieces
     whole: bool = True  # whether the bands of a large board must be put together
     stored_bands: StoredBands | None = None
 
@@ -93,7 +93,9 @@ class BoardWork:
     def least_in_task(self, backend: Backend) -> int:
         return self.source.least_in_task(self.spec, backend)
 
-    def pieces(self, ranges: Iterable[range], backend: Backend, clock: Clock) -> BoardPieces:
+    def pieces(
+        self, ranges: Iterable[range], backend: Backend, clock: Clock
+    ) -> Generator[BoardPiece | Receipt, None, None]:
         ranges = iter(ranges)
         first = list(itertools.islice(ranges, 2))  # a worker has one range, which may be a small part of the job
         count = min(self.count, len(first[0])) if len(first) == 1 else self.count
@@ -102,7 +104,7 @@ class BoardWork:
             yield from delivered(source, ranges, count, self.on_host, self.whole)
             return
         with contextlib.closing(searched(source, ranges, count)) as pieces:
-            yield from map(BoardPiece.without_boards, pieces)
+            yield from map(BoardPiece.receipt, pieces)
 
 
 def searched(source: Source, ranges: Iterable[range], count: int) -> BoardPieces:
@@ -113,7 +115,7 @@ def searched(source: Source, ranges: Iterable[range], count: int) -> BoardPieces
 
 
 def _one_by_one(source: Source, ranges: Iterable[range], count: int) -> BoardPieces:
-    growing = GrowingSize(source.first_size(count))
+    growing = GrowingSize(1 if source.spec.duration else source.first_size(count))  # the shortest time gives a board
     for numbers in ranges:
         while numbers:
             began = time.monotonic()

@@ -105,17 +105,24 @@ def test_the_files_of_an_input_folder_are_inputs(capsys):
         "show - -o {}.png",
     ],
 )
-def test_a_url_is_refused_by_every_command(line, capsys):
-    os.makedirs("s3:/bucket")
-    gpuqueens.save("./s3:/bucket/run", BOARD)
-    refused(line.format("s3://bucket/run"), "s3://... is a URL", capsys)
+def test_a_url_that_cannot_be_served_is_refused_by_every_command(line, capsys):
+    os.makedirs("ftp:/host")
+    gpuqueens.save("./ftp:/host/run", BOARD)
+    refused(line.format("ftp://host/run"), "ftp://... is a URL", capsys)
 
 
 @pytest.mark.parametrize(
     "url",
-    ["gs://b/run", Path("s3://b/run"), b"az://b/run", "file:///run", "cache::s3://b/run", "ftp://me:secret@b/run"],
+    [
+        "s3://key:secret@b/run",
+        Path("s3://b/run"),
+        b"az://b/run?sig=secret",
+        "file:///run",
+        "cache::s3://b/run",
+        "ftp://me:secret@b/run",
+    ],
 )
-def test_a_url_is_refused_by_every_function(url):
+def test_such_a_url_is_refused_by_every_function(url):
     for call in (
         lambda: gpuqueens.save(url, BOARD),
         lambda: gpuqueens.save_problem(url, Problem(4)),

@@ -15,6 +15,7 @@ from gpuqueens.backends.numpy.backend import NumpyBackend
 from gpuqueens.core import memory
 from gpuqueens.core.arrays import MAX_N
 from gpuqueens.core.clock import Clock
+from gpuqueens.core.cores import cgroup_cores
 from gpuqueens.search import sizing
 from gpuqueens.search.search import Search
 from gpuqueens.search.spec import BoardSpec
@@ -41,6 +42,24 @@ def test_container_limits_of_both_kinds(tmp_path):
         (tmp_path / name).write_text(text)
     assert memory.cgroup_rooms(tmp_path / "self", tmp_path) == [500, 800]
     assert memory.cgroup_rooms(tmp_path / "absent", tmp_path) == []
+
+
+def test_a_throttle_is_a_limit_and_controllers_may_be_mounted_in_any_order(tmp_path):
+    files = {
+        "self": "0::/\n3:cpu,cpuacct:/\n",
+        "memory.max": "max",
+        "memory.high": "600",
+        "memory.current": "100",
+        "cpuacct,cpu/cpu.cfs_quota_us": "300000",
+        "cpuacct,cpu/cpu.cfs_period_us": "100000",
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert (memory.cgroup_rooms(tmp_path / "self", tmp_path), cgroup_cores(tmp_path / "self", tmp_path)) == (
+        [500],
+        (3,),
+    )
 
 
 def test_what_cannot_fit_is_refused_with_the_largest_n_that_does():

@@ -1,7 +1,9 @@
 """Real Dask workers, on 127.0.0.1 only."""
 
+import concurrent.futures
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -16,6 +18,8 @@ import gpuqueens
 from gpuqueens.backends.cuda import startup
 from gpuqueens.core.clock import Clock
 from gpuqueens.runs.cluster import connect, coordinator, worker
+from gpuqueens.runs.folder.directory import LocalDirectory
+from gpuqueens.runs.folder.parts import Folder
 
 distributed = pytest.importorskip("distributed")
 
@@ -201,3 +205,49 @@ def test_the_time_limit_covers_the_wait_for_workers():
         for place in (["--scheduler", address], ["--workers", 2]):
             done = cli("solve", 8, *place, "--time-limit", 0.1, "--json")
             assert (done.returncode, json.loads(done.stdout)["reason"]) == (3, "the time limit of 0.1 s was reached")
+
+
+@pytest.mark.parametrize(("n", "count"), [(50, 700), (600_000, 1)])
+@pytest.mark.parametrize("is_shared", [True, False])
+def test_workers_write_their_own_parts_only_where_they_see_the_folder(
+    client, tmp_path, monkeypatch, n, count, is_shared
+):
+    stored_here, store = [], Folder.store
+    list(gpuqueens.solve_many(n, count, seed=1, output=tmp_path / "alone"))
+    expected = sorted(os.listdir(tmp_path / "alone"))
+    for name in expected[-3:]:
+        (tmp_path / "alone" / name).unlink()
+    (tmp_path / "alone" / expected[2]).rename(tmp_path / "alone" / f"{expected[2][:18]}{'0' * 16}.npy")
+    monkeypatch.setattr(Folder, "store", lambda *call: stored_here.append(call[1]) or store(*call))
+    if not is_shared:  # the workers find another folder under that path, as on another machine
+        shutil.copytree(tmp_path / "alone", tmp_path / "other")
+        (tmp_path / "other" / ".token-0-of-1").write_text("of an earlier run")
+        monkeypatch.setattr(LocalDirectory, "__reduce__", lambda each: (LocalDirectory, (str(tmp_path / "other"),)))
+    with pytest.warns(UserWarning, match="damaged"):
+        stream = gpuqueens.solve_many(n, count, seed=1, output=tmp_path / "alone", client=client, backend="numpy")
+    assert (sorted(os.listdir(tmp_path / "alone")), not stored_here) == (expected, is_shared)
+    assert stream.fingerprint == json.loads(cli("verify", tmp_path / "alone", "--json").stdout)["fingerprint"]
+
+
+def test_a_timed_run_counts_all_that_its_workers_wrote(client, tmp_path, time_is_up_when):
+    time_is_up_when(lambda: len(list(tmp_path.glob("part-*"))) > 2)
+    stream = gpuqueens.solve_many(100, 100_000, duration="1h", output=tmp_path, client=client, backend="numpy")
+    report = json.loads(cli("verify", tmp_path, "--json").stdout)
+    assert (stream.status, stream.found, stream.fingerprint) == ("solved", report["boards"], report["fingerprint"])
+
+
+def test_a_fetch_that_never_ends_is_given_up_when_its_worker_dies(client, monkeypatch):
+    fetch, hung = coordinator.Cluster._fetch, []
+
+    def dying(cluster, future):
+        if hung:
+            return fetch(cluster, future)
+        hung.append(concurrent.futures.Future())
+        os.kill(client.run(os.getpid)[client.who_has([future])[future.key][0]], signal.SIGKILL)
+        return hung[0]
+
+    monkeypatch.setattr(coordinator.Cluster, "_fetch", dying)
+    assert boards(50, 100, client=client) == boards(50, 100)
+    client.wait_for_workers(2)
+    monkeypatch.setattr(coordinator.Cluster, "_fetch", lambda *call: concurrent.futures.Future())
+    assert gpuqueens.solve(50, client=client, time_limit=0.3).reason == "the time limit of 0.3 s was reached"

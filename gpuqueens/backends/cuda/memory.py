@@ -24,6 +24,9 @@ class DeviceMemory:
     def from_host(self, boards: Boards) -> DeviceArray:
         return self.device.upload(boards, boards.dtype)
 
+    def device_bytes(self) -> int | None:
+        return self.device.pool_bytes()
+
     @contextlib.contextmanager
     def peak(self) -> Iterator[list[int]]:
         peak, before = list[int](), self.device.pool_bytes(release=True)

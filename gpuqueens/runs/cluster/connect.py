@@ -2,8 +2,10 @@
 
 import contextlib
 import logging
+import os
 import signal
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -102,6 +104,7 @@ def local_client(workers: int | None, backend: str, clock: Clock) -> Iterator[An
         "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
     }
     with dask.config.set(settings), contextlib.ExitStack() as stack:
+        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="gpuqueens-", ignore_cleanup_errors=True))
         with _deaf_to_ctrl_c():
             cluster = Cluster(
                 n_workers=0,  # only workers that `scale` adds pass through new_worker_spec
@@ -111,9 +114,11 @@ def local_client(workers: int | None, backend: str, clock: Clock) -> Iterator[An
                 protocol="tcp://",
                 dashboard_address="127.0.0.1:0",
                 scheduler_kwargs={"dashboard": False},
+                local_directory=scratch,
                 silence_logs=logging.CRITICAL,
             )
             stack.callback(cluster.close)
+            stack.callback(_kill_workers, cluster)
         client = stack.enter_context(distributed.Client(cluster, set_as_default=False))
         count = workers or len(gpus) or usable_cores()
         clock.check()
@@ -123,6 +128,17 @@ def local_client(workers: int | None, backend: str, clock: Clock) -> Iterator[An
         except TimeoutError:
             raise UnavailableError(f"{count} workers did not start within {WORKER_WAIT:g} s; try fewer") from None
         yield client
+
+
+def _kill_workers(cluster: Any) -> None:
+    """They hold nothing that is still wanted, and closing them gently would take two seconds."""
+    from distributed.core import Status
+
+    for nanny in list(cluster.workers.values()):
+        if pid := nanny.pid:
+            nanny.status = Status.closing_gracefully  # or the nanny would start another
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, getattr(signal, "SIGKILL", signal.SIGTERM))
 
 
 @contextlib.contextmanager

@@ -1,7 +1,6 @@
 """Checks a whole folder, of boards or of a count. It needs nothing of the search, so it reads any release's folder."""
 
 import itertools
-import os
 import random
 import time
 from collections.abc import Iterator
@@ -92,17 +91,17 @@ class _BoardCheck:
 
     def audit(self) -> Audit:
         manifest, parts = self._manifest, self._folder.parts()
-        missing = manifest.parts - sum(number < manifest.parts for number in parts)
-        absent = list(
-            itertools.islice((number for number in range(manifest.parts) if number not in parts), MOST_LISTED)
-        )
+        expected = 0 if manifest.timed else manifest.parts
+        missing = expected - sum(number < expected for number in parts)
+        absent = list(itertools.islice((number for number in range(expected) if number not in parts), MOST_LISTED))
         if manifest.band_rows is None:
             self._check_whole_boards()
         else:
             self._check_bands()
         unless = ", unless it found that there are no more" if manifest.distinct else ""
         return Audit(
-            facts=f"{self._boards} of {manifest.count} boards of n = {manifest.n} in {manifest.parts} parts",
+            facts=f"{self._boards}{'' if manifest.timed else f' of {manifest.count}'} boards of n = {manifest.n} "
+            f"in {expected or len(parts)} parts",
             faults=[
                 Fault("missing_parts", f"missing parts (run the job again to write them{unless})", absent, missing),
                 Fault("short_parts", f"unfinished parts (run the job again to finish them{unless})", self._short),
@@ -112,8 +111,8 @@ class _BoardCheck:
             complaint=f"{self._repeats} boards are repeats, in a job of distinct boards" if self._repeats else None,
             fields={
                 "n": manifest.n,
-                "requested": manifest.count,
-                "parts": manifest.parts,
+                "requested": None if manifest.timed else manifest.count,
+                "parts": expected or len(parts),
                 "boards": self._boards,
                 "missing": missing,
                 "repeats": self._repeats,
@@ -127,11 +126,11 @@ class _BoardCheck:
         for done, (number, (part, *_)) in enumerate(sorted(parts.items())):
             with share(done, 1, len(parts)):
                 span, boards = manifest.span(number), manifest.boards(part)
-                if boards is None or not part.intact():
-                    self._damaged.append(os.path.basename(part.path))
+                if boards is None:
+                    self._damaged.append(part.name)
                     continue
                 good, fingerprints = self._verifier.check(boards, span.start)
-            if len(boards) < len(span):
+            if len(boards) < len(span) and not manifest.timed:
                 self._short.append(number)
             good &= obeys(problem, boards) & obeys(self._asked, boards)
             self._boards += len(boards)
@@ -151,7 +150,7 @@ class _BoardCheck:
                     columns = files.band(number)
                     unbroken &= columns is not None
                     if columns is None:
-                        self._damaged += [os.path.basename(part.path) for part in files.parts.get(number, ())]
+                        self._damaged += [part.name for part in files.parts.get(number, ())]
                     elif unbroken:
                         marks.add(columns)
             sound, terms = marks.sound, marks.fingerprint

@@ -1,7 +1,7 @@
 """A folder of the finished parts of a count. docs/counting.md describes it, and every later release must read it."""
 
 import hashlib
-import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
@@ -12,10 +12,11 @@ from gpuqueens.core.problem import Problem
 from gpuqueens.core.ticks import tick, unwatched
 from gpuqueens.exact.parts import COUNT_VERSION, MOST_PARTS, CountPlan, plan_count
 from gpuqueens.method.tree import MAX_COUNTED_N
-from gpuqueens.runs.folder.parts import Fields, Folder, Part, problem_checksum, remove
+from gpuqueens.runs.folder.parts import Fields, Folder, Part, problem_checksum
 from gpuqueens.runs.folder.shards import Shard
 from gpuqueens.runs.job import Sink
 
+_READ_AT_ONCE = 256
 _IDENTITY = ("count_version", "n", "problem_sha256", "method", "parts")
 
 
@@ -70,10 +71,14 @@ class CountFolder:
     def stored(self) -> Stored:
         found, parts = Stored(), sorted(self._folder.parts().items())
         for done, (number, files) in enumerate(parts):
-            tick(done / len(parts))
+            if done % _READ_AT_ONCE == 0:  # an object store answers many small requests no slower than one
+                tick(done / len(parts))
+                coming = [part for _, files in parts[done : done + _READ_AT_ONCE] for part in files]
+                with ThreadPoolExecutor(1 if self._folder.directory.has_locks else 16) as pool:
+                    read = dict(zip((part.name for part in coming), pool.map(_words, coming), strict=True))
             values = {}
             for part in files:
-                name, words = os.path.basename(part.path), _words(part)
+                name, words = part.name, read[part.name]
                 if words is None:
                     found.damaged.append(name)
                 elif words[:2] != [self._key, number] or number >= self.plan.parts:
@@ -95,7 +100,7 @@ class CountFolder:
         damaged = set[int]()
         for name in found.damaged:
             if (number := int(name.split("-")[1])) % shard.total == shard.number:
-                remove(self._folder.file(name))
+                self._folder.directory.remove(name)
                 damaged.add(number)
         return found.values, self._folder.remaking(damaged - found.values.keys())
 
@@ -112,9 +117,10 @@ class PartValue(NamedTuple):
 class CountSink(Sink[PartValue]):
     """Keeps the values of a count's parts in memory."""
 
-    def __init__(self, plan: CountPlan, shard: Shard | None = None) -> None:
+    def __init__(self, plan: CountPlan, shard: Shard | None = None, values: dict[int, int] | None = None) -> None:
         super().__init__()
-        self.plan, self.parts, self.values = plan, (shard or Shard()).parts(plan.parts), dict[int, int]()
+        self.plan, self.parts, self.values = plan, (shard or Shard()).parts(plan.parts), values or {}
+        self.written = self.resumed = sum(part in self.values for part in self.parts)
 
     def write(self, piece: PartValue) -> None:
         self.values[piece.part] = piece.value
@@ -126,13 +132,13 @@ class CountFolderSink(CountSink):
 
     def __init__(self, path: str, problem: Problem, shard: Shard) -> None:
         self._folder = CountFolder.begin(path, problem, shard)
-        super().__init__(self._folder.plan, shard)
         try:
-            self.values, self.note = self._folder.resume(shard)
+            values, note = self._folder.resume(shard)
         except BaseException:
             self.close()
             raise
-        self.written = self.resumed = sum(part in self.values for part in self.parts)
+        super().__init__(self._folder.plan, shard, values)
+        self.note = note
 
     def write(self, piece: PartValue) -> None:
         self._folder.store(*piece)
@@ -144,11 +150,6 @@ class CountFolderSink(CountSink):
 
 def _words(part: Part) -> list[int] | None:
     """None if the file is damaged, or another shard has just removed it as that."""
-    array = part.array()
-    try:
-        with unwatched():
-            if array is None or not part.intact():
-                return None
-    except FileNotFoundError:
+    if (array := part.array()) is None:
         return None
     return array.tolist() if (array.dtype.str, array.shape) == ("<u8", (4,)) else []

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 from gpuqueens.core.arrays import Boards, column_type
 from gpuqueens.core.errors import InputError
@@ -15,6 +15,8 @@ from gpuqueens.runs.folder.parts import FORMAT_VERSION, Fields, Folder, Part, pr
 from gpuqueens.search.spec import BoardSpec
 
 _PART_QUEENS = 1 << 24  # 64 MB
+_TIMED_PARTS = 10**8  # with their bands, their numbers fit the twelve digits of a name
+NPY_HEADER_BYTES = 128
 _FEWEST_PARTS = 64  # so that a small job can be sharded too
 
 
@@ -36,13 +38,16 @@ class Manifest:
     extensions: Sequence[Sequence[int]] = ()  # each count that the job has outgrown, and boards_per_part from there on
     # If this is set, each part is one band of a board, with this many rows unless it is the last.
     band_rows: int | None = None
+    timed: bool = False  # it has whatever boards its runs had time for, and `count` is only a bound
 
     @classmethod
     def of(cls, spec: BoardSpec) -> Self:
         names = ("seed", "start", "distinct", "prove", "engine", "up_to_symmetry", "sweeps")
         n, count, options = spec.problem.n, spec.count or 1, {name: getattr(spec, name) for name in names}
         checksum = problem_checksum(spec.problem)
-        manifest = cls(SEARCH_VERSION, n, checksum, count=count, boards_per_part=_per_part(n, count), **options)
+        count = _TIMED_PARTS * _per_part(n, count) if spec.is_open_ended else count
+        sizes: dict[str, Any] = {"count": count, "boards_per_part": _per_part(n, count), "timed": spec.is_open_ended}
+        manifest = cls(SEARCH_VERSION, n, checksum, **sizes | options)
         if not spec.in_bands or spec.distinct or (count > 1 and n <= _PART_QUEENS):
             return manifest
         from gpuqueens.method.bands import bands
@@ -50,8 +55,8 @@ class Manifest:
         return dataclasses.replace(manifest, band_rows=bands(n).height)
 
     @classmethod
-    def read(cls, folder: Folder) -> Self:
-        fields = folder.required_manifest()
+    def read(cls, folder: Folder, fields: Fields | None = None) -> Self:
+        fields = fields or folder.required_manifest()
         if "job" in fields:
             raise InputError(f"{folder.path} holds another job (it is of {fields['job']}, not of boards)")
         try:
@@ -94,7 +99,7 @@ class Manifest:
         return 1 if self.band_rows is None else -(-self.n // self.band_rows)
 
     def band(self, part: Part) -> Boards | None:
-        """Memory-mapped. None unless the file is a whole array that fits its place."""
+        """None unless the file is an intact array that fits its place."""
         assert self.band_rows is not None
         columns, rows = part.array(), min(self.band_rows, self.n - part.number % self.bands * self.band_rows)
         sound = columns is not None and columns.dtype == column_type(self.n) and columns.shape == (rows,)
@@ -116,8 +121,16 @@ class Manifest:
             total -= (end - 1 in parts) * (stage.step - len(self.span(end - 1)))
         return total
 
+    @property
+    def board_bytes(self) -> int:
+        return self.n * column_type(self.n)().itemsize
+
+    def boards_by_size(self, part: Part) -> int:
+        """How many boards a part holds, if it is intact. This reads nothing."""
+        return min(max(0, part.size - NPY_HEADER_BYTES) // self.board_bytes, len(self.span(part.number)))
+
     def boards(self, part: Part) -> Boards | None:
-        """Memory-mapped. None unless the file is a whole (k, n) array that fits its place."""
+        """None unless the file is an intact (k, n) array that fits its place."""
         boards = part.array()
         sound = boards is not None and boards.dtype == column_type(self.n) and boards.shape[1:] == (self.n,)
         return boards if boards is not None and sound and len(boards) <= len(self.span(part.number)) else None

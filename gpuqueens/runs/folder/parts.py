@@ -1,9 +1,7 @@
 """A folder of numbered parts, whatever they hold. docs/deploy.md describes it, and every later release must read it."""
 
 import contextlib
-import errno
 import hashlib
-import itertools
 import json
 import os
 import re
@@ -14,55 +12,51 @@ import numpy as np
 
 from gpuqueens.core.arguments import path_of
 from gpuqueens.core.arrays import Array
-from gpuqueens.core.errors import InputError, UnavailableError
+from gpuqueens.core.errors import Error, InputError
 from gpuqueens.core.problem import Problem, is_plain
 from gpuqueens.core.ticks import tick
 from gpuqueens.formats.encoders import npy_header
-from gpuqueens.formats.files import AtomicFile
-from gpuqueens.formats.locks import OwnedFile, remove_if_abandoned
 from gpuqueens.formats.problems import load_problem, problem_json
-from gpuqueens.formats.suffixes import well_known_suffix
-from gpuqueens.runs.folder.shards import Shard, beginning_alone, claim
+from gpuqueens.formats.streams import is_folder
+from gpuqueens.formats.suffixes import compression_of, well_known_suffix
+from gpuqueens.runs.folder.directory import Directory, open_directory
+from gpuqueens.runs.folder.shards import Shard
 
 FORMAT_VERSION = 3
 MANIFEST, PROBLEM = "manifest.json", "problem.json"
 _PART = re.compile(r"part-(\d{12})-([0-9a-f]{16})(?:-next(\d+))?\.npy")
-_LEFTOVER = re.compile(r"\.(part-(\d{12})-.*|[\w-]+\.json)\.\w+\.part")  # the hidden file of a write that was killed
 _CHUNK = 1 << 24
 
 Fields = dict[str, Any]
 
 # Formats 1 and 2 left these out of a manifest of boards while they had these values.
-_UNSTATED: Fields = {"engine": "auto", "up_to_symmetry": False}
+_UNSTATED: Fields = {"engine": "auto", "up_to_symmetry": False, "timed": False}
 
 
 class Part(NamedTuple):
+    directory: Directory
+    name: str
+    size: int
     number: int
-    path: str
     checksum: str  # the first 16 digits of the file's SHA-256
     next_board: int | None  # where a --distinct stream goes on
 
-    def array(self) -> Array | None:
-        """Memory-mapped. None if the file is not a whole array."""
-        try:
-            array = np.load(self.path, mmap_mode="r")
-        except Exception:  # NumPy lets through whatever a damaged header raises
-            return None
-        return array if isinstance(array, np.ndarray) else None
+    @property
+    def path(self) -> str:
+        return self.directory.path_of(self.name)
 
-    def intact(self) -> bool:
-        digest = hashlib.sha256()
-        with open(self.path, "rb") as file:
-            while chunk := file.read(_CHUNK >> 4):
-                digest.update(chunk)
-                tick()
-        return digest.hexdigest().startswith(self.checksum)
+    def array(self, check: bool = True) -> Array | None:
+        """None if the file is not a whole array, or does not have its checksum."""
+        return self.directory.array(self.name, self.checksum if check else "")
+
+    def remove(self) -> None:
+        self.directory.remove(self.name)
 
 
 def folder_path(output: object) -> str:
     """A caller's `output`. It need not end in a slash, which a Path would drop."""
     path = path_of(output)
-    if (well_known_suffix(path) or path.lower().endswith(".txt")) and not os.path.isdir(path):
+    if (well_known_suffix(path) or compression_of(path) or path.lower().endswith(".txt")) and not is_folder(path):
         raise InputError(f"output is a folder of parts, and {path} looks like a file; end it in a slash, or use save()")
     return path
 
@@ -77,47 +71,40 @@ def problem_checksum(problem: Problem) -> str | None:
     return None if is_plain(problem) else hashlib.sha256(problem_json(problem)).hexdigest()
 
 
-class _FolderFile(AtomicFile):
-    """Its hidden file has a random name, and `Folder.begin` clears those that killed runs have left.
-
-    Shards on several machines write the same manifest at once, and a file system may not share its locks among them.
-    """
-
-    def _hidden_paths(self) -> Iterator[str]:
-        return (self._hidden_path(os.urandom(6).hex()) for _ in itertools.count())
-
-
 class Folder:
     """Its manifest says what the job is. One with no `job` in it is a job of boards."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = os.fspath(path)
-        self._claim: OwnedFile | None = None
-        self._mended_problem = False
+        self.directory = open_directory(self.path)
+        self._mended_problem, self._token_name = False, ""
+        self._token: Token | None = None
 
     def file(self, name: str) -> str:
-        return os.path.join(self.path, name)
+        return self.directory.path_of(name)
 
     def manifest(self) -> Fields | None:
-        try:
-            with open(self.file(MANIFEST), "rb") as file:
-                fields: Fields = json.load(file)
-            newer = fields["format_version"] > FORMAT_VERSION
-        except (FileNotFoundError, NotADirectoryError):
+        fields = self._fields_in(MANIFEST)
+        while fields and not self.directory.has_locks and (later := self._fields_in(_extension_of(fields))):
+            fields = later
+        return fields
+
+    def _fields_in(self, name: str) -> Fields | None:
+        if (data := self.directory.read(name)) is None:
             return None
-        except OSError as error:
-            raise InputError(f"cannot read {self.file(MANIFEST)}: {str(error.strerror).lower()}") from None
+        try:
+            fields: Fields = json.loads(data)
+            newer = fields["format_version"] > FORMAT_VERSION
         except (ValueError, TypeError, KeyError, RecursionError) as error:
             raise self.damaged(error) from None
         if newer:
-            raise InputError(
-                f"{self.file(MANIFEST)} is of format {fields['format_version']}; upgrade gpuqueens to read it"
-            )
+            raise InputError(f"{self.file(name)} is of format {fields['format_version']}; upgrade gpuqueens to read it")
         return fields
 
     def required_manifest(self) -> Fields:
         if (fields := self.manifest()) is None:
-            raise InputError(f"{self.path} is a directory with no {MANIFEST}; give a file, or a folder of parts")
+            what = "a directory" if self.directory.has_locks else "a prefix, or a bucket that does not exist,"
+            raise InputError(f"{self.path} is {what} with no {MANIFEST}; give a file, or a folder of parts")
         return fields
 
     def damaged(self, cause: object) -> InputError:
@@ -139,51 +126,58 @@ class Folder:
             raise InputError(f"{self.file(PROBLEM)} has changed since the job began")
         return problem
 
-    def _problem_checksum(self) -> str:
-        with open(self.file(PROBLEM), "rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+    def _problem_checksum(self) -> str | None:
+        return None if (data := self.directory.read(PROBLEM)) is None else hashlib.sha256(data).hexdigest()
 
     def parts(self) -> dict[int, list[Part]]:
         """The files of each part, largest first. A part has two only while a whole one replaces a short one."""
         parts: dict[int, list[Part]] = {}
-        for entry in os.scandir(self.path):
-            if match := _PART.fullmatch(entry.name):
-                part = Part(int(match[1]), entry.path, match[2], int(match[3]) if match[3] else None)
+        for name, entry in sorted(self.directory.listing().items(), key=lambda each: -each[1].size):
+            if match := _PART.fullmatch(name):
+                part = Part(
+                    self.directory, name, entry.size, int(match[1]), match[2], int(match[3]) if match[3] else None
+                )
                 parts.setdefault(part.number, []).append(part)
-        for files in parts.values():
-            if len(files) > 1:
-                files.sort(key=_size, reverse=True)
         return parts
 
     @contextlib.contextmanager
     def begin(
         self, wanted: Fields, problem: Problem, shard: Shard, may_differ: Collection[str] = (), bands: int = 1
     ) -> Iterator[Fields]:
-        """Takes a shard of this job until `close`, and gives the manifest. No other run begins within the block.
+        """Takes a shard of this job until `close`, and gives the manifest.
 
-        It refuses a folder of another job, and one where another run has any of these parts. A shard takes all the
-        parts of a board that has several `bands`.
+        It refuses a folder of another job. Where there are locks, it also refuses one where another run has any of
+        these parts, and no other run begins until the `with` statement ends. A shard takes all the `bands` of its
+        boards.
         """
-        with contextlib.ExitStack() as stack:
-            try:
-                os.makedirs(self.path, exist_ok=True)
-                if not os.access(self.path, os.W_OK):
-                    raise InputError(f"no permission to write in {self.path}")
-                stack.enter_context(beginning_alone(self.path))
-                self._claim = claim(self.path, *shard)
-            except OSError as error:
-                kind = UnavailableError if error.errno in (errno.ENOSPC, errno.EDQUOT) else InputError
-                raise kind(f"cannot use {self.path} as a folder: {str(error.strerror).lower()}") from None
-            with self.closed_on_failure():
-                stored = self._manifest_of(wanted, may_differ)
-                self._store_problem(problem)
-                self._remove_leftovers(shard, bands)
-                yield stored
+
+        def is_mine(name: str) -> bool:
+            """Another shard may be writing its own parts, or a JSON file that is not there yet."""
+            if part := re.match(r"part-(\d{12})-", name):
+                return int(part[1]) // bands % shard.total == shard.number
+            return name.endswith(".json") and os.path.exists(self.file(name))
+
+        with self.directory.beginning(shard), self.closed_on_failure():
+            stored = self._manifest_of(wanted, may_differ)
+            self._store_problem(problem)
+            self.directory.remove_leftovers(is_mine)
+            self._token_name = f".token-{shard.number}-of-{shard.total}"
+            if self.directory.has_locks:
+                self.directory.remove(self._token_name)
+            yield stored
+
+    def new_token(self) -> "Token":
+        """Puts random bytes in the folder until `close`, by which a worker can tell that it sees this very folder."""
+        self._token = Token(self._token_name, os.urandom(16))
+        self.directory.write(self._token.name, [self._token.contents])
+        return self._token
 
     def close(self) -> None:
         """Lets other runs have the parts that `begin` took."""
-        if self._claim is not None:
-            self._claim.close()
+        if self._token is not None:
+            with contextlib.suppress(Error, OSError):
+                self.directory.remove(self._token.name)
+        self.directory.close()
 
     @contextlib.contextmanager
     def closed_on_failure(self) -> Iterator[None]:
@@ -194,14 +188,14 @@ class Folder:
             raise
 
     def _manifest_of(self, wanted: Fields, may_differ: Collection[str]) -> Fields:
-        strays = bool(self.parts()) or os.path.exists(self.file(PROBLEM))
+        strays = any(name == PROBLEM or _PART.fullmatch(name) for name in self.directory.listing())
         if self.manifest() is None:
             if strays:
                 raise InputError(f"{self.path} holds files of a job but no {MANIFEST}; choose another folder")
             self.write_once(MANIFEST, _encoded(wanted))
         stored = self.required_manifest()
         stored = {**_UNSTATED, **stored} if "job" not in stored else stored
-        for name in ("job", *wanted, *stored):
+        for name in ("job", "timed", *wanted, *stored):
             if name not in ("format_version", *may_differ) and stored.get(name) != wanted.get(name):
                 raise self.other_job(name, stored.get(name), wanted.get(name))
         return stored
@@ -210,15 +204,16 @@ class Folder:
         """The manifest has shown that it is this job's, so a file that differs is damaged."""
         if is_plain(problem):
             return
-        if not os.path.exists(self.file(PROBLEM)):
+        if (checksum := self._problem_checksum()) is None:
             self.write_once(PROBLEM, problem_json(problem))
-        elif self._problem_checksum() != problem_checksum(problem):
+        elif checksum != problem_checksum(problem):
             self._replace(PROBLEM, problem_json(problem))
             self._mended_problem = True
 
     def other_job(self, name: str, stored: object, wanted: object) -> InputError:
         stored, wanted = ("left out" if value is None and name != "job" else value for value in (stored, wanted))
-        change = {"problem_sha256": "other constraints", "job": f"it is of {stored or 'boards'}"}
+        timed = "it has no count, only a duration" if stored else "it has a count, so give that too"
+        change = {"timed": timed, "problem_sha256": "other constraints", "job": f"it is of {stored or 'boards'}"}
         return InputError(
             f"{self.path} holds another job ({change.get(name, f'{name} {stored}, not {wanted}')}); "
             "choose another folder"
@@ -226,21 +221,26 @@ class Folder:
 
     def write_once(self, name: str, data: bytes) -> None:
         """Of shards that start together, the first one's file stays."""
-        with _FolderFile(self.file(name)) as file:
-            file.stream.write(data)
-            file.commit_if_new()
+        self.directory.write(name, [data], replace=False)
 
-    def replace_manifest(self, fields: Fields) -> None:
+    def extend(self, older: Fields, fields: Fields) -> None:
+        """Replaces the manifest. With no locks another run may do so first, so read it again afterwards.
+
+        The first run to create the hidden file for the older manifest wins, and readers follow such files. So a
+        manifest that a slow run writes late does no harm.
+        """
+        if not self.directory.has_locks:
+            self.write_once(_extension_of(older), _encoded(fields))
+            fields = self.required_manifest()
         self._replace(MANIFEST, _encoded(fields))
 
     def _replace(self, name: str, data: bytes) -> None:
         # Where there are no locks, another shard may take the hidden file for a leftover. It then writes this itself.
-        with _FolderFile(self.file(name)) as file, contextlib.suppress(FileNotFoundError):
-            file.stream.write(data)
-            file.commit()
+        with contextlib.suppress(FileNotFoundError):
+            self.directory.write(name, [data])
 
-    def store(self, number: int, array: Array, next_board: int | None = None) -> str:
-        """Writes a part, whole or not at all, and returns its path."""
+    def store(self, number: int, array: Array, next_board: int | None = None, fingerprint: int | None = None) -> str:
+        """Writes a part, whole or not at all, and returns its name. Boards that are verified have a fingerprint."""
         array = np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
         data = array.data.cast("B")
         chunks = [
@@ -252,42 +252,37 @@ class Folder:
             digest.update(chunk)
             tick()
         suffix = "" if next_board is None else f"-next{next_board}"
-        with _FolderFile(self.file(f"part-{number:012}-{digest.hexdigest()[:16]}{suffix}.npy")) as file:
-            for done, chunk in enumerate(chunks):
-                tick(done / len(chunks))
-                file.stream.write(chunk)
-            file.commit()
-        return file.path
-
-    def _remove_leftovers(self, shard: Shard, bands: int) -> None:
-        """Another shard may be writing its own parts, or a JSON file that is not there yet."""
-        for entry in os.scandir(self.path):
-            if (
-                (match := _LEFTOVER.fullmatch(entry.name))
-                and (
-                    int(match[2]) // bands % shard.total == shard.number
-                    if match[2]
-                    else os.path.exists(self.file(match[1]))
-                )
-                and not remove_if_abandoned(entry.path)
-            ):
-                remove(entry.path)  # on a file system with no locks, it is still there
+        self.directory.write(name := f"part-{number:012}-{digest.hexdigest()[:16]}{suffix}.npy", chunks)
+        if fingerprint is not None:
+            self.directory.give_receipt(name, fingerprint)
+        return name
 
 
-def _size(part: Part) -> int:
-    try:
-        return os.path.getsize(part.path)
-    except FileNotFoundError:  # another shard has just replaced it
-        return 0
+class Token(NamedTuple):
+    name: str
+    contents: bytes
+
+
+_tokens_seen: dict[Token, bool] = {}
+
+
+def is_reachable(folder: Folder, token: Token) -> bool:
+    """Whether this process, a worker, can write in the folder that holds this token. It looks once for each token."""
+    if token not in _tokens_seen:
+        try:
+            is_same = folder.directory.is_writable() and folder.directory.read(token.name) == token.contents
+        except (Error, OSError):
+            is_same = False
+        _tokens_seen[token] = is_same
+    return _tokens_seen[token]
+
+
+def _extension_of(fields: Fields) -> str:
+    return f".extension-{hashlib.sha256(_encoded(fields)).hexdigest()[:16]}.json"
 
 
 def _encoded(fields: Mapping[str, Any]) -> bytes:
     return json.dumps(fields, indent=2).encode() + b"\n"
-
-
-def remove(path: str) -> None:
-    with contextlib.suppress(FileNotFoundError):
-        os.unlink(path)
 
 
 def joined(ranges: Iterable[range]) -> Iterator[range]:
@@ -295,7 +290,7 @@ def joined(ranges: Iterable[range]) -> Iterator[range]:
     run = None
     for index, following in enumerate(ranges):
         if run is not None and following.start == run.stop and index % 4096:
-            run = range(run.start, following.stop)
+            run = range(run.start, following.stop, run.step)
             continue
         if run is not None:
             yield run

@@ -32,7 +32,7 @@ class StoredBoards:
             self._in_bands = [board for board in self._bands.complete() if board in shard.parts(manifest.count)]
 
     def __iter__(self) -> Iterator[Boards]:
-        """(k, n) arrays in order: a part at a time, memory-mapped, or a board that is put together from its bands."""
+        """(k, n) arrays in order: a part at a time, or a board that is put together from its bands."""
         return (self._whole(each)[None] if isinstance(each, LargeBoard) else each for each in self.as_stored())
 
     def as_stored(self) -> Iterator[Boards | LargeBoard]:
@@ -40,11 +40,11 @@ class StoredBoards:
         yield from map(self._large, self._in_bands)
 
     def count(self) -> int:
-        return sum(len(self._mapped(part)) for part in self._parts) + len(self._in_bands)
+        return sum(map(self.manifest.boards_by_size, self._parts)) + len(self._in_bands)
 
     def shortfall(self) -> str | None:
         """A note, if the job is not finished."""
-        if (count := self.count()) == self.manifest.count:
+        if (count := self.count()) == self.manifest.count or self.manifest.timed:
             return None
         stored = self.manifest.band_rows and self._bands.unfinished(range(self.manifest.count))
         held = f"{count} of its {self.manifest.count} boards" + (f" ({stored})" if stored else "")
@@ -101,15 +101,10 @@ class StoredBoards:
             top += len(band)
         return whole
 
-    def _mapped(self, part: Part) -> Boards:
+    def _checked(self, part: Part) -> Boards:
         if (boards := self.manifest.boards(part)) is None:
             raise _damaged(part)
         return boards
-
-    def _checked(self, part: Part) -> Boards:
-        if not part.intact():
-            raise _damaged(part)
-        return self._mapped(part)
 
 
 def _damaged(part: Part) -> InputError:
