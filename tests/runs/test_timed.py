@@ -107,7 +107,7 @@ def test_the_log_gives_the_rate_and_goes_by_the_duration(capsys, monkeypatch, ti
         lambda: lines.extend(capsys.readouterr().err.splitlines()) or any("boards 5" in each for each in lines)
     )
     monkeypatch.setattr("gpuqueens.runs.job.Job.first_log_seconds", 0)
-    monkeypatch.setattr(progress, "_NEXT_LINE", 0)
+    monkeypatch.setattr("gpuqueens.cli.progress._NEXT_LINE", 0)
     assert run(["solve", "50", "--duration", "1h", "--backend", "numpy", "-o", "a.npy"]) == 0
     assert any(re.search(r"boards 5\d% .* \d+, \S+ queens/s$", line) for line in lines)
 
