@@ -1,9 +1,10 @@
-// The annealed restarts of anneal.h on a GPU.
+// Runs the annealed restarts of anneal.h on a GPU.
 //
-// A block is one warp and runs one restart. Its lanes score the next 32 swaps at once. The first that is
-// accepted is made, and those after it are scored again, so the result is that of one swap after another. The
-// offers to tight lines go the same way.
-// A restart's memory lives in shared memory during a launch if it fits, and in batch.work otherwise.
+// A block is one warp and runs one restart. Its lanes score the next 32 swaps at once. The first swap that is accepted
+// is made, and the later ones are scored again, so the result is the same as if the swaps had been tried one after
+// another. The moves offered to tight lines are handled in the same way.
+//
+// During a launch, a restart's memory lives in shared memory if it fits, and in batch.work otherwise.
 #include "anneal.h"
 #include "common.cuh"
 
@@ -13,7 +14,7 @@ struct SHARED_WITH_HOST AnnealBatch {
   const u32* starts;  // the columns that each restart begins from, or null for a random permutation
   AnnealState* states;
   u32* work;
-  u32* columns;  // of each restart, after its last sweep
+  u32* columns;  // receives each restart's columns after its last sweep
   u32 in_shared;
 };
 
@@ -32,9 +33,9 @@ template <class C> INLINE void run_sweep(const C& chain, Sweep sweep, AnnealStat
       }
       u32 ballot = __ballot_sync(ALL_LANES, accepted);
       if (!ballot) break;
-      __syncwarp();  // all have read
+      __syncwarp();  // Every lane has finished reading before one lane writes.
       if (lane() == lowest_bit(ballot)) chain.make(swap), change += swap.change;
-      __syncwarp();  // all will see the swap
+      __syncwarp();  // Every lane sees the swap before it scores again.
       waiting &= lane() > lowest_bit(ballot);
       state.swaps += 1;
     }
@@ -45,14 +46,14 @@ template <class C> INLINE void run_sweep(const C& chain, Sweep sweep, AnnealStat
 INLINE void run_tight_offers(const Chain<TIGHT>& chain, Sweep sweep, AnnealState& state) {
   int change = 0;
   for (u32 first = 0; first < chain.plan.tight_offers;) {
-    Rotation move{};
+    Cycle move{};
     bool accepted = first + lane() < chain.plan.tight_offers && chain.offer_tight(sweep, first + lane(), move);
     u32 ballot = __ballot_sync(ALL_LANES, accepted);
     first += ballot ? lowest_bit(ballot) + 1 : 32;
     if (!ballot) continue;
-    __syncwarp();  // no lane is still scoring
+    __syncwarp();  // Every lane has finished reading before one lane writes.
     if (lane() == lowest_bit(ballot)) chain.make(move), change += move.change;
-    __syncwarp();  // all will see the rotation
+    __syncwarp();  // Every lane sees the move before it scores again.
     state.swaps += 1;
   }
   state.conflicts += warp_sum(change);
@@ -98,14 +99,16 @@ template <bool IN_SHARED, bool HAS_TIGHT> INLINE void run_launch(const AnnealBat
   else if (IN_SHARED) copy_words(parked, work, plan.words);
 }
 
-// Makes the sweeps from `first` to `end`. It is compiled for each kind of memory, so that no address is generic.
+// Makes the sweeps from `first` to `end`. The code is compiled once for shared and once for global memory, so that the
+// compiler knows which kind each address is.
 KERNEL(32, 16) anneal(const AnnealBatch batch, u32 first, u32 end) {
   DYNAMIC_SHARED(shared);
   if (batch.in_shared) run_launch<true, false>(batch, (u32*)shared, first, end);
   else run_launch<false, false>(batch, nullptr, first, end);
 }
 
-// The same for a problem with tight lines. It takes more registers, which would cost other boards resident blocks.
+// The same kernel for a problem with tight lines. It is separate because it needs more registers, which would let fewer
+// blocks run at once on other problems.
 KERNEL(32, 16) anneal_tight(const AnnealBatch batch, u32 first, u32 end) {
   DYNAMIC_SHARED(shared);
   if (batch.in_shared) run_launch<true, true>(batch, (u32*)shared, first, end);

@@ -1,12 +1,13 @@
-// One band of a large board, as bands.h describes. A block places a zone from its first round to its last.
+// Places one band of a large board on a GPU; see bands.h. One block places one zone, from its first round to its last.
 //
-// A band is two launches, for the even zones and the odd ones, and the last band has a third for what they leave.
-// Blocks of one launch touch no common word, but for distinct rows of the band's columns.
+// A band takes two launches, one for the even zones and one for the odd ones. The last band takes a third, for the rows
+// that the zones leave. The blocks of one launch share no word of memory: in `columns`, each writes only its own rows.
 #include "bands.h"
 #include "place.cuh"
 #include "repair.cuh"
 
-// The file is built once for each width of column and of the number of a diagonal; see gpuqueens/backends/cuda/source.py.
+// This file is compiled once for each pair of integer types that hold a column and the number of a diagonal. See
+// gpuqueens/backends/cuda/source.py.
 #ifndef COLUMN
 #define COLUMN u32
 #define INDEX u32
@@ -14,14 +15,14 @@
 using Column = COLUMN;
 using Index = INDEX;
 
-// A zone has its part of `queues`, `word_columns` and `word_offsets` from the place of its first row on.
+// A zone's slice of `queues`, `word_columns` and `word_offsets` begins at index Zone::first.
 struct SHARED_WITH_HOST BandWork {
   Bands bands;
-  State* states;  // of each zone, and then of the last band's repair
+  State* states;  // one for each zone, and then one for the last band's repair
   u32* queues;
   u32* word_columns;
   u32* word_offsets;
-  // What the zones of the last band leave, end to end.
+  // The rows and words that the zones of the last band leave over, one zone after another.
   u32* left_rows;
   u32* left_columns;
   u64* left_firsts;
@@ -30,7 +31,7 @@ struct SHARED_WITH_HOST BandWork {
 
 INLINE WordList<Index> list_of(const BandWork& work, const Zone<Index>& zone) { return {work.word_columns + zone.first, zone.run.left, work.word_offsets + zone.first}; }
 
-// Calls place(board, zone, queue) with the zone's rows in the queue, and keeps the state that it returns.
+// Fills the queue of this block's zone, calls place(board, zone, queue), and stores the state that it returns.
 template <class Place> INLINE void in_zone(const BandWork& work, const Band<Column, Index>& band, u32 odd, const Place& place) {
   const u32 index = 2 * blockIdx.x + odd;
   const auto zone = band.zone(index);
@@ -58,7 +59,8 @@ KERNEL(1024, 1) place_last_zones(const BandWork work, Column* columns, u32 numbe
   });
 }
 
-// One block gathers what the zones have left, places it, and repairs the band. The plan's limits keep that short.
+// One block gathers the rows that the zones have left, places them, and repairs the band. The plan's limits keep this
+// launch short.
 KERNEL(1024, 1) finish_band(const BandWork work, Column* columns, u32 number, u64 offset, u64 key) {
   SHARED(BlockMemory, common);
   const Band<Column, Index> band{work.bands, number, offset, key, columns};
@@ -81,7 +83,7 @@ KERNEL(1024, 1) finish_band(const BandWork work, Column* columns, u32 number, u6
   if (threadIdx.x == 0) work.states[work.bands.zones] = state;
 }
 
-// See Band::flip_queen.
+// Marks a stored band, or takes a stuck one back. See Band::flip_queen.
 KERNEL(256, 4) flip_band(const BandWork work, Column* columns, u32 number, u64 offset) {
   const Band<Column, Index> band{work.bands, number, offset, 0, columns};
   const Team team(gridDim.x);

@@ -1,34 +1,35 @@
 // One band of a large board, and its zones. gpuqueens/method/bands.py defines both, and says why they work.
 //
-// Each zone places its share of the band's rows by the rounds of place.h. Zones that are not neighbours touch no
-// common word of memory, so all even zones can run at once, and then all odd ones. In the last band, a zone lists its
-// words, and stops when few rows are left. What the zones leave is then placed together, and repaired.
+// Each zone places its share of the band's rows by the rounds of place.h. Zones that are not neighbours touch no common
+// word of memory, so all even zones can run at once, and then all odd ones. In the last band, a zone keeps a list of
+// its words that still have a free column, and stops when few rows are left. The rows that the zones leave are then
+// placed together, and repaired.
 #ifndef GPUQUEENS_BANDS_H
 #define GPUQUEENS_BANDS_H
 #include "place.h"
 
-// What stays the same from band to band.
+// The plan of a board, and the bits that are carried from one band to the next.
 struct SHARED_WITH_HOST Bands {
-  Descent plan;  // of the last band's rows
+  Descent plan;  // the limits for placing and repairing the last band
   u64 n;
   u64 wide_words;
-  u64 first_difference;  // that of a band at the top of the frame
+  u64 first_difference;  // the bit of the difference diagonal through column 0 of the frame's top row
   u32 count;
   u32 zones;
   const u64* zone_words;  // the first word of each zone, and the end of the last
-  const u32* shares;  // for each band, where each zone's rows begin in its shuffle, and its height
+  const u32* shares;  // for each band: where each zone's rows begin in the band's shuffle, and then the band's height
   u32* taken;
-  u32* free_columns;  // a word for each word of columns; the last band leaves it as it is
+  u32* free_columns;  // a bit for each free column, by words; the last band does not update it
   u64* crowded;  // see BitCounts
 };
 
 template <class Index> struct Zone {
-  u32 first, rows, words;  // its rows are those from place `first` on in the band's shuffle
+  u32 first, rows, words;  // its rows begin at index `first` of the band's shuffle
   WordRun<Index> run;
   u64 key;
 };
 
-// One attempt at one band. `offset` is the number of rows between the top of the frame and its own.
+// One attempt at one band. `offset` is the number of rows from the top of the frame to the top of the band.
 template <class Column, class Index = u64> struct Band {
   using B = Board<Index, BitCounts, false, Column>;
 
@@ -41,7 +42,7 @@ template <class Column, class Index = u64> struct Band {
   INLINE const u32* shares() const { return bands.shares + u64(number) * (bands.zones + 1); }
   INLINE u32 height() const { return shares()[bands.zones]; }
 
-  INLINE u32 spared() const { return last() ? bands.plan.most_left : 0; }  // the rows that a zone may leave
+  INLINE u32 spared() const { return last() ? bands.plan.most_left : 0; }  // how many rows a zone may leave unplaced
   INLINE Scatter shuffle() const { return Scatter(height(), draw(key, 0, JOIN)); }
 
   INLINE B board(u64 board_key, u32* suspects) const {
@@ -55,8 +56,9 @@ template <class Column, class Index = u64> struct Band {
     return {shares()[index], shares()[index + 1] - shares()[index], words, run, draw(key, index, ZONE)};
   }
 
-  // Calls flip(set, bit) for the bits that the queen of a row has changed. That marks a stored queen, or lifts a
-  // placed one. To lift a whole band, flip the crowded diagonals too: an earlier band's bit then stays.
+  // Calls flip(set, bit) for each bit that belongs to the queen of this row. Flipping them marks a stored queen, or
+  // removes a placed one. To remove a whole band, flip the crowded diagonals too, so that a diagonal shared with an
+  // earlier band stays taken.
   template <class Flip> INLINE void flip_queen(u32 row, const Flip& flip) const {
     u64 column = columns[row], wide = 32 * bands.wide_words;
     if (column >= bands.n) return;

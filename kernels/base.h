@@ -1,10 +1,10 @@
-// Types and helpers for the code that NVRTC and the host's compiler both read. NVRTC has no <cstdint>.
+// Types and helpers for the code that both NVRTC and the host's compiler read. NVRTC has no <cstdint>.
 //
-// A .h file here says what one thread does for one queen, and serves the kernels and native/ alike.
-// A .cuh or .cu file maps that work to warps and blocks.
+// A .h file in this folder says what one thread does for one queen, and serves both the kernels and native/. A .cuh or
+// .cu file maps that work to warps and blocks.
 //
-// Python reads kernel signatures, and every struct marked SHARED_WITH_HOST, from these files: keep
-// those to one `type name` a member.
+// Python reads the kernel signatures, and every struct marked SHARED_WITH_HOST, from these files. So declare each of
+// their members by itself, as `type name`.
 #ifndef GPUQUEENS_BASE_H
 #define GPUQUEENS_BASE_H
 
@@ -29,14 +29,14 @@ INLINE u32 lowest_bit(u32 bits) { return __builtin_ctz(bits); }
 INLINE u32 highest_bit(u32 bits) { return 31 - __builtin_clz(bits); }
 #endif
 
-// As in gpuqueens/method/plans.py.
+// The phases of a restart, as in gpuqueens/method/plans.py.
 enum Phase : u32 { PLACING, PLACED, REPAIRING, SOLVED, STUCK };
 enum : u32 { UNKNOWN = 0xFFFFFFFFu };
 
 template <class T> INLINE T lesser(T a, T b) { return b < a ? b : a; }
 template <class T> INLINE T greater(T a, T b) { return a < b ? b : a; }
 
-// `value` modulo `size`, for a value under twice the size.
+// Returns `value` modulo `size`. The value must be less than twice the size.
 template <class T> INLINE T wrapped(T value, T size) { return value < size ? value : value - size; }
 
 #endif

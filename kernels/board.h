@@ -1,4 +1,5 @@
-// One restart's board and its diagonal histograms. Twin of gpuqueens/backends/numpy/diagonals.py.
+// One restart's board, and the histograms that count the queens on its diagonals. The NumPy twin is
+// gpuqueens/backends/numpy/diagonals.py, and gpuqueens/method/diagonals.py gives the numbering.
 #ifndef GPUQUEENS_BOARD_H
 #define GPUQUEENS_BOARD_H
 #include "base.h"
@@ -45,7 +46,7 @@ struct SHARED_WITH_HOST State {
 template <class Index> INLINE u32 mask_of(Index at) { return 1u << u32(at) % 32; }
 template <class Index> INLINE u32 bit(const u32* set, Index at) { return set[at / 32] >> u32(at) % 32 & 1; }
 
-// A byte for each diagonal: the fastest histograms, at 4 bytes a queen.
+// Histograms with a byte for each diagonal. They are the fastest kind, and take 4 bytes a queen.
 struct ByteCounts {
   u8* bytes;
 
@@ -53,18 +54,18 @@ struct ByteCounts {
   template <class Index> INLINE void add(Index line) const { bytes[line] += 1; }
   template <class Index> INLINE void remove(Index line) const { bytes[line] -= 1; }
 
-  // Sets the bytes from 4 * quad on from the bits that placement left.
+  // Expands four of the bits that placement left into the four bytes from index 4 * quad on.
   template <class Index> INLINE void spread(const u32* taken, Index quad) const {
     ((u32*)bytes)[quad] = (taken[quad / 8] >> u32(quad) % 8 * 4 & 15) * 0x00204081u & 0x01010101u;
   }
 };
 
-// The histograms of a large board with few conflicts: the bits that placement left, and a list with
-// an entry for each further queen on a diagonal. All but one queen of a diagonal are suspects, so the
-// list needs two entries a suspect, and a few during a swap.
+// Histograms for a large board with few conflicts. They keep the bits that placement left, and add a list with an entry
+// for every queen after the first on a diagonal. All but one queen of a diagonal are suspects, so the list needs two
+// entries for each suspect, and a few more during a swap.
 struct BitCounts {
   u32* taken;
-  u64* crowded;  // its length, then its entries
+  u64* crowded;  // the length of the list, followed by its entries
 
   template <class Index> INLINE int at(Index line) const {
     if (!bit(taken, line)) return 0;
@@ -89,8 +90,9 @@ struct BitCounts {
   }
 };
 
-// A whole board, or one band of it, whose rows then count from the band's top. Index holds the number of a
-// diagonal, and Column is how a column is stored. Plain boards pay nothing for constraints.
+// A whole board, or one band of it. In a band, rows are counted from the top of the band. Index is the type that holds
+// the number of a diagonal, and Column is the type in which a column is stored. On a plain board, the code for
+// constraints is compiled out.
 template <class Index_, class Counts, bool CONSTRAINED_, class Column_ = u32>
 struct Board {
   using Index = Index_;
@@ -108,16 +110,16 @@ struct Board {
   Column* column;  // of each row
   u32* taken;  // a bit for each diagonal
   u32* suspects;
-  Counts counts;  // whole once placing is over
+  Counts counts;  // valid only once placing is over
 
-  // Both rise with the column, so that the diagonals under a run of squares are a run of bits.
+  // Both numbers rise with the column, so the diagonals through consecutive squares of a row are consecutive bits.
   INLINE Index sum(u32 row, Index c) const { return first_sum + row + c; }
   INLINE Index difference(u32 row, Index c) const { return first_difference - row + c; }
 
   INLINE u32 real_row(u32 index) const { return constrained ? plan.free_rows[index] : index; }
   INLINE Queen queen(u32 row) const { return {row, column[row]}; }
 
-  // Which of the `count` squares of a row from column `first` on are blocked, a bit each.
+  // Returns a bit for each of `count` squares of a row, from column `first` on, which is set if the square is blocked.
   INLINE u32 blocked(u32 row, Index first, u32 count) const {
     if (!constrained || !plan.blocked_count) return 0;
     u64 square = u64(row) << 32 | first, at = 0;
@@ -131,7 +133,7 @@ struct Board {
     return found;
   }
 
-  // Queens on the two diagonals through a square, and one more if it is blocked.
+  // Returns the number of queens on the two diagonals through a square, plus one if the square is blocked.
   INLINE int cost(u32 row, Index c) const {
     return counts.at(sum(row, c)) + counts.at(difference(row, c)) + int(blocked(row, c, 1));
   }
@@ -148,7 +150,7 @@ struct Board {
   }
 };
 
-// The value of `first_difference` for a whole board, whose `first_sum` is 0.
+// Returns `first_difference` for a whole board, whose `first_sum` is 0.
 template <class Index> INLINE Index first_difference_of(const Descent& plan) { return 3 * Index(plan.n) - 1; }
 
 template <class B> using Queen = typename B::Queen;

@@ -1,9 +1,11 @@
-// Joins the splits of colours.h on a GPU. One launch tallies a batch of splits, and the next probes their tables.
+// Counts by colour on a GPU; see colours.h. One launch tallies a group of splits, and the next probes their tables.
 //
-// A block is one warp, with a stack of nodes for each row in shared memory. A step takes the top 32 nodes of the
-// deepest stack that has as many, so that every lane works, and all on the same row. A stack gets more only while
-// it has fewer than that, so it never holds 64. The warps of a split draw its tickets from one counter, 32 at a
-// time. Splits differ severalfold in work, so a warp that finds none left goes on to help with another.
+// A block is one warp, and has a stack of nodes for each row in shared memory. A step takes the top 32 nodes of the
+// deepest stack that has that many, so that every lane has work, and all work on the same row. A stack gets more nodes
+// only while it has fewer than 32, so it never holds 64.
+//
+// A ticket is the number of one prefix of a split. The warps of a split draw tickets from one counter, 32 at a time.
+// Some splits are several times as much work as others, so a warp that finds no ticket left helps with another split.
 #ifndef GPUQUEENS_COLOURS_CUH
 #define GPUQUEENS_COLOURS_CUH
 #include "colours.h"
@@ -12,27 +14,27 @@
 constexpr u32 STACK_NODES = 64;
 
 struct SHARED_WITH_HOST Joining {
-  u32* tables;  // `stride` entries for each split of the batch
-  u32* parked;  // for each block: its stacks, as in shared memory
+  u32* tables;  // `stride` entries for each split of the group
+  u32* parked;  // for each block: a copy of its stacks, kept between launches
   u32* heights;  // for each block, 32 words: the height of each stack
-  u32* slots;  // for each block: the split of the batch that it works on
+  u32* slots;  // for each block: the split that it works on, as an index into the group
   u64* totals;  // for each split: its solutions so far
-  u64* status;  // how often a block has parked with work left; then for each slot, the tickets drawn
-  u32 first;  // split of the batch
-  u32 batch;
+  u64* status;  // how often a block has returned with work left; then the tickets drawn for each split of the group
+  u32 first;  // the first split of the group
+  u32 group_size;
   u32 stride;
-  u32 levels;  // stacks that a block has room for
-  u32 steps;  // after which a block parks its stacks and returns
+  u32 levels;  // how many stacks a block has room for
+  u32 steps;  // after this many steps, a block saves its stacks and returns
 };
 
-// Puts the lanes' nodes that have options on a stack, from `height` on. Returns its new height.
+// Pushes each lane's node, if it has options, on a stack of this height. Returns the new height.
 INLINE u32 push(Placement<u32>* stack, u32 height, const Placement<u32>& node) {
   u32 kept = __ballot_sync(ALL_LANES, node.options != 0);
   if (node.options) stack[height + lanes_before(kept)] = node;
   return height + count_bits(kept);
 }
 
-// Lane i holds the height of stack i.
+// Copies the used entries of every stack. In lane i, `heights` is the height of stack i.
 INLINE void copy_stacks(Placement<u32>* into, const Placement<u32>* from, u32 heights) {
   ROLLED for (u32 used = __ballot_sync(ALL_LANES, heights != 0); used; used &= used - 1) {
     u32 level = lowest_bit(used), height = __shfl_sync(ALL_LANES, heights, level);
@@ -40,17 +42,19 @@ INLINE void copy_stacks(Placement<u32>* into, const Placement<u32>* from, u32 he
   }
 }
 
-// Works on one split until it has no tickets and the stacks are empty, or the steps run out. Returns the steps left.
+// Works on one split until it has no tickets left and the stacks are empty, or until the steps run out. Returns the
+// number of steps left.
 INLINE u32 serve(const Splits& splits, const Joining& joining, Side side, u32 slot, Placement<u32>* stacks, u32& heights, u32 steps) {
   const Half half(splits, joining.first + slot, side);
   const Table table(splits, joining.first + slot, joining.tables + u64(slot) * joining.stride);
-  const u32 last = half.length - half.depth - 1, rows = lane() <= last ? half.rows[half.depth + lane()] : 0;  // of stack i, too
+  // Lane i keeps the row that stack i works on.
+  const u32 last = half.length - half.depth - 1, rows = lane() <= last ? half.rows[half.depth + lane()] : 0;
   u64 found = 0;
   bool drawing = true;
   ROLLED for (; steps; --steps) {
     __syncwarp();
     u32 full = __ballot_sync(ALL_LANES, heights >= 32), used = __ballot_sync(ALL_LANES, heights != 0);
-    if (drawing && !full && !(used & 1)) {  // a warp hoards no prefixes, which others could take
+    if (drawing && !full && !(used & 1)) {  // Draw only when stack 0 is empty, so that idle warps can take the rest.
       u64 ticket = lane() == 0 ? atomicAdd(joining.status + 1 + slot, 32ull) : 0;
       ticket = __shfl_sync(ALL_LANES, ticket, 0);
       drawing = ticket < half.tickets();
@@ -86,17 +90,18 @@ INLINE u32 serve(const Splits& splits, const Joining& joining, Side side, u32 sl
   return steps;
 }
 
-// There is a block for every split at least, and `steps` is at least 2.
+// The grid must have at least one block for every split, and `steps` must be at least 2.
 KERNEL(32, 16) join_splits(const Splits splits, const Joining joining, u32 side, u32 resume) {
   DYNAMIC_SHARED(shared);
   Placement<u32>* stacks = (Placement<u32>*)shared;
   Placement<u32>* parked = (Placement<u32>*)joining.parked + u64(blockIdx.x) * joining.levels * STACK_NODES;
   u32 heights = resume ? joining.heights[32 * blockIdx.x + lane()] : 0;
-  u32 slot = resume ? joining.slots[blockIdx.x] : blockIdx.x % joining.batch, steps = joining.steps;
+  u32 slot = resume ? joining.slots[blockIdx.x] : blockIdx.x % joining.group_size, steps = joining.steps;
   copy_stacks(stacks, parked, heights);
 
   ROLLED while ((steps = serve(splits, joining, Side(side), slot, stacks, heights, steps))) {
-    u32 other = (slot + blockIdx.x / joining.batch + lane()) % joining.batch;  // differs among a split's warps
+    // The warps of one split look at different splits, so that they do not all move to the same one.
+    u32 other = (slot + blockIdx.x / joining.group_size + lane()) % joining.group_size;
     u64 drawn = atomicAdd(joining.status + 1 + other, 0ull);
     u32 open = __ballot_sync(ALL_LANES, drawn < Half(splits, joining.first + other, Side(side)).tickets());
     if (!open) break;

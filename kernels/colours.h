@@ -1,14 +1,16 @@
-// A placement of one colour's queens, for the splits of gpuqueens/method/colours.py.
+// A partial placement of one colour's queens. gpuqueens/method/colours.py explains counting by colour, and
+// gpuqueens/backends/numpy/colours.py is the NumPy twin.
 //
-// A node's words may be u32, or vectors that hold the same word of several nodes.
-// Twin of gpuqueens/backends/numpy/colours.py.
+// A node's members may be u32, or vectors that hold the same member of several nodes.
 #ifndef GPUQUEENS_COLOURS_H
 #define GPUQUEENS_COLOURS_H
 #include "base.h"
 
 struct SHARED_WITH_HOST Splits {
-  const u32* rows;  // for each split, `free` words that end in the rows to tally, and as many for those to probe with
-  const u32* lengths;  // for each split, how many rows each of those has
+  // For each split, `free` words that end in the rows to tally, and then `free` words that end in the rows to probe
+  // with.
+  const u32* rows;
+  const u32* lengths;  // for each split, the number of rows to tally and the number to probe with
   const u32* sizes;
   const u32* widths;
   const u32* mirrored;
@@ -16,12 +18,12 @@ struct SHARED_WITH_HOST Splits {
   u32 count;
   u32 free;
   u32 sets;
-  u32 depth;  // rows that a prefix fills, unless that leaves none; at most 7
+  u32 depth;  // how many rows a prefix fills: at most 7, and never all of a colour's rows
 };
 
 enum Side : u32 { TALLY, PROBE };
 
-// The squares of one colour in one row, and where they lie in the words of a node.
+// The squares of one colour in one row, and the shifts that align them with the bits of a node.
 struct Row {
   u32 squares, column, sum, difference;
   INLINE explicit Row(u32 word) : squares(word & 0x1FFFF), column(word >> 17 & 31), sum(word >> 22 & 31), difference(word >> 27) {}
@@ -39,9 +41,9 @@ struct Half {
 };
 
 template <class Word> struct alignas(4 * sizeof(Word)) Placement {
-  Word columns;  // the even ones in use, and from bit 16 on the odd ones
+  Word columns;  // the even columns in use, and from bit 16 on the odd ones
   Word sums, differences;  // this colour's diagonals in use
-  Word options;  // in the next row
+  Word options;  // the squares of the next row that are still to be tried
 
   INLINE void enter(const Row& row) { options = row.squares & ~(columns >> row.column | sums >> row.sum | differences >> row.difference); }
 
@@ -49,7 +51,7 @@ template <class Word> struct alignas(4 * sizeof(Word)) Placement {
     columns |= queen << row.column, sums |= queen << row.sum, differences |= queen << row.difference;
   }
 
-  // Strikes off the lowest option, and makes `child` the node with a queen there, yet to enter its next row.
+  // Removes the lowest option, and makes `child` the node with a queen there. The caller must then call child.enter.
   INLINE void descend(const Row& row, Placement& child) {
     Word queen = options & (0 - options);
     options ^= queen;
@@ -58,8 +60,9 @@ template <class Word> struct alignas(4 * sizeof(Word)) Placement {
   }
 };
 
-// A prefix is a hexadecimal digit for each of its rows. Tickets take them in a scattered order, so that any
-// run of tickets is a fair sample. Most name no placement, and get a node with no options.
+// Returns the node that a ticket stands for. A prefix has one hexadecimal digit for each of its rows. Tickets map to
+// prefixes in a scattered order, so that any run of tickets is a fair sample of the work. Most prefixes are not legal
+// placements, and get a node with no options.
 INLINE Placement<u32> prefix_placement(const Half& half, u32 ticket) {
   u32 digits = ticket * 0x9E3779B1u, sound = 1;
   digits = (digits ^ (digits & (half.tickets() - 1)) >> 2 * half.depth) * 0x85EBCA6Bu;
@@ -89,7 +92,8 @@ struct Table {
     return ranks[2 * image * sets + (columns & 0xFFFF)] * width + ranks[(2 * image + 1) * sets + (columns >> 16)];
   }
 
-  // The solutions that a placement of the other colour is part of. One of a halved colour also stands for its mirror image.
+  // Returns the number of solutions that contain this placement of the other colour. If the split is mirrored, only
+  // half of the placements are visited, so each also stands for its mirror image.
   INLINE u64 probe(u32 columns) const {
     u64 found = entries[last - entry(columns)];
     return mirrored ? 2 * (found + entries[last - entry(columns, 1)]) : found;

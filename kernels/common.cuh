@@ -25,7 +25,7 @@ template <class T> INLINE T warp_sum(T value) {
   return value;
 }
 
-// The sum of the values of the lanes before this one.
+// Returns the sum of the values in the lanes before this one.
 template <class T> INLINE T warp_sum_before(T value) {
   T before = 0;
   for (u32 gap = 1; gap < 32; gap *= 2) {
@@ -43,7 +43,7 @@ struct Team {
       : board(blockIdx.x / blocks), rank(blockIdx.x % blocks * blockDim.x + threadIdx.x), size(blocks * blockDim.x) {}
 };
 
-// A team's loop over `count` items. Its index has 64 bits, since the last stride may pass 2^32.
+// Loops a team's threads over `count` items. The index has 64 bits, because the last stride may pass 2^32.
 #define EACH(index, team, count) for (u64 index = (team).rank; index < (count); index += (team).size)
 
 #endif

@@ -1,19 +1,21 @@
-// Backtracking below the prefixes of count.h on a GPU. Twin of gpuqueens/backends/numpy/backtrack.py.
-// The module also holds counting by colour.
+// Backtracks below the prefixes of count.h on a GPU. gpuqueens/backends/numpy/counter.py is the NumPy twin.
+//
+// This module also holds the kernel that counts by colour, from colours.cuh.
 #include "colours.cuh"
 #include "common.cuh"
 #include "count.h"
 
 constexpr u32 COUNT_THREADS = 64;  // a constant, so that a stack's stride costs no instruction
-constexpr u32 BURST = 8;  // nodes between two looks at the queue, with no branch among them
+constexpr u32 BURST = 8;  // how many nodes a thread visits, without branching, before it checks for new work
 
-// Each thread takes prefixes from a common queue until none is left, so that lanes stay busy however
-// uneven the subtrees. After `bursts` it parks its stack and returns. totals[0] is the queue's
-// position; a launch adds its solutions to totals[1], and its threads with work in hand to totals[2].
+// Counts the leaves below the prefixes. Each thread takes prefixes from a common queue until none is left, so that
+// lanes stay busy however uneven the subtrees are. After `bursts` bursts, a thread saves its stack in `parked` and
+// returns. totals[0] is the position of the queue. A launch adds its solutions to totals[1], and the number of threads
+// that still have work to totals[2].
 //
-// Shared memory holds, for each thread and each row below the prefix, a stack entry and its tree's
-// mask, interleaved with its neighbours' so that a warp hits no bank twice. Only nodes with options
-// left are pushed. `parked` has one entry more than a stack, for the height and the tree.
+// For each thread and each row below the prefix, shared memory holds a stack entry and the row's mask of usable
+// columns. The threads' entries are interleaved, so that a warp hits no bank twice. Only nodes with options left are
+// pushed. `parked` has one more entry than a stack, which holds the stack's height and the tree.
 KERNEL(64, 8) count_leaves(const Forest forest, u32* parked, u64* totals, u32 bursts) {
   DYNAMIC_SHARED(shared);
   u32 threads = gridDim.x * COUNT_THREADS, last = forest.rows - 1, first = forest.depth + 1, levels = forest.rows - first;
@@ -32,7 +34,7 @@ KERNEL(64, 8) count_leaves(const Forest forest, u32* parked, u64* totals, u32 bu
   Node node{0, 0, 0, 0};
   if (top) node = stack[top -= COUNT_THREADS];
   ROLLED for (; bursts; --bursts) {
-    if (!node.options) {  // so the stack is empty too
+    if (!node.options) {  // The stack is empty too, so take the next prefix.
       found += u64(leaves) * forest.weights[tree];
       leaves = 0;
       u64 prefix = atomicAdd(totals, 1ull);
@@ -66,8 +68,8 @@ KERNEL(64, 8) count_leaves(const Forest forest, u32* parked, u64* totals, u32 bu
   }
 }
 
-// A thread to a prefix. It is launched twice: with `tails` null, to count each prefix's leaves, and then
-// to write them from line firsts[prefix] on.
+// Lists leaves, with one thread for each prefix. It is launched twice. The first time `tails` is null, and it counts
+// each prefix's leaves. The second time it writes them to `tails`, from index firsts[prefix] on.
 KERNEL(128, 4) list_leaves(const Forest forest, u32* counts, const u64* firsts, u8* tails) {
   DYNAMIC_SHARED(shared);
   u32 prefix = blockIdx.x * blockDim.x + threadIdx.x;

@@ -1,7 +1,7 @@
 // A node of the backtracking tree of gpuqueens/method/tree.py.
 //
-// It is three masks over the columns of the next row: those in use, and those attacked along each kind
-// of diagonal. Its depth is the number of columns in use, so no stack entry has to hold it.
+// A node is three masks over the columns of the next row: the columns in use, and those attacked along each kind of
+// diagonal. Its depth equals the number of columns in use, so a stack entry need not store it.
 #ifndef GPUQUEENS_COUNT_H
 #define GPUQUEENS_COUNT_H
 #include "base.h"
@@ -9,10 +9,10 @@
 struct SHARED_WITH_HOST Forest {
   const u32* allowed;  // 32 masks for each tree: the usable columns of each row
   const u32* weights;  // how many solutions one leaf of each tree stands for
-  const u32* prefixes;  // four rows of `count` words: columns, rising, falling, tree
+  const u32* prefixes;  // four arrays of `count` words: columns, rising, falling and tree
   u32 count;
   u32 depth;  // rows that a prefix has filled
-  u32 rows;  // rows that a leaf has filled; more than depth + 1, if they are counted
+  u32 rows;  // rows that a leaf has filled; to count leaves on a GPU, it must be more than depth + 1
 };
 
 struct alignas(16) Node {
@@ -30,16 +30,16 @@ INLINE Node prefix_node(const Forest& forest, u64 prefix, u32& tree) {
   return node;
 }
 
-// Puts a queen on the node's lowest option, which is struck off. The child's options are left to the caller.
+// Removes the node's lowest option, and returns the child with a queen there. The caller sets the child's options.
 INLINE Node descend(Node& node) {
   u32 queen = node.options & (0 - node.options);
   node.options ^= queen;
   return {node.columns | queen, (node.rising | queen) << 1, (node.falling | queen) >> 1, 0};
 }
 
-// Walks all of one shallow subtree, lowest column first, and returns its leaves. Unless `tails` is null,
-// it writes a line there for each: the columns of the rows from depth on. The stack's entries lie
-// `stride` apart.
+// Walks all of one shallow subtree, lowest column first, and returns the number of its leaves. Unless `tails` is null,
+// it also writes each leaf there, as the columns of the rows from `depth` on. The entries of `stack` lie `stride`
+// apart.
 INLINE u32 walk_leaves(const Forest& forest, u32 prefix, Node* stack, u64 stride, u8* tails) {
   u32 tree = 0, level = 0, leaves = 0, length = forest.rows - forest.depth;
   Node node = prefix_node(forest, prefix, tree);

@@ -1,7 +1,8 @@
-// A batch of restarts that place and then repair a board of one band. Each has one block, from the deal to the last swap.
+// Runs a batch of restarts that place and then repair a board of one band. One block runs one restart, from its shuffle
+// to its last swap.
 //
-// Its work memory is shared memory if it fits, and else global memory. A restart that outlasts its budget goes on in
-// the next launch. A finished one is left alone, so the host need not know where each stands.
+// A restart works in shared memory if it fits, and otherwise in global memory. If it outlasts its budget, it goes on in
+// the next launch. A finished restart returns at once, so the host need not know where each one stands.
 #include "place.cuh"
 #include "repair.cuh"
 
@@ -16,15 +17,17 @@ struct SHARED_WITH_HOST Batch {
   const u64* keys;
   State* states;
   u32* boards;
-  u32* queues;  // only beside bit histograms; a queue lies where byte histograms will be
+  u32* queues;  // only for bit histograms; with byte histograms, the queue borrows their memory
   u8* work;
-  // Bytes of work for one restart, and where its parts begin; see gpuqueens/backends/cuda/layout.py.
+  // The size of one restart's work memory, and the offsets of its arrays, in bytes. See `layout` in
+  // gpuqueens/backends/cuda/descent.py.
   u64 work_bytes;
   u64 at_counts;
   u64 at_suspects;
   u64 at_words;
 };
 
+// Each `attach` gives the histograms their memory, and returns where the restart's queue lies.
 INLINE u32* attach(ByteCounts& counts, u32*, u8* memory, const Batch&) {
   counts = {memory};
   return (u32*)memory;
@@ -48,10 +51,10 @@ template <class Index> struct Work {
         queue(attach(board.counts, board.taken, work + Index(batch.at_counts), batch)) {}
 };
 
-// A block's loop over `count` items. The last stride may pass 2^32 where Index has 64 bits.
+// Loops a block's threads over `count` items. Where Index has 64 bits, the last stride may pass 2^32.
 #define EACH_IN_BLOCK(index, count) ROLLED for (Index index = threadIdx.x; index < (count); index += blockDim.x)
 
-// Sets up a restart: no diagonal taken but those of the problem, every word listed, and every free row in the queue.
+// Sets up a restart. Only the problem's own diagonals are taken, every word is listed, and every free row is queued.
 template <class Index> INLINE void deal(const Work<Index>& work) {
   const auto& board = work.board;
   const Descent& plan = board.plan;
@@ -79,7 +82,8 @@ template <class Index> INLINE void begin_counts(const Work<Index>&, BitCounts co
   if (threadIdx.x == 0) counts.crowded[0] = 0;
 }
 
-// Returns whether the restart has more to do. Every thread has read the state before thread 0 writes it.
+// Places and repairs within the budgets, and returns whether the restart has more to do. The first barrier makes sure
+// that every thread has read the state before thread 0 writes it.
 template <class Index> INLINE bool search(const Batch& batch, const Work<Index>& work, State state, u32 round_budget, u32 step_budget, BlockMemory& common) {
   __syncthreads();
   if (state.phase == PLACING) {
@@ -102,7 +106,7 @@ INLINE void copy_words(u8* to, const u8* from, u32 bytes) {
   for (u32 word = threadIdx.x; word < bytes / 4; word += blockDim.x) ((u32*)to)[word] = ((const u32*)from)[word];
 }
 
-// A restart that outlasts its budget parks its shared memory in batch.work.
+// A restart that outlasts its budget saves its shared memory in batch.work, for the next launch.
 KERNEL(1024, 1) search_in_shared(const Batch batch, u32 resume, u32 round_budget, u32 step_budget) {
   DYNAMIC_SHARED(shared);
   SHARED(BlockMemory, common);
@@ -124,7 +128,7 @@ KERNEL(1024, 1) search_in_global(const Batch batch, u32 resume, u32 round_budget
   search(batch, work, state, round_budget, step_budget, common);
 }
 
-// Board slots[i] of `from` becomes board places[i] of `into`.
+// Copies board slots[i] of `from` to board places[i] of `into`.
 KERNEL(256, 4) collect_boards(u32* into, const u32* from, const u32* slots, const u32* places, u32 n, u32 blocks) {
   Team team(blocks);
   into += u64(places[team.board]) * n;

@@ -1,16 +1,16 @@
-// The rounds of place.h on a GPU: one block plays a queue, with a thread for each slot of a wave.
+// Plays the rounds of place.h on a GPU. One block plays one queue, with a thread for each slot of a wave.
 //
-// A slot's row and word stay in registers from its probe to its end, and barriers part the phases. The result does not
-// depend on thread order: in no phase does a decision read what that phase writes, except in the claims, where any
+// A slot's row and word stay in registers for the whole wave, and barriers separate the phases. The result does not
+// depend on the order of the threads: no decision reads what its own phase writes, except in the claims, where every
 // order ends with the same winners. No other block may touch these diagonals meanwhile.
 //
-// A queue has fewer and fewer slots. Once they are 32 or fewer, the first warp plays on alone.
+// The rounds of a queue have fewer and fewer slots. Once there are 32 or fewer, the first warp plays on alone.
 #ifndef GPUQUEENS_PLACE_CUH
 #define GPUQUEENS_PLACE_CUH
 #include "common.cuh"
 #include "place.h"
 
-struct PlacingMemory {  // shared
+struct PlacingMemory {  // in shared memory
   u32 counts[32];
   State state;
 };
@@ -19,8 +19,9 @@ struct Rank {
   u32 before, total;
 };
 
-// The threads that play. Each call is a barrier among them. `rank` counts those with the flag, and tells each of
-// these how many come before it; a barrier must part two calls.
+// WholeBlock and FirstWarp are the two sets of threads that can play. Each of `sync`, `any` and `rank` is a barrier
+// among them. `rank` counts the threads whose flag is set, and tells each of those how many come before it. There must
+// be another barrier between two calls of `rank`.
 struct WholeBlock {
   static constexpr u32 FEWEST_SLOTS = 33;
 
@@ -68,7 +69,7 @@ struct Claim {
   INLINE void clear() const { atomicAnd(sums, ~sum_mask), atomicAnd(differences, ~difference_mask); }
 };
 
-// Claims, yields and settles. Returns whether this thread's queen, if it has one, holds her diagonals.
+// Runs the phases claim, yield and settle. Returns whether this thread has a queen that has won both her diagonals.
 template <class Players, class B> INLINE bool take_diagonals(Players players, const B& board, bool claims, Queen<B> queen) {
   Claim claim{};
   bool clashed = false;
@@ -82,7 +83,8 @@ template <class Players, class B> INLINE bool take_diagonals(Players players, co
   return holds;
 }
 
-// Lists, in order, those of `count` words that have a free column, and returns their number. `from` may be the list.
+// Copies to `list`, in order, those of `count` words that have a free column, and returns their number. `from` may be
+// the list itself.
 template <class Players, class Words, class List> INLINE u32 list_live_words(Players players, Words from, u32 count, List list) {
   u32 live = 0;
   ROLLED for (u32 word = threadIdx.x; word - threadIdx.x < count; word += players.size()) {
@@ -97,7 +99,7 @@ template <class Players, class Words, class List> INLINE u32 list_live_words(Pla
   return live;
 }
 
-// Plays the rounds before number `end`, while they have enough slots for these players.
+// Plays rounds up to number `end`, for as long as they have enough slots for these players.
 template <class Players, class B, class Words>
 INLINE State play_rounds(Players players, const B& board, Words words, u32* queue, State state, u32 spared, u32 end) {
   const u32 wave = board.plan.wave_slots;
@@ -139,7 +141,7 @@ INLINE State play_rounds(Players players, const B& board, Words words, u32* queu
   return state;
 }
 
-// Plays the rounds before number `end`. Every thread has the same state, and sees all that the block wrote.
+// Plays rounds up to number `end`. Afterwards every thread has the same state, and sees all that the block wrote.
 template <class B, class Words> INLINE State place(const B& board, Words words, u32* queue, State state, u32 spared, u32 end, PlacingMemory& common) {
   state = play_rounds(WholeBlock{common.counts}, board, words, queue, state, spared, end);
   if (threadIdx.x < 32) state = play_rounds(FirstWarp{}, board, words, queue, state, spared, end);
@@ -148,7 +150,7 @@ template <class B, class Words> INLINE State place(const B& board, Words words, 
   return common.state;
 }
 
-// Once placing is over, lists the rows left as suspects. It ends in a barrier.
+// Once placing is over, makes the rows that are left the suspects of the repair. It ends in a barrier.
 template <class B> INLINE State hand_to_repair(const B& board, const u32* queue, State state) {
   state = after_placing(board.plan, state);
   ROLLED for (u32 at = threadIdx.x; state.phase == PLACED && at < state.waiting; at += blockDim.x) board.suspects[at] = queue[at];

@@ -1,14 +1,15 @@
-// The steps of repair.h on a GPU, one block to a board.
+// Makes the steps of repair.h on a GPU, with one block for each board.
 //
-// The block's threads score one partner each and reduce to the best swap, which thread 0 applies.
-// Only thread 0 keeps the state up to date.
+// Each thread scores some of the partners, the block reduces the scores to the best swap, and thread 0 makes it. Only
+// thread 0 keeps the state up to date.
 #ifndef GPUQUEENS_REPAIR_CUH
 #define GPUQUEENS_REPAIR_CUH
 #include "common.cuh"
 #include "place.cuh"
 #include "repair.h"
 
-struct BlockMemory {  // what the threads of a block tell each other, while they place and while they repair
+// The shared memory through which a block's threads communicate, while they place and while they repair.
+struct BlockMemory {
   PlacingMemory placing;
   u64 ranks[32];
   Step step;
@@ -21,7 +22,8 @@ template <class B> INLINE u64 best_swap(const B& board, BlockMemory& common) {
   if (!board.plan.classic) return best_partner(board, step.row, step.origin, threadIdx.x, blockDim.x);
   ROLLED for (u32 index = threadIdx.x; index < board.plan.free; index += blockDim.x) {
     u32 row = board.real_row(index);
-    if (attacked(board, board.queen(row))) board.suspects[atomicAdd(&common.attacked, 1u)] = row;  // in any order: the ranks decide
+    // The order of this list does not matter, because the ranks decide.
+    if (attacked(board, board.queen(row))) board.suspects[atomicAdd(&common.attacked, 1u)] = row;
   }
   __syncthreads();
   u64 best = NO_SWAP;
@@ -31,11 +33,11 @@ template <class B> INLINE u64 best_swap(const B& board, BlockMemory& common) {
   return best;
 }
 
-// Up to `budget` steps, of which seating the rows left over is one. Thread 0 returns the new state.
+// Makes up to `budget` steps. Seating the rows that were left over counts as one. Only thread 0 returns the new state.
 // It ends in a barrier, after which common.going says whether the restart has more to do.
 template <class B, class Words> INLINE State repair(const B& board, Words words, State state, u32 budget, BlockMemory& common) {
   if (state.phase == PLACED) {
-    __syncthreads();  // the histograms are whole, and every thread has read the state
+    __syncthreads();  // The histograms are complete, and every thread has read the state.
     if (threadIdx.x == 0) state = seat_leftovers(board, words, state);
     --budget;
   }

@@ -1,9 +1,9 @@
-// Counter-based randomness, the twin of gpuqueens/method/rng.py. Nothing here depends on a thread index.
+// Counter-based randomness, the twin of gpuqueens/method/rng.py. Nothing here depends on a thread's index.
 #ifndef GPUQUEENS_RNG_H
 #define GPUQUEENS_RNG_H
 #include "base.h"
 
-enum Purpose : u32 { JOIN, SHUFFLE, TURN, ORIGIN, PICK, TIE, BAND, ZONE };
+enum Purpose : u32 { JOIN, SHUFFLE, SHIFT, ORIGIN, PICK, TIE, BAND, ZONE };
 
 INLINE u64 mix64(u64 x) {
   x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9ull;
@@ -22,7 +22,7 @@ INLINE u64 draw(u64 key, u64 step, Purpose purpose) { return mix64(key + (step *
 
 INLINE u32 below(u64 bits, u32 limit) { return (bits >> 32) * limit >> 32; }
 
-// A number below a limit of at most 2^16, for each x.
+// Hashes x to a number below `limit`, which is at most 2^16.
 INLINE u32 hash_below(u32 x, u32 salt, u32 limit) { return (mix32(x, salt) >> 16) * limit >> 16; }
 
 constexpr u32 SHUFFLE_STAGES = 16;
@@ -32,31 +32,32 @@ INLINE u32 swapped_or_not(u32 size, u64 bits, u32 x) {
   return mix32(greater(x, partner), u32(bits)) >> 31 ? partner : x;
 }
 
-// Element x of the permutation of range(size) that the key gives: slow, and even at any size.
+// Returns element x of the key's permutation of range(size). This is the swap-or-not shuffle of Hoang, Morris and
+// Rogaway. It is slower than Scatter, but unbiased even for a small size.
 INLINE u32 shuffled(u32 size, u64 key, u32 x) {
   ROLLED for (u32 stage = 0; stage < SHUFFLE_STAGES; ++stage) x = swapped_or_not(size, draw(key, stage, SHUFFLE), x);
   return x;
 }
 
-// A cheap permutation of range(size), for a size from 1 to 2^32 - 1. The numbers stand in a nearly square
-// grid, and three Feistel steps move each down its column, along its line and down again.
+// A cheap permutation of range(size), for a size from 1 to 2^32 - 1. The numbers stand in a nearly square grid that is
+// 2^shift wide. Three Feistel rounds move each number vertically, horizontally, and vertically again.
 struct Scatter {
-  u32 size, shift, lines, first_salt, last_salt;
+  u32 size, shift, grid_rows, first_salt, last_salt;
 
   static INLINE u32 shift_for(u32 size) { return highest_bit(size) / 2 + (size >> 31); }
 
   INLINE Scatter(u32 size, u64 bits)
-      : size(size), shift(shift_for(size)), lines(((size - 1) >> shift) + 1), first_salt(u32(bits)), last_salt(bits >> 32) {}
+      : size(size), shift(shift_for(size)), grid_rows(((size - 1) >> shift) + 1), first_salt(u32(bits)), last_salt(bits >> 32) {}
 
-  // Permutes the grid, whose last line may reach past `size`.
+  // Permutes the grid, whose last row may reach past `size`.
   INLINE u32 step(u32 x) const {
     u32 mask = (1u << shift) - 1, place = x & mask;
-    u32 line = wrapped((x >> shift) + hash_below(place, first_salt, lines), lines);
-    place ^= mix32(line, first_salt + last_salt) >> 16 & mask;
-    return wrapped(line + hash_below(place, last_salt, lines), lines) << shift | place;
+    u32 grid_row = wrapped((x >> shift) + hash_below(place, first_salt, grid_rows), grid_rows);
+    place ^= mix32(grid_row, first_salt + last_salt) >> 16 & mask;
+    return wrapped(grid_row + hash_below(place, last_salt, grid_rows), grid_rows) << shift | place;
   }
 
-  // Steps on from a number that has landed past the end.
+  // Applies `step` again until the number is below `size`. This is known as cycle walking.
   INLINE u32 inside(u32 x) const {
     ROLLED while (x >= size) x = step(x);
     return x;

@@ -1,8 +1,7 @@
-// The weighted search of weighted.h on a GPU.
+// Runs the weighted search of weighted.h on a GPU.
 //
-// A block is one warp and runs one restart. Its lanes list the attacked rows, score their moves and
-// reduce to the best. A restart's memory lives in shared memory during a launch if it fits, and in
-// batch.work otherwise.
+// A block is one warp and runs one restart. Its lanes list the attacked rows, score their moves, and reduce the scores
+// to the best. During a launch, a restart's memory lives in shared memory if it fits, and in batch.work otherwise.
 #include "common.cuh"
 #include "weighted.h"
 
@@ -11,7 +10,7 @@ struct SHARED_WITH_HOST WeightedBatch {
   const u64* keys;
   WeightedState* states;
   u32* work;
-  u32 lanes_per_row;  // a power of two near the squares in a row
+  u32 lanes_per_row;  // a power of two near the number of usable squares in a row
   u32 in_shared;
 };
 
@@ -101,7 +100,8 @@ INLINE void run_steps(const WeightedBatch& batch, u32* shared, AttackedRows& lis
   if (lane() == 0) batch.states[blockIdx.x] = state;
 }
 
-// It is compiled for each kind of memory, so that no address is generic.
+// The code is compiled once for shared and once for global memory, so that the compiler knows which kind each address
+// is.
 KERNEL(32, 16) search_weighted(const WeightedBatch batch, u32 resume, u32 budget) {
   DYNAMIC_SHARED(shared);
   SHARED(AttackedRows, list);
@@ -109,14 +109,14 @@ KERNEL(32, 16) search_weighted(const WeightedBatch batch, u32 resume, u32 budget
   else run_steps<false>(batch, nullptr, list, resume, budget);
 }
 
-// Every board places[i] of `into` becomes the preset board.
+// The first step of collecting boards: copies the preset board to each board places[i] of `into`.
 KERNEL(256, 4) preset_boards(u32* into, const u32* preset, const u32* places, u32 n, u32 blocks) {
   Team team(blocks);
   into += u64(places[team.board]) * n;
   EACH(row, team, n) into[row] = preset[row];
 }
 
-// Then its free rows get the queens of restart slots[i]. A block serves one board.
+// The second step: gives the free rows of board places[i] the queens of restart slots[i]. A block serves one board.
 KERNEL(256, 4) collect_queens(const WeightedBatch batch, u32* into, const u32* slots, const u32* places, u32 n,
                               const u32* free_rows, const u32* free_columns) {
   const Weighted& plan = batch.plan;

@@ -1,7 +1,13 @@
-// The weighted search: what is done for one queen or line. Twin of gpuqueens/backends/numpy/weighted.py.
+// The weighted search, for problems that are too tight for placing and swapping. gpuqueens/backends/numpy/weighted.py
+// is the NumPy twin.
 //
-// A restart's memory is a word for each line (its weight above its number of queens), then the square
-// of each row. A move's rank holds its square, so no two tie.
+// Each free row keeps its queen on a usable square, so the only faults are columns and diagonals with several queens.
+// Each such line has a weight. A step moves an attacked queen to where the weighted conflicts fall most, as in
+// min-conflicts. If no move helps, the crowded lines gain weight, which in time makes some move help again. This
+// constraint weighting is Morris's breakout method. The weights also decay, so that old minima are forgotten.
+//
+// A restart's memory holds a word for each line, with its weight in the high half and its number of queens in the low
+// half, and then the square of each row. A move's rank includes its square, so no two moves tie.
 #ifndef GPUQUEENS_WEIGHTED_H
 #define GPUQUEENS_WEIGHTED_H
 #include "rng.h"
@@ -9,7 +15,7 @@
 struct SHARED_WITH_HOST Weighted {
   // See UsableSquares in gpuqueens/method/free_space.py.
   const u32* starts;
-  const u32* squares;  // four words each: its three lines and its row
+  const u32* squares;  // four words for each square: its column, its two diagonals and its row
   u32 line_count;
   // See Weighted in gpuqueens/method/plans.py.
   u32 free;
@@ -22,7 +28,7 @@ struct SHARED_WITH_HOST WeightedState {
   u32 phase;
   u32 steps;
   u32 moves;
-  u32 minima;  // since the last decay
+  u32 minima;  // local minima since the last decay
   u32 conflicts;
   u32 fewest;
 };
@@ -59,7 +65,7 @@ struct Restart {
     return plan.starts[row] + below(draw(key, row, PICK), plan.starts[row + 1] - plan.starts[row]);
   }
 
-  // Each returns the queens that this one meets, or leaves.
+  // `enter` returns how many queens the new one meets, and `leave` how many the old one leaves behind.
   INLINE u32 enter(Square s) const { return (lines[s.column]++ & 0xFFFF) + (lines[s.sum]++ & 0xFFFF) + (lines[s.difference]++ & 0xFFFF); }
   INLINE u32 leave(Square s) const { return (--lines[s.column] & 0xFFFF) + (--lines[s.sum] & 0xFFFF) + (--lines[s.difference] & 0xFFFF); }
 
@@ -78,7 +84,7 @@ struct Restart {
 };
 
 struct WeightedStep {
-  u32 origin;  // the row where the look for attacked queens begins
+  u32 origin;  // the row where the search for attacked queens begins
   u32 ties;
 
   INLINE WeightedStep(const Restart& restart, const WeightedState& state) {
@@ -87,7 +93,7 @@ struct WeightedStep {
     ties = u32(bits) & SQUARE_MASK;
   }
 
-  // Below zero if the move helps.
+  // Returns a move's rank, which is negative if the move helps. The lowest rank is the best.
   INLINE i64 rank(int change, u32 square) const { return i64(change) * (1 << SQUARE_BITS) + (square ^ ties); }
   INLINE u32 square_of(i64 rank) const { return (u32(rank) ^ ties) & SQUARE_MASK; }
 };

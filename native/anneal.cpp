@@ -1,4 +1,4 @@
-// The annealed restarts of kernels/anneal.h, a thread to each.
+// Runs the annealed restarts of kernels/anneal.h, with one thread for each restart.
 #include <algorithm>
 #include <array>
 
@@ -10,8 +10,9 @@ namespace {
 constexpr u32 RUN = 256, LANES = 8;
 constexpr int KNOWN = 4, ANY = 1 << 20;
 
-// For a run of swaps, the largest change that each would accept: exact up to KNOWN, and else ANY. The
-// compiler makes vectors of this loop, which leaves the loop over swaps one comparison for the whole rule.
+// Lists, for a run of swaps, the largest rise in conflicts that each would accept. The value is exact up to KNOWN, and
+// ANY above that. The compiler vectorises this loop, so the loop over the swaps needs only one comparison for
+// Metropolis's rule.
 INLINE void list_allowances(const Sweep& sweep, u32 first, u32 count, int* allowances) {
   const u32 one = sweep.odds, two = sweep.harder(one), three = sweep.harder(two), four = sweep.harder(three), five = sweep.harder(four);
   for (u32 at = 0, end = (count + LANES - 1) / LANES * LANES; at < end; ++at) {
@@ -43,7 +44,7 @@ template <class C> INLINE void run_sweep(const C chain, u32 free, const Sweep sw
 
 INLINE void run_tight_offers(const Chain<TIGHT> chain, const Sweep sweep, AnnealState& state) {
   for (u32 offer = 0, end = chain.plan.tight_offers; offer < end; ++offer) {
-    Rotation move{};
+    Cycle move{};
     if (!chain.offer_tight(sweep, offer, move)) continue;
     chain.make(move);
     state.conflicts += move.change;
@@ -51,7 +52,7 @@ INLINE void run_tight_offers(const Chain<TIGHT> chain, const Sweep sweep, Anneal
   }
 }
 
-// Calls report(fraction) every millisecond or so.
+// Runs one restart to its end, and calls report(fraction) about once a millisecond.
 template <Kind KIND, class Report> AnnealState run_restart(const Annealing& plan, u64 key, const u32* start, u32* memory, const Report& report) {
   const Chain<KIND> chain(plan, memory);
   for (u32 diagonal = 0, end = 4 * plan.n; diagonal < end; ++diagonal) chain.clear(diagonal);
@@ -86,7 +87,7 @@ void anneal(const Annealing& plan, const u64* keys, const u32* starts, u32 count
       team.checkpoint();
     };
     report(0);
-    Buffer<u32> memory(plan.words);  // its own, so that no two threads write one cache line
+    Buffer<u32> memory(plan.words);  // Each restart has its own, so that no two threads write to one cache line.
     const u32* start = starts ? starts + u64(at) * plan.free : nullptr;
     if (plan.tight_offers) states[at] = run_restart<TIGHT>(plan, keys[at], start, memory.get(), report);
     else if (plan.free_rows) states[at] = run_restart<CONSTRAINED>(plan, keys[at], start, memory.get(), report);

@@ -1,4 +1,4 @@
-// Vectors of eight words, and the packing of those lanes that a mask names.
+// Helpers for AVX2 vectors of eight 32-bit lanes, and for packing together the lanes that a mask selects.
 #ifndef GPUQUEENS_AVX2_H
 #define GPUQUEENS_AVX2_H
 
@@ -20,7 +20,7 @@ AVX2 inline Lanes from(u32 first) { return first + Lanes{0, 1, 2, 3, 4, 5, 6, 7}
 AVX2 inline Lanes least(Lanes a, Lanes b) { return Lanes(_mm256_min_epu32(__m256i(a), __m256i(b))); }
 AVX2 inline u32 mask_from(Signed truths) { return _mm256_movemask_ps(__m256(truths)); }
 
-// For each mask, its lanes in order, a byte each.
+// For each mask, the numbers of its set lanes in ascending order, one in each byte.
 inline constexpr auto ORDERS = [] {
   std::array<u64, 256> orders{};
   for (u32 mask = 0; mask < 256; ++mask) {
@@ -34,7 +34,7 @@ inline constexpr auto ORDERS = [] {
 AVX2 inline __m256i order_of(u32 mask) { return _mm256_cvtepi8_epi32(_mm_cvtsi64_si128(i64(ORDERS[mask]))); }
 AVX2 inline Lanes permuted(Lanes lanes, __m256i order) { return Lanes(_mm256_permutevar8x32_epi32(__m256i(lanes), order)); }
 
-// These two load each lane by itself, since the gather instructions are slower than that on many processors.
+// The two gathers load each lane by itself, because the gather instructions are slower than that on many processors.
 
 AVX2 inline Lanes gather(const u32* values, const u32* places) {
   auto at = [&](u32 lane) AVX2 { return _mm256_set1_epi32(int(values[places[lane]])); };
@@ -44,7 +44,7 @@ AVX2 inline Lanes gather(const u32* values, const u32* places) {
   return Lanes(_mm256_blend_epi32(four(0), four(4), 0xF0));
 }
 
-// For each lane, 32 bits of the two words from `places[lane]` on, after dropping the lowest `shifts[lane]`.
+// For each lane, returns the 32 bits that begin at bit shifts[lane] of word places[lane].
 AVX2 inline Lanes gather_bits(const u32* words, const u32* places, Lanes shifts) {
   auto at = [&](u32 lane) AVX2 {
     i64 pair = 0;

@@ -1,4 +1,4 @@
-// One band of a large board, as kernels/bands.h describes. A thread takes a zone at a time.
+// Places one band of a large board; see kernels/bands.h. A thread takes one zone at a time.
 #include "bands.h"
 
 #include <vector>
@@ -9,7 +9,7 @@
 
 namespace {
 
-// Rows that have no queen, and the words that have their columns.
+// Rows that have no queen yet, and the words that still have a free column.
 template <class Offset> struct Unplaced {
   std::vector<u32> rows, columns;
   std::vector<Offset> offsets;
@@ -17,7 +17,7 @@ template <class Offset> struct Unplaced {
   WordList<u64, Offset> words() { return {columns.data(), 0, offsets.data()}; }
   State state() const { return first_state(u32(rows.size()), u32(columns.size())); }
 
-  // Adds what a placement has left.
+  // Adds the rows and words that a placement has left over.
   template <class Words> void add(const u32* queue, const Words& words, const State& state) {
     rows.insert(rows.end(), queue, queue + state.waiting);
     columns.insert(columns.end(), words.columns, words.columns + state.live);
@@ -25,7 +25,8 @@ template <class Offset> struct Unplaced {
   }
 };
 
-// Places a zone's rows, and adds what is left to `left`. Returns false if it is stuck. `work` is only kept for its memory.
+// Places a zone's rows, and adds those left over to `left`. Returns false if the zone is stuck. `work` is scratch
+// memory, which is reused from zone to zone.
 template <bool VECTORS, class Column> bool place_zone(const Band<Column>& band, u32 index, Unplaced<u32>& work, Unplaced<u64>& left, Team& team) {
   const Zone zone = band.zone(index);
   const auto board = band.board(zone.key, nullptr);
@@ -50,6 +51,7 @@ template <bool VECTORS, class Column> bool place_zone(const Band<Column>& band, 
   return state.waiting <= band.spared();
 }
 
+// Places the rows that the zones of the last band have left, and repairs the band.
 template <class Column> State finish(const Band<Column>& band, std::vector<Unplaced<u64>>& zones, Team& team) {
   Unplaced<u64> all;
   for (Unplaced<u64>& zone : zones) all.add(zone.rows.data(), zone.words(), zone.state());
@@ -73,9 +75,9 @@ template <class Column> void search_band(const Band<Column>& band, State* state,
   std::atomic<bool> stuck{false};
   std::vector<std::atomic<bool>> done(zones);
   // Threads take the even zones and then the odd ones, in order. An odd zone waits only for its two neighbours.
-  team.run(zones, [&](u32 task, u32 member) {
-    team.set_progress(double(task) / zones);
-    const u32 zone = 2 * task < zones ? 2 * task : 2 * task - zones + 1;
+  team.run(zones, [&](u32 item, u32 member) {
+    team.set_progress(double(item) / zones);
+    const u32 zone = 2 * item < zones ? 2 * item : 2 * item - zones + 1;
     while (zone % 2 && !(done[zone - 1] && (zone + 1 == zones || done[zone + 1]))) team.checkpoint(), std::this_thread::yield();
     const bool vectors = band.zone(zone).words <= WIDEST_IN_VECTORS / 32;
     if (!tuned(vectors, [&](auto built) { return place_zone<built()>(band, zone, works[member], left[zone], team); })) stuck = true;
@@ -86,7 +88,8 @@ template <class Column> void search_band(const Band<Column>& band, State* state,
   else state->phase = stuck ? STUCK : SOLVED;
 }
 
-// The rows are in no order of columns, so this is one thread's work: it is bound by misses of the cache.
+// One thread does this. The queens are not sorted by column, so threads would write to the same words, and the time
+// goes into cache misses anyway.
 template <class Column> void flip_band(const Band<Column>& band, const Tuning&, const Tick& tick) {
   constexpr u32 AHEAD = 16;
   Team team(1, tick);

@@ -1,7 +1,7 @@
-// What every binding of a native call needs. gpuqueens/backends/native/ is the only caller.
+// The helpers that module.cpp uses to bind a native call: reading structs from Python, and releasing the GIL.
 //
-// A struct comes as a dict of its members. Its arrays must have the very type asked for, so that none is
-// copied, and the dict keeps them alive. The GIL is released for the work, and taken to report progress.
+// Python passes a struct as a dict of its members. Each array must have exactly the type of its member, so that none is
+// copied, and the dict keeps the arrays alive. The GIL is released during the work, and taken again to report progress.
 #ifndef GPUQUEENS_BINDING_H
 #define GPUQUEENS_BINDING_H
 
@@ -38,7 +38,7 @@ inline Tuning tuning_of(const py::dict& members) {
   return result;
 }
 
-// The GIL, released for as long as this lives.
+// Releases the GIL for the lifetime of this object.
 class Unlocked {
  public:
   Unlocked() = default;
@@ -54,8 +54,8 @@ class Unlocked {
   }
 
  private:
-  // While it shuts down, Python before 3.14 ends a daemon thread that asks for the GIL by unwinding it,
-  // which would abort the process here. So the thread sleeps until the process ends.
+  // Before version 3.14, a Python that is shutting down ends a daemon thread that asks for the GIL by unwinding its
+  // stack. That would abort the process here, so such a thread sleeps until the process ends instead.
   void lock() {
     try {
       PyEval_RestoreThread(state_);

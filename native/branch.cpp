@@ -1,4 +1,5 @@
-// Steps of the complete search, a lane to a thread. Twin of gpuqueens/backends/numpy/branch.py.
+// Makes the steps of the complete search, which gpuqueens/method/branching.py defines. Each stack is worked on by one
+// thread. gpuqueens/backends/numpy/branch.py is the NumPy twin.
 #include "branch.h"
 
 #include <algorithm>
@@ -12,10 +13,10 @@ namespace {
 constexpr u16 FILLED = 0xFFFF, ONE_SQUARE = 256;
 constexpr u32 AT_ONCE = 4;
 
-// WIDTH is the round's, so that the loops over lines unroll.
-template <u32 WIDTH> class Lane {
+// One stack of frames. WIDTH equals round.width, and is a constant so that the loops over lines unroll.
+template <u32 WIDTH> class Stack {
  public:
-  Lane(const BranchRound& round, u32 place) : round_(round), place_(place), slot_(round.running[place]) {}
+  Stack(const BranchRound& round, u32 place) : round_(round), place_(place), slot_(round.running[place]) {}
 
   void run() {
     const u32 bottom = round_.bottom[slot_];
@@ -52,10 +53,11 @@ template <u32 WIDTH> class Lane {
     return least;
   }
 
-  // A positive float orders as its bits do, and the low byte gives way to the line's number.
+  // Returns the line with the highest weight / squares^2. Positive floats order as their bits do, so the scores are
+  // compared as integers, with the low byte replaced by the line's number.
   u32 heaviest(const u16* entries) const {
     const float* weights = round_.weights + u64(round_.search[slot_]) * WIDTH;
-    int best = 0;  // signed numbers, which vectors convert and compare
+    int best = 0;  // signed, because vectors convert and compare signed numbers directly
     for (u32 line = 0; line < WIDTH; ++line) {
       const u32 entry = entries[line], left = entry >> 8;
       const float score = weights[line] / float(int(left * left));
@@ -94,7 +96,7 @@ template <u32 WIDTH> class Lane {
     const u32* own = round_.lines + 4 * u64(square);
     const u64 *row = mask(own[0]), *column = mask(own[1]), *rising = mask(own[2]), *falling = mask(own[3]);
     bitset[square / 64] ^= 1ull << square % 64;
-    // Most words lose a square or none, in no pattern. So the first few of each are listed without a branch.
+    // Most words lose one square or none, unpredictably. So the first few of each word are listed without a branch.
     u16* end = lost_;
     for (u32 word = 0, words = round_.words; word < words; ++word) {
       u64 lost = bitset[word] & (row[word] | column[word] | rising[word] | falling[word]);
@@ -115,18 +117,18 @@ template <u32 WIDTH> class Lane {
   u16 lost_[2 * WIDTH + AT_ONCE];  // a queen attacks fewer squares than four lines hold
 };
 
-template <u32 WIDTH> void run_lane(const BranchRound& round, u32 place) {
-  tuned([&] { Lane<WIDTH>(round, place).run(); });
+template <u32 WIDTH> void run_stack(const BranchRound& round, u32 place) {
+  tuned([&] { Stack<WIDTH>(round, place).run(); });
 }
 
 }  // namespace
 
 void play_round(const BranchRound& round, const Tuning& tuning, const Tick& tick) {
-  const u32 group = 8, tasks = (round.count + group - 1) / group;
-  const auto run = round.width == 32 ? run_lane<32> : round.width == 64 ? run_lane<64> : round.width == 128 ? run_lane<128> : run_lane<256>;
-  Team team(threads_for(lesser(tuning.threads, tasks), 20.0 * round.count * round.steps), tick);
-  team.run(tasks, [&](u32 task, u32) {
+  const u32 group = 8, items = (round.count + group - 1) / group;
+  const auto run = round.width == 32 ? run_stack<32> : round.width == 64 ? run_stack<64> : round.width == 128 ? run_stack<128> : run_stack<256>;
+  Team team(threads_for(lesser(tuning.threads, items), 20.0 * round.count * round.steps), tick);
+  team.run(items, [&](u32 item, u32) {
     team.checkpoint();
-    for (u32 place = task * group; place < lesser((task + 1) * group, round.count); ++place) run(round, place);
+    for (u32 place = item * group; place < lesser((item + 1) * group, round.count); ++place) run(round, place);
   });
 }

@@ -1,4 +1,5 @@
-// The native calls. Each works on arrays that its caller owns, and none touches Python.
+// The calls that the native code offers. Each works on arrays that its caller owns, and none touches Python. module.cpp
+// binds them.
 #ifndef GPUQUEENS_CALLS_H
 #define GPUQUEENS_CALLS_H
 
@@ -9,14 +10,15 @@
 #include "verify.h"
 #include "weighted.h"
 
-// How work is cut; see gpuqueens/backends/native/tuning.py. None of it changes a result.
+// How the work is divided; see gpuqueens/backends/native/tuning.py. None of these values changes a result.
 struct Tuning {
   u32 threads;
   u32 cached_board;
   u32 unsorted_board;
 };
 
-// Restart i has keys[i]. It runs to its end, and leaves states[i] and line i of `boards` or `choices`.
+// Each runs `count` restarts to their end. Restart i has keys[i]. It leaves its state in states[i], and its result at
+// index i of `boards` or `choices`.
 void search_descent(const Descent& plan, const u64* keys, u32 count, u32* boards, State* states, const Tuning& tuning, const Tick& tick);
 void search_weighted(const Weighted& plan, const u64* keys, u32 count, u32* choices, WeightedState* states, const Tuning& tuning, const Tick& tick);
 
@@ -30,31 +32,32 @@ template <class Column> void flip_band(const Band<Column>& band, const Tuning& t
 struct Boards {
   const u8* data;
   u64 count;
-  u64 first;  // the place of the first board in the output
+  u64 first;  // the index of the first board in the output
   u32 n;
   i64 board_stride, row_stride;
-  void (*convert)(const u8* from, i64 stride, u32 count, u32* into);  // null for a run of aligned u32
+  void (*convert)(const u8* from, i64 stride, u32 count, u32* into);  // null if the boards are contiguous, aligned u32
 };
 
 void verify_boards(const Boards& boards, bool* valid, u64* fingerprints, const Tuning& tuning, const Tick& tick);
 
-// At least one row of a large board. `place` is that of its first queen in the output; for `turn`, see `lines_of`.
+// One or more rows of a large board. `place` is the index of the first queen in the output. For `ring_offset`, see
+// `lines_of` in kernels/verify.h.
 template <class Column> struct MarkedBand {
   const Column* columns;
-  Sorted* sorted;  // room for its queens
-  u64 place, turn;
+  Sorted* sorted;  // scratch memory with room for the band's queens
+  u64 place, ring_offset;
   u32 height;
 };
 
 template <class Column> void mark_band(const Marks& marks, const MarkedBand<Column>& band, const Tuning& tuning, const Tick& tick);
 
-// The solutions of each split, of which there is at least one.
+// Writes the number of solutions of each split to `totals`. There must be at least one split.
 void join_splits(const Splits& splits, u64* totals, const Tuning& tuning, const Tick& tick);
 
-// The leaves below each prefix, unweighted.
+// Writes the number of leaves below each prefix to `leaves`, without the weights of their trees.
 void count_leaves(const Forest& forest, u64* leaves, const Tuning& tuning, const Tick& tick);
 
-// Writes the leaves below prefix i from line firsts[i] of `tails` on.
+// Writes the leaves below prefix i to `tails`, from index firsts[i] on.
 void list_leaves(const Forest& forest, const u64* firsts, u8* tails, const Tuning& tuning, const Tick& tick);
 
 #endif

@@ -1,7 +1,7 @@
-// The best of all swaps, for the classic method, without scoring most of them.
+// Finds the best of all swaps, for the classic method, without scoring most of them.
 //
-// A swap gains at most what its two queens now cost. So the rows are taken dearest first, and a loop
-// ends when its rows can no longer beat the best swap so far. That finds the same swap as scoring all.
+// A swap can gain at most what its two queens cost now. So the rows are taken in order of falling cost, and a loop ends
+// when its rows can no longer beat the best swap so far. That finds the same swap as scoring them all.
 #ifndef GPUQUEENS_CLASSIC_H
 #define GPUQUEENS_CLASSIC_H
 
@@ -16,7 +16,7 @@ class AllSwaps {
   template <class B> u64 best(const B& board, u32 origin) {
     sort_by_cost(board);
     auto queen = [](const Row& row) { return Queen<B>{row.row, row.column}; };
-    u64 best = swap_rank(0, partner_rank(0, 0));  // only a gain ranks lower
+    u64 best = swap_rank(0, partner_rank(0, 0));  // only a swap that gains ranks lower than this
     for (const Row& a : rows_) {
       if (a.cost <= 2) break;
       for (const Row& b : rows_) {
@@ -35,7 +35,7 @@ class AllSwaps {
     int cost;
   };
 
-  // A counting sort. Rows of one cost stay in order, as their swaps rank.
+  // A counting sort by falling cost. Rows of equal cost keep their order, which is also the order of their ranks.
   template <class B> void sort_by_cost(const B& board) {
     u32 free = board.plan.free;
     costs_.resize(free);

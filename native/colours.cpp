@@ -1,7 +1,7 @@
-// Joins the splits of gpuqueens/method/colours.py. Each thread takes whole splits, and has a table of its own.
+// Counts by colour; see gpuqueens/method/colours.py. Each thread takes whole splits, and has a table of its own.
 //
-// Backtracking would mispredict a branch at nearly every node. Here each row has a stack of nodes instead, and a pass
-// takes the lowest option of a few hundred of them, with no branch, and eight at a time with AVX2.
+// Plain backtracking would mispredict a branch at nearly every node. Instead, each row has a stack of nodes. A pass
+// takes the lowest option of a few hundred of them without branching, eight at a time with AVX2.
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -12,17 +12,17 @@
 
 namespace {
 
-constexpr u32 PASS = 256;  // nodes. A stack that holds as many is worked on before it gets more.
+constexpr u32 PASS = 256;  // nodes in a pass; a stack that holds this many is worked on before it gets more
 constexpr u32 ROOM = 2 * PASS + 8;
-constexpr u32 CLEARED = 1 << 20;  // entries, between two checkpoints
-constexpr u64 WHOLE = 1 << 28;  // the progress of one side of a split
+constexpr u32 CLEARED = 1 << 20;  // table entries that are cleared between two checkpoints
+constexpr u64 WHOLE = 1 << 28;  // the progress that one side of a split is worth
 
 struct Stack {
   std::array<u32, ROOM> columns, sums, differences, options;
   u32 height;
 };
 
-// How many nodes a word holds, and how those with options left are packed together.
+// Single and Eight say how many nodes a Word holds, and how the nodes with options left are packed together.
 struct Single {
   using Word = u32;
   static constexpr u32 WIDTH = 1;
@@ -62,7 +62,7 @@ template <class Nodes> struct Passes {
     std::memcpy(&node.options, &stack.options[at], sizeof(Word));
   }
 
-  // Returns how many of the first `nodes` have options, and so are kept.
+  // Stores those of the first `nodes` nodes that have options left, and returns their number.
   static u32 keep(Stack& stack, u32 at, const Placement<Word>& node, u32 nodes) {
     const Packing packing(node.options, nodes);
     packing.store(&stack.columns[at], node.columns), packing.store(&stack.sums[at], node.sums);
@@ -84,7 +84,8 @@ template <class Nodes> struct Passes {
     stack.height = kept, below.height = born;
   }
 
-  // At the last row, only the columns matter. Returns how many placements' columns it has put in `leaves`.
+  // A pass over the last row, where only the columns matter. It writes the columns of each finished placement to
+  // `leaves`, and returns their number.
   static u32 last(Stack& stack, const Row row, u32* leaves) {
     const u32 end = stack.height, first = end - lesser(end, PASS);
     u32 kept = first;
@@ -115,7 +116,8 @@ class Walk {
   Walk(const Half& half, Side side, const Table& table, Workspace& space, Team& team)
       : half_(half), side_(side), table_(table), space_(space), team_(team) {}
 
-  // Tallies every placement, or returns the sum of their probes. `advance` hears of each further share of WHOLE.
+  // Tallies every placement, or returns the sum of their probes. It calls advance(share) as it goes, and the shares add
+  // up to WHOLE.
   template <class Advance> u64 run(const Advance& advance) {
     Stack& top = space_.stacks[half_.depth];
     for (u32 ticket = 0, told = 0; ticket < half_.tickets();) {

@@ -1,4 +1,4 @@
-// Backtracking below the prefixes of gpuqueens/method/tree.py, which the threads take from one queue.
+// Backtracks below the prefixes of gpuqueens/method/tree.py. The threads take prefixes from one queue.
 #include <array>
 
 #include "calls.h"
@@ -6,7 +6,7 @@
 
 namespace {
 
-constexpr u32 SHALLOW = 11;  // rows, whose subtree takes milliseconds at most
+constexpr u32 SHALLOW = 11;  // a subtree of this many rows takes milliseconds at most, so it needs no checkpoint
 
 u64 leaves_below(Node node, const u32* allowed, u32 rows, Team& team) {
   if (rows == 1) return count_bits(node.options);
@@ -21,7 +21,7 @@ u64 leaves_below(Node node, const u32* allowed, u32 rows, Team& team) {
     return leaves;
   }
   return tuned([=] {
-    // Only nodes with options left stay on the stack. `masks` is indexed by the columns in use.
+    // Only nodes with options left stay on the stack. A node's row is the number of its columns in use.
     std::array<Node, SHALLOW + 1> stack;
     const u32 first = count_bits(node.columns), last = first + rows - 1;
     u64 found = 0;
@@ -45,11 +45,11 @@ u64 leaves_below(Node node, const u32* allowed, u32 rows, Team& team) {
 
 template <class Work> void each_prefix(const Forest& forest, const Tuning& tuning, const Tick& tick, const Work& work) {
   const u32 rows = forest.rows - forest.depth, group = rows > SHALLOW - 2 ? 1 : 64;
-  const u32 tasks = (forest.count + group - 1) / group;
-  Team team(greater(1u, lesser(tuning.threads, tasks)), tick);
-  team.run(tasks, [&](u32 task, u32) {
-    team.set_progress(double(task) / tasks);
-    for (u32 prefix = task * group; prefix < lesser((task + 1) * group, forest.count); ++prefix) work(prefix, team);
+  const u32 items = (forest.count + group - 1) / group;
+  Team team(greater(1u, lesser(tuning.threads, items)), tick);
+  team.run(items, [&](u32 item, u32) {
+    team.set_progress(double(item) / items);
+    for (u32 prefix = item * group; prefix < lesser((item + 1) * group, forest.count); ++prefix) work(prefix, team);
   });
 }
 

@@ -1,4 +1,4 @@
-// Restarts that place and then repair a board of one band. Each has one thread.
+// Runs restarts that place and then repair a board of one band, with one thread for each restart.
 #include <numeric>
 #include <optional>
 
@@ -9,10 +9,10 @@
 
 namespace {
 
-// All the memory of a restart but its board. One serves many restarts in turn.
+// All the memory of a restart except its board. A thread reuses it for one restart after another.
 struct Workspace {
   Buffer<u32> taken, columns, offsets, suspects;
-  Buffer<u32> queue;  // byte histograms take its place when placing is over
+  Buffer<u32> queue;  // when placing is over, the byte histograms reuse this memory
   AllSwaps all_swaps;
 
   explicit Workspace(const Descent& plan)
@@ -22,18 +22,18 @@ struct Workspace {
   ByteCounts counts() const { return {reinterpret_cast<u8*>(queue.get())}; }
 };
 
-// Calls work(first, end) for runs of range(size) that each take a moment.
-template <class Work> void in_pieces(u64 size, Team& team, const Work& work) {
-  constexpr u64 PIECE = 1 << 16;
-  for (u64 first = 0; first < size; first += PIECE) {
+// Calls work(first, end) for consecutive chunks of range(size), with a checkpoint between them.
+template <class Work> void in_chunks(u64 size, Team& team, const Work& work) {
+  constexpr u64 CHUNK = 1 << 16;
+  for (u64 first = 0; first < size; first += CHUNK) {
     if (first) team.checkpoint();
-    work(first, lesser(first + PIECE, size));
+    work(first, lesser(first + CHUNK, size));
   }
 }
 
 template <class B> void begin_counts(const B& board, ByteCounts counts, Team& team) {
   const u32* taken = board.taken;
-  in_pieces(board.plan.taken_words, team, [&](u64 first, u64 end) {
+  in_chunks(board.plan.taken_words, team, [&](u64 first, u64 end) {
     for (u64 word = first; word < end; ++word) {
       const u32 bits = taken[word];
       for (u32 quad = 0; quad < 8; ++quad) ByteCounts{counts.bytes + 32 * word}.spread(&bits, quad);
@@ -41,9 +41,9 @@ template <class B> void begin_counts(const B& board, ByteCounts counts, Team& te
   });
 }
 
-// The permutation of `shuffled`, a stage at a time.
+// Writes the whole permutation that `shuffled` defines, one stage of the shuffle at a time.
 void shuffle_evenly(u64 key, u32 size, u32* rows) {
-  const u32 whole = (size + LANES - 1) / LANES * LANES;  // so that the loop takes only vectors
+  const u32 whole = (size + LANES - 1) / LANES * LANES;  // rounded up, so that the loop needs no scalar tail
   std::iota(rows, rows + whole, 0);
   for (u32 stage = 0; stage < SHUFFLE_STAGES; ++stage) {
     const u64 bits = draw(key, stage, SHUFFLE);
@@ -59,21 +59,21 @@ void shuffle_stages(const Descent& plan, u64 key, u32* rows, Team& team) {
   }
 }
 
-// Sets up a restart: no diagonal taken but those of the problem, every word listed, and every free row in the queue.
+// Sets up a restart. Only the problem's own diagonals are taken, every word is listed, and every free row is queued.
 template <class B> void deal(const B& board, WordList<u64> words, u32* queue, Team& team) {
   const Descent& plan = board.plan;
-  in_pieces(plan.taken_words, team, [&](u64 first, u64 end) {
+  in_chunks(plan.taken_words, team, [&](u64 first, u64 end) {
     if (B::constrained) std::copy(plan.preset_taken + first, plan.preset_taken + end, board.taken + first);
     else std::fill(board.taken + first, board.taken + end, 0);
   });
-  in_pieces(plan.words, team, [&](u64 first, u64 end) {
+  in_chunks(plan.words, team, [&](u64 first, u64 end) {
     for (u64 word = first; word < end; ++word) first_word(board, words, u32(word));
   });
   if (plan.idle_rounds) shuffle_stages(plan, board.key, queue, team);
   else shuffle_evenly(board.key, plan.free, queue);
   if constexpr (B::constrained) {
-    in_pieces(plan.n, team, [&](u64 first, u64 end) { std::copy(plan.preset_board + first, plan.preset_board + end, board.column + first); });
-    in_pieces(plan.free, team, [&](u64 first, u64 end) {
+    in_chunks(plan.n, team, [&](u64 first, u64 end) { std::copy(plan.preset_board + first, plan.preset_board + end, board.column + first); });
+    in_chunks(plan.free, team, [&](u64 first, u64 end) {
       for (u64 at = first; at < end; ++at) queue[at] = board.real_row(queue[at]);
     });
   }
@@ -101,15 +101,15 @@ State run_restart(const Descent& plan, u64 key, u32* column, Workspace& work, Te
 template <bool FAR, bool CONSTRAINED>
 void search(const Descent& plan, const u64* keys, u32 count, u32* boards, State* states, const Tuning& tuning, const Tick& tick) {
   double each = plan.classic ? double(plan.n) * (plan.n + 100) : 15.0 * (plan.n + 20);  // nanoseconds, roughly
-  u32 group = u32(greater(1.0, 5e4 / each)), tasks = (count - 1) / group + 1;
-  Team team(threads_for(lesser(tuning.threads, tasks), each * count), tick);
+  u32 group = u32(greater(1.0, 5e4 / each)), items = (count - 1) / group + 1;
+  Team team(threads_for(lesser(tuning.threads, items), each * count), tick);
   std::vector<std::optional<Workspace>> works(team.size());
   const bool vectors = plan.n <= WIDEST_IN_VECTORS && !plan.blocked_count;
-  team.run(tasks, [&](u32 task, u32 member) {
+  team.run(items, [&](u32 item, u32 member) {
     auto& work = works[member] ? *works[member] : works[member].emplace(plan);
-    team.set_progress(double(task) / tasks);
+    team.set_progress(double(item) / items);
     tuned(vectors, [&](auto built) {
-      for (u64 at = u64(task) * group, end = lesser<u64>(at + group, count); at < end; ++at) {
+      for (u64 at = u64(item) * group, end = lesser<u64>(at + group, count); at < end; ++at) {
         states[at] = run_restart<FAR, CONSTRAINED, built()>(plan, keys[at], boards + at * plan.n, work, team);
       }
     });
@@ -119,7 +119,8 @@ void search(const Descent& plan, const u64* keys, u32 count, u32* boards, State*
 }  // namespace
 
 void search_descent(const Descent& plan, const u64* keys, u32 count, u32* boards, State* states, const Tuning& tuning, const Tick& tick) {
-  const bool far = !plan.classic && plan.n > tuning.cached_board;  // a plain board of that size has bands
+  // Only a constrained board can be this large here, because a plain one is made in bands.
+  const bool far = !plan.classic && plan.n > tuning.cached_board;
   auto* call = !plan.free_rows ? search<false, false> : far ? search<true, true> : search<false, true>;
   call(plan, keys, count, boards, states, tuning, tick);
 }

@@ -10,7 +10,7 @@ void* allocate(u64 bytes) {
   void* memory = PyMem_RawMalloc(bytes);
   if (!memory) throw std::bad_alloc();
 #ifdef MADV_HUGEPAGE
-  constexpr u64 PAGE = 1 << 16, HUGE_PAGE = 1 << 21;  // any size of small page divides the first
+  constexpr u64 PAGE = 1 << 16, HUGE_PAGE = 1 << 21;  // PAGE is a multiple of every size of ordinary page
   u64 skipped = (0 - reinterpret_cast<std::uintptr_t>(memory)) % PAGE;
   if (bytes >= 2 * HUGE_PAGE) madvise(static_cast<u8*>(memory) + skipped, bytes - skipped, MADV_HUGEPAGE);
 #endif

@@ -1,4 +1,4 @@
-// The extension module, and Python's view of the search and the verifier.
+// The extension module: binds each call of calls.h for Python. gpuqueens/backends/native/ is its only user.
 #include <cstdint>
 #include <cstring>
 #include <tuple>
@@ -40,18 +40,18 @@ Weighted weighted_of(const py::dict& members) {
   return result;
 }
 
-// Returns the lines that the restarts leave, and their states as a line of words each.
+// Runs a batch of restarts. Returns a (restarts, width) array of their results, and their states as raw words.
 template <class Plan, class Outcome>
 py::tuple search(void (*call)(const Plan&, const u64*, u32, u32*, Outcome*, const Tuning&, const Tick&), const Plan& plan, u32 width,
                  const Array<u64>& keys, const py::dict& tuning, py::handle tick) {
-  Array<u32> lines({keys.size(), py::ssize_t(width)}), states({keys.size(), py::ssize_t(sizeof(Outcome) / 4)});
+  Array<u32> results({keys.size(), py::ssize_t(width)}), states({keys.size(), py::ssize_t(sizeof(Outcome) / 4)});
   if (keys.size() > 0) {
-    unlocked(tuning, tick, call, plan, keys.data(), u32(keys.size()), lines.mutable_data(), reinterpret_cast<Outcome*>(states.mutable_data()));
+    unlocked(tuning, tick, call, plan, keys.data(), u32(keys.size()), results.mutable_data(), reinterpret_cast<Outcome*>(states.mutable_data()));
   }
-  return py::make_tuple(lines, states);
+  return py::make_tuple(results, states);
 }
 
-// A value that no u32 holds becomes 2^32 - 1, which is off every board.
+// Converts columns of any integer type. A value that does not fit becomes 2^32 - 1, which is off every board.
 template <class T> void convert(const u8* from, i64 stride, u32 count, u32* into) {
   for (u32 at = 0; at < count; ++at) {
     T value;
@@ -79,7 +79,7 @@ py::tuple verify(const py::array& array, u64 first, const py::dict& tuning, py::
   return py::make_tuple(valid, fingerprints);
 }
 
-// The calls that take the columns of a band. Python's array picks among them by its type.
+// Binds the calls that take the columns of a band. The dtype of Python's array chooses between the overloads.
 template <class Column> void bind_bands(py::module_& module) {
   auto define = [&](const char* name, auto call) { module.def(name, call, py::arg("columns").noconvert(), py::arg(), py::arg(), py::arg(), py::arg()); };
   using Attempt = std::tuple<u32, u64, u64>;  // the number, offset and key of a Band
@@ -96,11 +96,11 @@ template <class Column> void bind_bands(py::module_& module) {
   define("flip_band", [=](Array<Column> columns, const py::dict& members, const Attempt& attempt, const py::dict& tuning, py::handle tick) {
     unlocked(tuning, tick, flip_band<Column>, band_of(columns, bands_of(members), attempt));
   });
-  using Position = std::tuple<Array<u64>, u64, u64>;  // the sorted, place and turn of a MarkedBand
+  using Position = std::tuple<Array<u64>, u64, u64>;  // the sorted, place and ring_offset of a MarkedBand
   define("mark_band", [](const Array<Column>& columns, const py::dict& members, Position position, const py::dict& tuning, py::handle tick) {
-    auto& [sorted, place, turn] = position;
+    auto& [sorted, place, ring_offset] = position;
     if (columns.size() < 1 || columns.size() > sorted.size()) throw py::value_error("the band is empty, or too high");
-    const MarkedBand<Column> band{columns.data(), reinterpret_cast<Sorted*>(sorted.mutable_data()), place, turn, u32(columns.size())};
+    const MarkedBand<Column> band{columns.data(), reinterpret_cast<Sorted*>(sorted.mutable_data()), place, ring_offset, u32(columns.size())};
     unlocked(tuning, tick, mark_band<Column>, marks_of(members), band);
   });
 }

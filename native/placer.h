@@ -13,15 +13,16 @@
 #include "probes.h"
 #include "team.h"
 
-constexpr u32 QUEUE_PADDING = 4 * LANES;  // entries after a queue that may be written too
+constexpr u32 QUEUE_PADDING = 4 * LANES;  // how many entries past the end of a queue may be overwritten
 
-// Writes row(x) for `count` elements x of a shuffle, from place `first` on. The loops over lanes take vectors.
+// Writes row(x) to the queue for `count` elements x of a shuffle, from index `first` on. The inner loops are written so
+// that the compiler vectorises them.
 template <class Row> void fill_queue(const Scatter order, u32 first, u32 count, u32* queue, Team& team, const Row& row) {
-  constexpr u32 PIECE = 1 << 10;
-  const bool exact = order.lines << order.shift == order.size;
-  for (u32 done = 0; done < count; done += lesser(PIECE, count - done)) {
-    if (done / PIECE % 256 == 255) team.checkpoint();
-    const u32 size = lesser(PIECE, count - done), whole = (size + LANES - 1) / LANES * LANES;
+  constexpr u32 CHUNK = 1 << 10;
+  const bool exact = order.grid_rows << order.shift == order.size;
+  for (u32 done = 0; done < count; done += lesser(CHUNK, count - done)) {
+    if (done / CHUNK % 256 == 255) team.checkpoint();
+    const u32 size = lesser(CHUNK, count - done), whole = (size + LANES - 1) / LANES * LANES;
     u32* places = queue + done;
     for (u32 at = 0; at < whole; ++at) places[at] = order.step(first + done + at);
     for (u32 at = 0; !exact && at < size; at += LANES) {
@@ -37,14 +38,14 @@ template <class Row> void fill_queue(const Scatter order, u32 first, u32 count, 
 // FAR is for a board whose diagonals do not fit the cache of one core. They are then prefetched.
 template <bool FAR, bool VECTORS, class B, class Words> class Placer {
  public:
-  // All the rows to place are under `height`.
+  // Every row to be placed must be less than `height`.
   Placer(const B& board, Words words, u32 height, Team& team) : board_(board), words_(words), window_(board, words.left, height), team_(team) {}
 
   State place(u32* queue, State state, u32 spared) {
     return place(queue, state, spared, [](const State&) {});
   }
 
-  // Plays rounds until no more than `spared` rows wait, or until that stops paying. Calls report(state) after each.
+  // Plays rounds until at most `spared` rows wait, or until they stop placing any. Calls report(state) after each.
   template <class Report> State place(u32* queue, State state, u32 spared, const Report& report) {
     while (still_placing<Words>(board_.plan, state, spared)) {
       Round<Words> round(board_.plan, state);
@@ -68,17 +69,18 @@ template <bool FAR, bool VECTORS, class B, class Words> class Placer {
 
   static constexpr u32 AHEAD = 32;  // claims between a prefetch and its use
 
-  // Returns the new end of the rows that are kept for another round.
+  // Plays the slots from `first` to `end`. It appends the rows that were not placed at `kept`, and returns their end.
   u32* play_wave(const Round<Words>& round, const u32* rows, u32 first, u32 end, u32* kept) {
     const u32 count = Probes::template probe<FAR>(board_, window_, words_, round, rows, first, end, wave_);
     u32 lost = end - first - count;
     if (const u32 clashes = take(count)) lost += settle(round, count, clashes, first, lost);
     if (!VECTORS || end < round.slots || lost > QUEUE_PADDING) return std::copy_n(wave_.losers.data(), lost, kept);
-    std::memcpy(kept, wave_.losers.data(), sizeof(u32) * QUEUE_PADDING);  // a fixed size needs no call; the queue ends here
+    // A copy of fixed size is inlined. It may overrun, because this wave is at the end of the queue.
+    std::memcpy(kept, wave_.losers.data(), sizeof(u32) * QUEUE_PADDING);
     return kept + lost;
   }
 
-  // Returns the number of claims that have clashed, and lists them in `listed_`.
+  // Takes every claim as if it had won. Returns the number of claims that clashed, and lists them in `listed_`.
   u32 take(u32 count) {
     const Window<Offset> window = window_;
     Column* board = board_.column;
@@ -89,14 +91,15 @@ template <bool FAR, bool VECTORS, class B, class Words> class Placer {
       const Offset sum = wave_.sums[at], difference = wave_.differences[at];
       const u32 sums = window.sums[sum / 32], differences = window.differences[difference / 32];
       window.sums[sum / 32] = sums | mask_of(sum);
-      window.differences[difference / 32] |= mask_of(difference);  // read again: on a tiny board, it may be the same word
+      // The word is read again, because on a tiny board it may be the one that was just written.
+      window.differences[difference / 32] |= mask_of(difference);
       if (__builtin_expect((sums & mask_of(sum)) | (differences & mask_of(difference)), 0)) listed_[clashes++] = u32(at);
       board[wave_.rows[at]] = Column(left + wave_.columns[at]);
     }
     return clashes;
   }
 
-  // Undoes the claims that lost, and puts their rows in order among the other `losers`. Returns their number.
+  // Undoes the claims that lost, and merges their rows, in order, into the wave's `losers`. Returns their number.
   u32 settle(const Round<Words>& round, u32 count, u32 clashes, u32 first_slot, u32 losers) {
     u32 lost = 0;
     if constexpr (VECTORS) {

@@ -1,4 +1,5 @@
-// The loops over the slots of a wave that only read the diagonals: one by one, or eight at a time in AVX2.
+// The loops over a wave's slots that only read the diagonals. OneByOne is portable, and InVectors uses AVX2 to take
+// eight slots at a time.
 #ifndef GPUQUEENS_PROBES_H
 #define GPUQUEENS_PROBES_H
 
@@ -9,9 +10,10 @@
 #include "place.h"
 
 constexpr u32 LANES = 8;  // a vector may touch this many entries beyond either end of a queue or a list of words
-constexpr u32 WIDEST_IN_VECTORS = (1u << 31) - 64;  // columns, and as many rows: a lane holds the number of a diagonal
+// the most columns, and rows, whose diagonals can be numbered in a 32-bit lane
+constexpr u32 WIDEST_IN_VECTORS = (1u << 31) - 64;
 
-// The diagonals of some rows and columns. The columns count from `left`, so that Offset may be narrow.
+// The diagonals that cross some rows and columns. Columns are counted from `left`, so that Offset can be a narrow type.
 template <class Offset> struct Window {
   u32 *sums, *differences;
   Offset first_sum, first_difference;
@@ -26,9 +28,10 @@ template <class Offset> struct Window {
   Offset difference(u32 row, Offset column) const { return first_difference - row + column; }
 };
 
-// What the probes leave: the claims in the order of their slots, and the rows of the other slots likewise.
+// What the probes of a wave find: the claims, and the rows that found no option (`losers`). Both are in slot order.
 template <class Offset> struct Wave {
-  template <class T> using List = std::array<T, MOST_WAVE_SLOTS + 2 * LANES>;  // no two lie a multiple of 4 KB apart
+  // The padding also keeps any two lists from lying a multiple of 4 KB apart, where they would alias in the cache.
+  template <class T> using List = std::array<T, MOST_WAVE_SLOTS + 2 * LANES>;
 
   List<Offset> columns, sums, differences;  // as a Window counts them
   List<u32> rows, slots;
@@ -39,7 +42,8 @@ template <class Offset> struct Wave {
 struct OneByOne {
   using Offset = u64;
 
-  // Takes each claim's column from its word, as if it will win. Returns the number of claims.
+  // Probes the slots from `first` to `end`, and returns the number of claims. Each claim's column is removed from its
+  // word at once, as if the claim will win.
   template <bool FAR, class B, class Words>
   static u32 probe(const B board, const Window<u64> window, const Words words, const Round<Words> round, const u32* rows, u32 first, u32 end, Wave<u64>& wave) {
     constexpr u32 AHEAD = 24;  // slots between a prefetch and its use
@@ -77,7 +81,7 @@ struct OneByOne {
 #ifndef __x86_64__
 using InVectors = OneByOne;
 #else
-// It knows nothing of blocked squares.
+// The same loops in AVX2. They ignore blocked squares, so a problem that has any must use OneByOne.
 class InVectors {
  public:
   using Offset = u32;
@@ -130,7 +134,8 @@ class InVectors {
     return lost;
   }
 
-  // The same list, before any claim has yielded. It is quicker if only a few have clashed; `list` begins with those.
+  // Makes the same list as list_lost, but before any claim has yielded. It is quicker if only a few claims have
+  // clashed. On entry, `list` holds those claims.
   AVX2 static u32 list_sharing(const Wave<u32>& wave, u32 count, u32 clashes, u32* list) {
     using namespace avx2;
     std::array<Lanes, FEW_CLASHES> sums, differences;
@@ -160,7 +165,8 @@ class InVectors {
     AVX2 void locate(Lanes their_sums, Lanes their_differences) {
       sums = their_sums, differences = their_differences;
       avx2::store(sum_words.data(), sums >> 5), avx2::store(difference_words.data(), differences >> 5);
-      asm("" : "+m"(sum_words), "+m"(difference_words));  // or the compiler extracts each lane, at twice the cost
+      // This forces the values into memory. Otherwise the compiler extracts each lane, at twice the cost.
+      asm("" : "+m"(sum_words), "+m"(difference_words));
     }
 
     void fetch(const Window<u32>& window) const {
@@ -171,10 +177,10 @@ class InVectors {
     AVX2 Lanes differences_from(const Window<u32>& window) const { return avx2::gather_bits(window.differences, difference_words.data(), differences & 31); }
   };
 
-  // Eight slots and their words. The words of a run are scattered. Those of a list lie side by side, unless they go
-  // round its end: the lanes that have `turned` then lie in a second vector, which begins before the list.
+  // Eight slots and their words. The words of a run are scattered. Those of a list lie side by side, unless they wrap
+  // at its end. The lanes that are `past_end` are then read from a second vector, which begins before the list.
   template <class Words> struct Group {
-    Lanes real, turned, rows, offsets;
+    Lanes real, past_end, rows, offsets;
     Squares squares;
     alignas(32) Places words;
     int before_end, after_end;
@@ -185,7 +191,7 @@ class InVectors {
       rows = load(queue + slot) & real;
       if constexpr (Words::listed) {
         before_end = int(round.word(slot)), after_end = greater(before_end - int(round.live), -int(LANES));
-        turned = Lanes(Signed(from(before_end)) >= int(round.live));
+        past_end = Lanes(Signed(from(before_end)) >= int(round.live));
         offsets = from_list(list.offsets) & real;
       } else {
         const Lanes unwrapped = round.start + ((from(slot) & real) * round.stride >> round.FRACTION), word = least(unwrapped, unwrapped - round.live);
@@ -196,7 +202,7 @@ class InVectors {
       squares.locate(window.first_sum + rows + offsets, window.first_difference - rows + offsets);
     }
 
-    AVX2 Lanes from_list(const u32* list) const { return avx2::Signed(turned) < 0 ? avx2::load(list + after_end) : avx2::load(list + before_end); }
+    AVX2 Lanes from_list(const u32* list) const { return avx2::Signed(past_end) < 0 ? avx2::load(list + after_end) : avx2::load(list + before_end); }
 
     AVX2 Lanes columns(const Words& list) const { return Words::listed ? from_list(list.columns) : avx2::gather(list.columns, words.data()); }
 
@@ -217,8 +223,9 @@ class InVectors {
 
   template <class Words> AVX2 static Lanes pick(const Round<Words>& round, Lanes rows, Lanes options) {
     const Lanes start = ((rows ^ round.salt) * MIX_FIRST >> 16) * round.word_width >> 16;
-    const Lanes turned = options >> start | options << (-start & 31);
-    const Lanes exponent = Lanes(_mm256_cvtepi32_ps(__m256i(turned & -turned))) >> 23;  // 127 more than the lowest bit
+    const Lanes shifted = options >> start | options << (-start & 31);
+    // The float's exponent is 127 more than the index of the lowest set bit.
+    const Lanes exponent = Lanes(_mm256_cvtepi32_ps(__m256i(shifted & -shifted))) >> 23;
     return (exponent + start + 1) & 31;
   }
 };

@@ -1,4 +1,4 @@
-// The steps of kernels/repair.h on one CPU thread.
+// Makes the steps of kernels/repair.h on one CPU thread.
 #ifndef GPUQUEENS_REPAIRER_H
 #define GPUQUEENS_REPAIRER_H
 
@@ -9,7 +9,7 @@
 #include "repair.h"
 #include "team.h"
 
-// Seats the rows that placing has left, and makes the swap that best_swap(step) finds until the restart ends.
+// Seats the rows that placing has left. Then it makes the swap that best_swap(step) finds, until the restart ends.
 template <class B, class Words, class BestSwap>
 State repair(const B& board, Words words, State state, Team& team, const BestSwap& best_swap) {
   state = seat_leftovers(board, words, state);
@@ -23,9 +23,10 @@ State repair(const B& board, Words words, State state, Team& team, const BestSwa
 
 constexpr u32 USUAL_PARTNERS = 32;
 
-// `best_partner` for a plain board with byte histograms, and a window of the usual size or else of ALL the rows of a
-// smaller board. The first loop reads the counts that are scattered, and the second, which takes vectors, those that
-// lie side by side. Its WIDTH lanes may reach past a small board's counts of one kind, into those of the other.
+// A faster `best_partner` for a plain board with byte histograms. The window has the usual size or, if ALL is set,
+// covers every row of a smaller board. The first loop reads the counts that are scattered. The second is vectorised,
+// and reads those that lie side by side. On a small board its WIDTH lanes may read past the counts of one kind of
+// diagonal, into those of the other kind; such lanes are ignored.
 template <int WIDTH, bool ALL, class B> u64 best_of_few_partners(const B& board, Step step) {
   const u32 row = step.row, column = board.column[row], top = ALL ? 0 : step.origin, size = ALL ? board.plan.n : WIDTH;
   const u8* counts = board.counts.bytes;
@@ -38,7 +39,8 @@ template <int WIDTH, bool ALL, class B> u64 best_of_few_partners(const B& board,
   for (i64 at = 0; at < WIDTH; ++at) {
     const i64 place = ALL && at > WIDTH - int(LANES) ? lesser<i64>(at, size - 1) : at, other = columns[place];
     deltas[at] = our_sums[other] + our_differences[other] - their_sums[other + place] - their_differences[other - place];
-    if (WIDTH > 16) asm("" : "+m"(deltas[at]));  // or the compiler builds vectors lane by lane, which pays only for a few
+    // Otherwise the compiler builds vectors lane by lane, which is quicker only for a few partners.
+    if (WIDTH > 16) asm("" : "+m"(deltas[at]));
     if (ALL) padded[at] = u32(other);
   }
   if (ALL) columns = padded.data();

@@ -8,7 +8,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto REPORT_PERIOD = 50ms;
-constexpr auto SPIN = 200us;  // the phases of a round follow each other faster than a thread wakes
+constexpr auto SPIN = 200us;  // how long to spin before sleeping: work often arrives sooner than a thread can wake
 
 struct Stopped : std::exception {};
 
@@ -38,7 +38,7 @@ void Team::checkpoint() {
   next_tick_ = Clock::now() + REPORT_PERIOD;
 }
 
-// The first failure stops all threads, and is kept for the caller.
+// Runs an action. The first exception stops all threads, and is kept for the caller.
 template <class Action> void Team::guarded(const Action& action) {
   try {
     action();
@@ -47,7 +47,7 @@ template <class Action> void Team::guarded(const Action& action) {
   }
 }
 
-// Returns false if `ready` has not come true within one period of reports.
+// Waits until ready() is true. Returns false if that has not happened within one REPORT_PERIOD.
 template <class Ready> bool Team::wait(const Ready& ready) {
   for (auto end = Clock::now() + SPIN; Clock::now() < end; std::this_thread::yield()) {
     if (ready()) return true;
@@ -61,27 +61,27 @@ void Team::wake() {
   changed_.notify_all();
 }
 
-void Team::dispatch(u32 tasks, const void* work, Call call) {
-  if (tasks <= 1 || helpers_.empty()) {
-    for (u32 task = 0; task < tasks; ++task) checkpoint(), call(work, task, 0);
+void Team::dispatch(u32 items, const void* work, Call call) {
+  if (items <= 1 || helpers_.empty()) {
+    for (u32 item = 0; item < items; ++item) checkpoint(), call(work, item, 0);
     return;
   }
   work_ = work;
   call_ = call;
-  unfinished_ = tasks;
-  tickets_ = u64(tasks) << 32;
+  unfinished_ = items;
+  tickets_ = u64(items) << 32;
   wake();
-  take_tasks(0);
+  take_items(0);
   while (!wait([&] { return unfinished_ == 0; })) guarded([&] { checkpoint(); });
   if (failure_) std::rethrow_exception(failure_);
 }
 
-bool Team::has_task() const {
+bool Team::has_item() const {
   u64 tickets = tickets_;
   return u32(tickets) < tickets >> 32;
 }
 
-void Team::take_tasks(u32 member) {
+void Team::take_items(u32 member) {
   for (u64 tickets = tickets_; u32(tickets) < tickets >> 32; tickets = tickets_) {
     if (!tickets_.compare_exchange_weak(tickets, tickets + 1)) continue;
     if (!stopping_) guarded([&] { checkpoint(), call_(work_, u32(tickets), member); });
@@ -91,6 +91,6 @@ void Team::take_tasks(u32 member) {
 
 void Team::serve(u32 member) {
   while (!leaving_) {
-    if (wait([&] { return leaving_ || has_task(); })) take_tasks(member);
+    if (wait([&] { return leaving_ || has_item(); })) take_items(member);
   }
 }

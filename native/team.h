@@ -1,8 +1,8 @@
 // The threads of one native call, and how that call is stopped.
 //
-// They begin and end with the call, so nothing outlives it and a fork is safe. The calling thread works
-// too, and reports progress a few times a second. If the report throws, as it does at Ctrl-C or a time
-// limit, every thread leaves at its next checkpoint and the call throws the same.
+// The threads begin and end with the call, so nothing outlives it and a fork is safe. The calling thread works too, and
+// reports progress every 50 ms. If the report throws, as it does at Ctrl-C or a time limit, every thread leaves at its
+// next checkpoint, and the call throws the same exception.
 #ifndef GPUQUEENS_TEAM_H
 #define GPUQUEENS_TEAM_H
 
@@ -22,7 +22,7 @@ using Tick = std::function<void(double fraction)>;
 
 class Team {
  public:
-  // Takes fewer threads if the system grants no more.
+  // The team has fewer threads than asked for if the system grants no more.
   Team(u32 threads, Tick tick);
   ~Team();
   Team(const Team&) = delete;
@@ -30,13 +30,14 @@ class Team {
 
   u32 size() const { return u32(helpers_.size()) + 1; }
 
-  // Calls work(task, member) for every task below `tasks`, and returns when all are done. The member is
-  // the number of the thread, below size(). Calls do not nest.
-  template <class Work> void run(u32 tasks, const Work& work) {
-    dispatch(tasks, &work, [](const void* erased, u32 task, u32 member) { (*static_cast<const Work*>(erased))(task, member); });
+  // Calls work(item, member) for every item below `items`, and returns when all are done. `member` is the number of the
+  // thread, which is below size(). Calls must not be nested.
+  template <class Work> void run(u32 items, const Work& work) {
+    dispatch(items, &work, [](const void* erased, u32 item, u32 member) { (*static_cast<const Work*>(erased))(item, member); });
   }
 
-  // Any long loop calls this every few milliseconds.
+  // Reports progress if that is due, and throws if the call is being stopped. A long loop must call this every few
+  // milliseconds.
   void checkpoint();
 
   void set_progress(double fraction) { progress_.store(fraction, std::memory_order_relaxed); }
@@ -45,9 +46,9 @@ class Team {
   using Clock = std::chrono::steady_clock;
   using Call = void (*)(const void*, u32, u32);
 
-  void dispatch(u32 tasks, const void* work, Call call);
-  bool has_task() const;
-  void take_tasks(u32 member);
+  void dispatch(u32 items, const void* work, Call call);
+  bool has_item() const;
+  void take_items(u32 member);
   void serve(u32 member);
   void wake();
   template <class Ready> bool wait(const Ready& ready);
@@ -60,7 +61,7 @@ class Team {
 
   const void* work_ = nullptr;
   Call call_ = nullptr;
-  std::atomic<u64> tickets_{0};  // the number of tasks, above the next one to take
+  std::atomic<u64> tickets_{0};  // the number of items in the high half, and the next one to take in the low half
   std::atomic<u32> unfinished_{0};
   std::atomic<bool> stopping_{false}, leaving_{false};
   std::exception_ptr failure_;
@@ -70,7 +71,8 @@ class Team {
   std::vector<std::thread> helpers_;
 };
 
-// As many of `threads` as this work repays: they are started one after another, and each takes tens of microseconds.
+// Returns how many of `threads` are worth starting for this much work. They start one after another, and each takes
+// tens of microseconds.
 inline u32 threads_for(u32 threads, double nanoseconds) { return u32(greater(1.0, lesser(double(threads), std::sqrt(nanoseconds / 4e4)))); }
 
 #endif

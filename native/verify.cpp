@@ -1,6 +1,6 @@
-// The check that every board passes before it leaves. It shares no logic with the search.
+// The verifier in native code: the check that every board passes before it leaves. It shares no logic with the search.
 //
-// Small boards get a thread each. A large one comes a band at a time, and all threads sort and mark the band as
+// A small board is checked by one thread. A large one comes a band at a time, and all threads sort and mark the band as
 // kernels/verify.h describes.
 #include "verify.h"
 
@@ -14,10 +14,11 @@
 
 namespace {
 
-constexpr u32 PIECE = 1 << 12;  // rows read at a time
-constexpr u32 BYTE_MARKS = 1 << 12;  // up to this n, a mark is a byte: quicker to set, and all fit the first cache
+constexpr u32 READ_ROWS = 1 << 12;  // rows read at a time
+// Up to this n, a mark is a whole byte. That is quicker to set, and all the marks still fit the L1 cache.
+constexpr u32 BYTE_MARKS = 1 << 12;
 
-// A loop of its own, so that it takes vectors.
+// This is a separate loop so that the compiler vectorises it.
 template <class Column> u64 fingerprint_of(u64 place, const Column* columns, u64 count) {
   u64 sum = 0;
   for (u64 at = 0; at < count; ++at) sum += ::fingerprint_of(place + at, columns[at]);
@@ -26,17 +27,18 @@ template <class Column> u64 fingerprint_of(u64 place, const Column* columns, u64
 
 // Calls mark(lines) for every queen and adds up the fingerprint. Returns whether all are on the board.
 template <class Mark> bool each_queen(const Boards& boards, u64 board, u64& fingerprint, const Mark& mark) {
-  std::array<u32, PIECE> buffer;
+  std::array<u32, READ_ROWS> buffer;
   const u32 n = boards.n;
   const u64 place = (boards.first + board) * n;
   u64 sum = 0;
-  for (u32 top = 0; top < n; top += PIECE) {
-    const u32 count = lesser(PIECE, n - top);
+  for (u32 top = 0; top < n; top += READ_ROWS) {
+    const u32 count = lesser(READ_ROWS, n - top);
     const u8* from = boards.data + i64(board) * boards.board_stride + i64(top) * boards.row_stride;
     if (boards.convert) boards.convert(from, boards.row_stride, count, buffer.data());
     const u32* columns = boards.convert ? buffer.data() : reinterpret_cast<const u32*>(from);
     u32 largest = 0;
-    for (u32 at = 0; at < count; ++at) largest = greater(largest, buffer[at] = columns[at]);  // a mapped file may change under us
+    // The columns are copied, because a memory-mapped file may change between the check and the use.
+    for (u32 at = 0; at < count; ++at) largest = greater(largest, buffer[at] = columns[at]);
     if (largest >= n) return false;
 #pragma GCC unroll 4
     for (u64 at = 0; at < count; ++at) mark(lines_of<u64>(n, top + at, buffer[at]));
@@ -48,7 +50,7 @@ template <class Mark> bool each_queen(const Boards& boards, u64 board, u64& fing
 
 u32 words_for(u32 n) { return n <= BYTE_MARKS ? (5 * n / 32 + 1) * 4 : 5 * n / 64 + 1; }
 
-// n queens mark 3n lines only if no line is marked twice.
+// Counts the marks at the end: n queens set 3n of them only if no line is marked twice.
 bool is_valid(const Boards& boards, u64 board, u64* marks, u64& fingerprint) {
   const u32 n = boards.n, words = words_for(n);
   std::fill_n(marks, words, 0);
@@ -70,42 +72,43 @@ template <class Column> class BandMarker {
  public:
   BandMarker(const Marks& marks, const MarkedBand<Column>& band, Team& team)
       : marks_(marks), band_(band), team_(team), width_(1ull << marks.shift), buckets_(u32((marks.n - 1) >> marks.shift) + 1),
-        blocks_((band.height - 1) / BLOCK + 1), starts_(blocks_) {}
+        chunks_((band.height - 1) / CHUNK + 1), starts_(chunks_) {}
 
-  // For marks of which each kind fits the cache of one core. A thread takes one kind of line, or the fingerprint.
+  // Marks without sorting, which suits a board whose marks of one kind fit the cache of one core. A thread takes one
+  // kind of line, or the fingerprint.
   void mark_unsorted() {
-    team_.run(4, [&](u32 task, u32) {
+    team_.run(4, [&](u32 item, u32) {
       tuned([&] {
-        if (task == 0) mark_kind<&Lines<u64>::rising>();
-        else if (task == 1) mark_kind<&Lines<u64>::falling>();
-        else if (task == 2) tally(OFF_BOARD, mark_kind<&Lines<u64>::column>());
+        if (item == 0) mark_kind<&Lines<u64>::rising>();
+        else if (item == 1) mark_kind<&Lines<u64>::falling>();
+        else if (item == 2) tally(OFF_BOARD, mark_kind<&Lines<u64>::column>());
         else tally(FINGERPRINT, fingerprint_of(band_.place, band_.columns, band_.height));
       });
     });
   }
 
   void mark() {
-    team_.run(blocks_, [&](u32 block, u32) { tuned([&] { sort(block); }); });
-    // The threads take every other run of buckets, and then the rest. A run is wider than the band is high, so two
-    // runs with one between them share no word of marks.
+    team_.run(chunks_, [&](u32 chunk, u32) { tuned([&] { sort(chunk); }); });
+    // The threads take the even runs of buckets, and then the odd ones. A run is wider than the band is high, so two
+    // runs with another between them share no word of marks.
     const u32 each = greater(u32((u64(band_.height) + 64) >> marks_.shift) + 1, buckets_ / (4 * team_.size()));
     const u32 runs = (buckets_ - 1) / each + 1;
     for (u32 odd = 0; odd < 2; ++odd) {
-      team_.run((runs + 1 - odd) / 2, [&](u32 task, u32) {
-        const u32 first = (2 * task + odd) * each;
+      team_.run((runs + 1 - odd) / 2, [&](u32 item, u32) {
+        const u32 first = (2 * item + odd) * each;
         for (u32 bucket = first; bucket < lesser(first + each, buckets_); ++bucket) tuned([&] { mark(bucket); });
       });
     }
   }
 
  private:
-  static constexpr u32 BLOCK = 1 << 15;  // rows sorted at a time, within the cache of one core
+  static constexpr u32 CHUNK = 1 << 15;  // rows sorted at a time, within the cache of one core
 
   using Starts = std::array<u32, MOST_BUCKETS + 2>;
 
   u64 tally(Tally kind, u64 amount) const { return __atomic_fetch_add(marks_.tallies + kind, amount, __ATOMIC_RELAXED); }
 
-  // Returns the number of queens off the board.
+  // Marks one kind of line, and returns the number of queens that are off the board.
   template <u64 Lines<u64>::*KIND> u64 mark_kind() const {
     const Marks marks = marks_;
     const MarkedBand<Column> band = band_;
@@ -113,19 +116,21 @@ template <class Column> class BandMarker {
     for (u32 row = 0; row < band.height; ++row) {
       const u64 column = band.columns[row];
       if (__builtin_expect(column >= marks.n, 0)) ++off_board;
-      else set(marks.bits, lines_of(marks, band.turn, row, column).*KIND);
+      else set(marks.bits, lines_of(marks, band.ring_offset, row, column).*KIND);
     }
     return off_board;
   }
 
-  // A counting sort of one block of rows. Queens off the board go to a last bucket, which is never marked.
-  void sort(u32 block) {
-    const u32 first = block * BLOCK, count = lesser(BLOCK, band_.height - first), shift = marks_.shift, beyond = buckets_;
+  // A counting sort of one chunk of rows. Queens off the board go to an extra last bucket, which is never marked.
+  void sort(u32 chunk) {
+    const u32 first = chunk * CHUNK, count = lesser(CHUNK, band_.height - first), shift = marks_.shift, beyond = buckets_;
     const Column* columns = band_.columns + first;
     const u64 n = marks_.n, place = band_.place + first, mask = (1ull << shift) - 1;
-    std::array<unsigned short, BLOCK> buckets, ranks;  // found once, since a mapped file may change under us
+    // Each bucket is computed only once, because a memory-mapped file may change meanwhile.
+    std::array<unsigned short, CHUNK> buckets, ranks;
     for (u32 at = 0; at < count; ++at) buckets[at] = columns[at] < n ? u32(u64(columns[at]) >> shift) : beyond;
-    // The ranks have a loop of their own: a processor that has seen the counts collide waits for every store before them.
+    // The ranks have a loop of their own. Once a processor has seen increments of one count collide, it makes them wait
+    // for every earlier store, so no other stores should be among them.
     Starts starts{};
     Sorted* queens = band_.sorted + first;
     for (u32 at = 0; at < count; at += 8) {
@@ -136,19 +141,19 @@ template <class Column> class BandMarker {
     tally(OFF_BOARD, starts[beyond + 1]);
     for (u32 bucket = 0; bucket < beyond; ++bucket) starts[bucket + 1] += starts[bucket];
     for (u32 at = 0; at < count; ++at) queens[starts[buckets[at]] + ranks[at]] = {first + at, u32(columns[at] & mask)};
-    starts_[block] = starts;
+    starts_[chunk] = starts;
   }
 
-  // The place, before wrapping round the ring, of the first rising and the first falling diagonal under a bucket.
+  // Returns a bucket's first column, and its first diagonal of each kind, as indices not yet wrapped into the ring.
   Lines<u64> first_lines(u64 bucket) const {
     const u64 left = bucket << marks_.shift, right = lesser(left + width_, marks_.n);
-    return {left, band_.turn + left, band_.turn + marks_.n - right};
+    return {left, band_.ring_offset + left, band_.ring_offset + marks_.n - right};
   }
 
-  // A bucket's diagonals are mostly those of the one before. This fetches one of `blocks_` parts of the others, in order.
-  void fetch(u32 bucket, u32 part) const {
+  // A bucket shares most of its diagonals with the one before. This prefetches the others, in `chunks_` steps.
+  void fetch(u32 bucket, u32 step) const {
     const Lines<u64> first = first_lines(bucket);
-    for (u64 at = (part * width_ / blocks_ + 511) / 512 * 512; at < (part + 1) * width_ / blocks_; at += 512) {
+    for (u64 at = (step * width_ / chunks_ + 511) / 512 * 512; at < (step + 1) * width_ / chunks_; at += 512) {
       prefetch(marks_.bits + lesser(first.column + at, marks_.n) / 32);
       prefetch(marks_.bits + (marks_.first_ring + wrapped(wrapped(first.rising + band_.height + at, marks_.ring), marks_.ring)) / 32);
       prefetch(marks_.bits + (marks_.first_ring + marks_.ring + wrapped(first.falling + at, marks_.ring)) / 32);
@@ -158,13 +163,13 @@ template <class Column> class BandMarker {
   void mark(u32 bucket) {
     team_.checkpoint();
     const Marks marks = marks_;
-    const u64 left = u64(bucket) << marks.shift, turn = band_.turn, reach = width_ + band_.height;
+    const u64 left = u64(bucket) << marks.shift, ring_offset = band_.ring_offset, reach = width_ + band_.height;
     const Lines<u64> first = first_lines(bucket);
     if (wrapped(first.rising, marks.ring) + reach > marks.ring || wrapped(first.falling, marks.ring) + reach > marks.ring || left + width_ > marks.n) {
-      return mark(bucket, [&](Sorted queen) { return lines_of(marks, turn, queen.row, lesser(left + queen.column, marks.n - 1)); });
+      return mark(bucket, [&](Sorted queen) { return lines_of(marks, ring_offset, queen.row, lesser(left + queen.column, marks.n - 1)); });
     }
-    // No ring ends under this bucket, so the lines follow from those of its first square.
-    const Lines<u64> corner = lines_of(marks, turn, 0, left);
+    // No ring wraps within this bucket, so a queen's lines follow from those of the bucket's first square.
+    const Lines<u64> corner = lines_of(marks, ring_offset, 0, left);
     mark(bucket, [&](Sorted queen) {
       return Lines<u64>{left + queen.column, corner.rising + queen.row + queen.column, corner.falling + queen.row - queen.column};
     });
@@ -172,13 +177,13 @@ template <class Column> class BandMarker {
 
   template <class LinesOf> void mark(u32 bucket, const LinesOf& lines_of_queen) {
     u32* bits = marks_.bits;
-    for (u32 block = 0; block < blocks_; ++block) {
-      if (bucket + 1 < buckets_) fetch(bucket + 1, block);
-      if (block + 2 < blocks_) {
-        for (u32 at = starts_[block + 2][bucket]; at < starts_[block + 2][bucket + 1]; at += 8) prefetch(band_.sorted + u64(block + 2) * BLOCK + at);
+    for (u32 chunk = 0; chunk < chunks_; ++chunk) {
+      if (bucket + 1 < buckets_) fetch(bucket + 1, chunk);
+      if (chunk + 2 < chunks_) {
+        for (u32 at = starts_[chunk + 2][bucket]; at < starts_[chunk + 2][bucket + 1]; at += 8) prefetch(band_.sorted + u64(chunk + 2) * CHUNK + at);
       }
-      const Sorted* queens = band_.sorted + u64(block) * BLOCK;
-      const u32 first = starts_[block][bucket], end = starts_[block][bucket + 1];
+      const Sorted* queens = band_.sorted + u64(chunk) * CHUNK;
+      const u32 first = starts_[chunk][bucket], end = starts_[chunk][bucket + 1];
       for (u32 at = first; at < end; ++at) {
         const Lines<u64> lines = lines_of_queen(queens[at]);
         prefetch(bits + lines.column / 32), prefetch(bits + lines.rising / 32), prefetch(bits + lines.falling / 32);
@@ -201,23 +206,23 @@ template <class Column> class BandMarker {
   const MarkedBand<Column>& band_;
   Team& team_;
   const u64 width_;  // of a bucket
-  const u32 buckets_, blocks_;
-  std::vector<Starts> starts_;  // of each block's buckets
+  const u32 buckets_, chunks_;
+  std::vector<Starts> starts_;  // for each chunk, where each of its buckets begins
 };
 
 }  // namespace
 
 void verify_boards(const Boards& boards, bool* valid, u64* fingerprints, const Tuning& tuning, const Tick& tick) {
   const u64 group = greater<u64>((1 << 15) / boards.n, boards.count >> 30) + 1;
-  const u32 tasks = u32((boards.count - 1) / group + 1);
-  Team team(threads_for(lesser(tuning.threads, tasks), 2.0 * double(boards.count) * double(boards.n)), tick);
+  const u32 items = u32((boards.count - 1) / group + 1);
+  Team team(threads_for(lesser(tuning.threads, items), 2.0 * double(boards.count) * double(boards.n)), tick);
   std::vector<std::optional<Buffer<u64>>> buffers(team.size());
-  team.run(tasks, [&](u32 task, u32 member) {
+  team.run(items, [&](u32 item, u32 member) {
     auto& buffer = buffers[member];
     u64* marks = (buffer ? *buffer : buffer.emplace(words_for(boards.n))).get();
-    team.set_progress(double(task) / tasks);
+    team.set_progress(double(item) / items);
     tuned([&] {
-      for (u64 board = task * group, end = lesser(board + group, boards.count); board < end; ++board) {
+      for (u64 board = item * group, end = lesser(board + group, boards.count); board < end; ++board) {
         valid[board] = is_valid(boards, board, marks, fingerprints[board] = 0);
       }
     });

@@ -1,4 +1,4 @@
-// Restarts of the weighted search of kernels/weighted.h, a thread to each.
+// Runs restarts of the weighted search of kernels/weighted.h, with one thread for each restart.
 #include <algorithm>
 
 #include "calls.h"
@@ -6,7 +6,8 @@
 
 namespace {
 
-// The best move of the first few attacked queens. `loads` holds what each line would cost a newcomer.
+// Returns the rank of the best move of the first few attacked queens. `loads` holds what each line would cost a queen
+// that enters it.
 i64 best_move(const Restart& restart, const int* loads, WeightedStep step) {
   const Weighted& plan = restart.plan;
   i64 best = 0;
@@ -55,7 +56,8 @@ WeightedState run_restart(const Restart& restart, int* loads, Team& team) {
 void search_weighted(const Weighted& plan, const u64* keys, u32 count, u32* choices, WeightedState* states, const Tuning& tuning, const Tick& tick) {
   Team team(lesser(tuning.threads, count), tick);
   team.run(count, [&](u32 at, u32) {
-    Buffer<u32> lines(plan.line_count), choice(plan.free);  // its own, so that no two threads write one cache line
+    // Each restart has its own memory, so that no two threads write to one cache line.
+    Buffer<u32> lines(plan.line_count), choice(plan.free);
     Buffer<int> loads(plan.line_count);
     states[at] = tuned([&] { return run_restart({plan, keys[at], lines.get(), choice.get()}, loads.get(), team); });
     std::copy_n(choice.get(), plan.free, choices + u64(at) * plan.free);

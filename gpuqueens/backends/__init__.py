@@ -1,1 +1,1 @@
-"""Where the work runs, what is asked of each place, and the choice among them."""
+"""The back ends, which do the work: what is asked of them, their three implementations, and the choice among them."""

@@ -15,10 +15,10 @@ _TIGHT_ARRAYS = ("tight_lines", "tight_starts", "tight_crossings")
 
 @dataclass(frozen=True)
 class Annealed:
-    """How each restart of a batch ended, on the host."""
+    """How each annealed restart of a batch ended. The arrays are on the host."""
 
     columns: Array  # (restarts, free rows) uint32
-    weight_loss: Array  # its weight is exp(-weight_loss / annealing.UNIT)
+    weight_loss: Array  # minus the log weight, in fixed point: the weight is exp(-weight_loss / annealing.UNIT)
     swaps: Array
     conflicts: Array
 
@@ -30,17 +30,17 @@ class Annealer(Protocol):
     def restart_bytes(self, plan: Annealing) -> int: ...
 
     def spare_batch(self, plan: Annealing) -> int:
-        """Restarts that take hardly longer than one."""
+        """How many restarts take hardly longer than one."""
 
     def best_batch(self, plan: Annealing) -> int:
-        """Restarts at once beyond which a larger batch is no faster."""
+        """The size of batch beyond which a larger one is no faster."""
 
     def anneal(self, plan: Annealing, keys: Array, starts: Array | None = None) -> Annealed:
-        """Runs a restart for each key to its end, from a random permutation or else from its line of `starts`."""
+        """Runs a restart for each key to its end. Restart i begins from starts[i], or else a random permutation."""
 
 
 def restart_words(plan: Annealing) -> int:
-    """The memory of a restart in `kernels/anneal.h`."""
+    """The size, in 32-bit words, of a restart's memory in `kernels/anneal.h`."""
     holders = plan.n if plan.tight_offers else 0
     return plan.free + holders + plan.n + (0 if plan.space is None else -(-plan.free // 4))
 

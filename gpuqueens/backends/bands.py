@@ -1,4 +1,4 @@
-"""What outlives a band, and what every back end does with it between bands."""
+"""The state that is carried from one band to the next, and the steps between bands that all back ends share."""
 
 from abc import ABC, abstractmethod
 
@@ -30,7 +30,7 @@ class BandPlacer(ABC):
         return {"taken": self.taken, "free_columns": self.free_columns, "crowded": self.crowded}
 
     def place(self, band: int, key: int) -> tuple[BackendArray, int] | None:
-        """The band's columns and the swaps of its repair. If it sticks, it is taken back, and the result is None."""
+        """Searches for a band. Returns its columns and the swaps of its repair, or None if it stuck and was undone."""
         plan, memory = self.plan, self.memory
         columns = memory.fill(memory.empty(len(plan.rows(band)), column_type(plan.n)), 0xFF)  # off the board
         swaps = self._search(band, key, columns)
@@ -54,7 +54,7 @@ class BandPlacer(ABC):
         return np.array_equal([np.bitwise_count(self.memory.fetch(zone)).sum() for zone in zones], wanted)
 
     def _leave(self, band: int) -> None:
-        """At the bottom of the frame, the sums slide down by its height and the differences up."""
+        """Finishes a band. At the bottom of the frame, it shifts the sums down and the differences up by one frame."""
         plan, memory = self.plan, self.memory
         if band + 1 == plan.count or plan.offset(band + 1):
             return

@@ -1,4 +1,4 @@
-"""Which back end does the work. No other code goes by a back end's name."""
+"""Chooses the back end that does the work. No other code refers to a back end by its name."""
 
 from gpuqueens.backends.protocol import Backend
 from gpuqueens.check.validity import Verifier
@@ -8,13 +8,14 @@ from gpuqueens.core.errors import InputError, NoBackendError
 
 BACKENDS = ("auto", "cuda", "native", "numpy")
 
-_no_cuda: str | None = None  # once known; finding it out again would take longer than a small solve
+# why CUDA is unavailable, once known; to find out again would take longer than a small solve
+_no_cuda: str | None = None
 
 
 def choose_backend(
     name: str, device: int | None = None, threads: int | None = None, slower_on_gpu: str | None = None
 ) -> tuple[Backend, str | None]:
-    """The back end, and why `auto` passed over any. Naming a device asks for CUDA.
+    """Returns the back end, and the reason why `auto` passed over a faster one. Naming a device asks for CUDA.
 
     `slower_on_gpu` is a reason why the native code, if it is built, would do this work faster than a GPU.
     """
@@ -41,7 +42,7 @@ def choose_backend(
 
 
 def host_backend(threads: int | None = None) -> tuple[Backend, str | None]:
-    """Native, or else NumPy and the reason."""
+    """Returns the native back end, or else NumPy and the reason why the native one is unavailable."""
     try:
         return _native(thread_count(threads)), None
     except NoBackendError as error:
@@ -49,7 +50,7 @@ def host_backend(threads: int | None = None) -> tuple[Backend, str | None]:
 
 
 def gpu_backend_name(name: str, needed_by: str) -> str:
-    """What to ask for in place of `name`, where only a GPU will do."""
+    """The name of the back end to ask for in place of `name`, where only a GPU will do."""
     if one_of("backend", name, BACKENDS) not in ("auto", "cuda"):
         raise InputError(f"{needed_by} needs the cuda back end")
     return "cuda"
@@ -75,7 +76,7 @@ def working_backends(name: str, device: int | None, threads: int | None) -> tupl
 
 
 def choose_verifier(name: str, device: int | None, threads: int | None, n: int, count: int) -> Verifier:
-    """For `count` boards on the host. `auto` starts CUDA only for enough to repay that, and only if they fit."""
+    """A verifier for `count` boards on the host. `auto` starts CUDA only if they repay its start-up, and fit."""
     if name != "auto" or device is not None:
         return choose_backend(name, device, threads)[0].verifier
     host = host_backend(threads)[0].verifier

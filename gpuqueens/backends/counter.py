@@ -9,16 +9,16 @@ from gpuqueens.method.tree import Prefixes
 
 
 class Counter(Protocol):
-    busy_splits: int  # the fewest that keep all of it at work, however large they are
+    busy_splits: int  # the fewest splits that keep the whole back end busy, however large they are
 
     def join(self, splits: Splits) -> Array:
-        """The solutions of each of one or more splits, as uint64."""
+        """The number of solutions of each of one or more splits, as uint64."""
 
     def table_bytes(self, entries: int) -> int:
-        """The least memory of its own that `join` needs for tables of this size."""
+        """The least memory that `join` needs for tables with this many entries."""
 
     def count(self, roots: Prefixes) -> int:
         """The weighted number of leaves of a forest."""
 
     def complete(self, roots: Prefixes) -> Iterator[Boards]:
-        """Every leaf of one tree whose root has a path, as boards in lexicographic order."""
+        """Yields every leaf of one tree as a board, in lexicographic order. The root must have a path."""

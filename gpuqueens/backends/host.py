@@ -62,7 +62,7 @@ class HostMemory:
 
 
 def collect_boards(boards: Array, into: Array | None, count: int, slots: Array, places: Array) -> Array:
-    """For restarts that each hold a whole board. If every winner is in its place already, nothing is copied."""
+    """`collect` for restarts that each hold a whole board. If all winners are in place already, nothing is copied."""
     if into is None:
         if count == len(boards) and np.array_equal(slots, places):
             return boards
@@ -74,7 +74,7 @@ def collect_boards(boards: Array, into: Array | None, count: int, slots: Array, 
 def collect_queens(
     space: FreeSpace, choices: Array, into: Array | None, count: int, slots: Array, places: Array
 ) -> Array:
-    """For restarts that each hold a usable square for every free row."""
+    """`collect` for weighted restarts, which each hold the number of a usable square for every free row."""
     if into is None:
         into = np.empty((count, space.n), np.uint32)
     into[places] = space.board

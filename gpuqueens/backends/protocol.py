@@ -1,4 +1,4 @@
-"""What is asked of a back end. NumPy, native and CUDA each answer it, with equal results."""
+"""What is asked of a back end. NumPy, native and CUDA each implement these protocols, with equal results."""
 
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 BackendArray = Any
 """An array in the back end's own memory."""
 BackendBoards = Any
-"""Such an array of shape (count, n), with a board in each line."""
+"""A (k, n) array of boards in the back end's own memory."""
 
 
 @dataclass(frozen=True)
@@ -30,17 +30,17 @@ class RestartStates:
     phase: Array
     swaps: Array
     conflicts: Array  # the fewest reached, or plans.UNKNOWN
-    placed: float = 1.0  # fraction of all queens
+    placed: float = 1.0  # the fraction of all queens that are placed
 
 
 class Restarts(Protocol):
     """A batch of restarts in progress."""
 
     def advance(self) -> RestartStates:
-        """Works for a fraction of a second, or for longer while it calls the batch's tick as often."""
+        """Works for a fraction of a second, or for longer if it calls `tick` that often."""
 
     def collect(self, into: BackendBoards | None, count: int, slots: Array, places: Array) -> BackendBoards:
-        """Puts the boards of restarts `slots` on lines `places` of `into`, or of a new array of `count`."""
+        """Copies the board of restart slots[i] to index places[i] of `into`, or of a new array of `count` boards."""
 
 
 class Memory(Protocol):
@@ -51,10 +51,10 @@ class Memory(Protocol):
     def free_bytes(self) -> int: ...
 
     def to_host(self, boards: BackendBoards, into: Boards | None = None) -> Boards:
-        """For boards that have been verified, and so are finished. It waits for no work in progress."""
+        """Copies boards that have been verified, and so are finished. It does not wait for work in progress."""
 
     def fetch(self, boards: BackendBoards) -> Boards:
-        """The same for any boards, after all the work that is queued."""
+        """Copies any array to the host, after all the work that is queued."""
 
     def from_host(self, boards: Boards) -> BackendBoards: ...
 
@@ -66,16 +66,16 @@ class Memory(Protocol):
         """Sets every byte of a contiguous array, and returns the array."""
 
     def copy(self, into: BackendArray, source: BackendArray) -> None:
-        """Both are contiguous, of one size and type, and do not overlap."""
+        """Copies between contiguous arrays of one size and type, which must not overlap."""
 
     def own_queue(self) -> AbstractContextManager[object]:
-        """Within the block, this thread's work does not wait for that of others. It is all done when the block ends."""
+        """Inside this context, this thread's work does not wait for other threads'. It is all done on leaving."""
 
     def wait(self) -> None:
         """Returns when all the work that this thread has queued is done."""
 
     def peak(self) -> AbstractContextManager[list[int]]:
-        """After the block, the list holds the most bytes that were in use during it."""
+        """On leaving this context, its list holds the most bytes that were in use meanwhile."""
 
 
 class Searcher(Protocol):
@@ -93,31 +93,31 @@ class Searcher(Protocol):
         """Compiles what the plan needs."""
 
     def restart_bytes(self, plan: Plan) -> int:
-        """Memory that one restart takes, its board and the verification of it included."""
+        """The memory that one restart takes, including its board and the verification of it."""
 
     def best_batch(self, plan: Plan) -> int:
-        """Restarts at once beyond which a larger batch is no faster."""
+        """The size of batch beyond which a larger one is no faster."""
 
     def spare_batch(self, plan: Plan, failed_batches: int) -> int:
-        """Restarts worth running at once when only a few boards are wanted, after `failed_batches` failed batches."""
+        """How many restarts are worth running at once when few boards are wanted and this many batches have failed."""
 
     def start(self, plan: Plan, keys: Array) -> Restarts:
-        """A restart for each key."""
+        """Starts a restart for each key."""
 
     def band_bytes(self, plan: "Bands") -> int:
-        """Memory that placing one band takes, beside its columns and what outlives it."""
+        """The memory that placing one band takes, apart from its columns and the state carried between bands."""
 
     def band_placer(self, plan: "Bands") -> "BandPlacer":
-        """For one board. It compiles what it needs."""
+        """A placer for the bands of one board. It compiles what it needs."""
 
 
 class Backend(Protocol):
-    """A part is imported when it is first used, since start-up is most of the time of a small job."""
+    """One back end. Each member is imported on first use, because start-up is most of the time of a small job."""
 
-    name: str  # for reports; only `choice.py` goes by it
+    name: str  # for reports; only `choice.py` makes decisions by it
 
     def side_by_side(self) -> "tuple[int, Backend]":
-        """How many boards of a few bands it makes best at once, and the back end for each of them."""
+        """How many boards of a few bands it is best to make at once, and the back end to use for each."""
 
     @property
     def memory(self) -> Memory: ...

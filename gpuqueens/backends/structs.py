@@ -1,6 +1,6 @@
-"""Plans as the structs of `kernels/*.h`, which the native code and the CUDA kernels both take.
+"""Converts plans to the structs of `kernels/*.h`, which the native code and the CUDA kernels both take.
 
-A struct is a dict of its members: numbers, contiguous arrays on the host, and None for a null pointer.
+In Python a struct is a dict of its members: numbers, contiguous arrays on the host, and None for a null pointer.
 """
 
 import functools
@@ -28,7 +28,7 @@ _DESCENT_ARRAYS = ("preset_board", "preset_taken", "free_rows", "word_firsts", "
 
 
 def per_plan(make: Callable[[AnyPlan], Value]) -> Callable[[AnyPlan], Value]:
-    """Keeps each result for as long as its plan lives."""
+    """A decorator that caches each result for as long as its plan lives."""
     made: weakref.WeakKeyDictionary[AnyPlan, Value] = weakref.WeakKeyDictionary()
 
     @functools.wraps(make)
@@ -46,7 +46,7 @@ def plan_struct(plan: Plan) -> Struct:
 
 
 def bands_struct(plan: "Bands") -> Struct:
-    """Without the arrays that change as the bands are placed."""
+    """The `Bands` struct, without the arrays that change as the bands are placed."""
     numbers = {name: getattr(plan, name) for name in ("n", "wide_words", "first_difference", "count", "zones")}
     arrays = {"zone_words": plan.zone_words.astype(np.uint64), "shares": plan.shares}
     return {"plan": plan_struct(plan.last), **numbers, **arrays}

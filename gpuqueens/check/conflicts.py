@@ -27,12 +27,16 @@ class Attack(NamedTuple):
 
 
 Conflicts = tuple[dict[str, int], tuple[Attack, ...]]
+# A function that yields the columns of a board, band by band from the top, each time that it is called.
 BandReader = Callable[[], Iterable[Array]]
 """Gives the columns of a board from the top down, each time that it is called."""
 
 
 def lines_of(kind: str, rows: Array, columns: Array, n: int) -> Array:
-    """The number, below 2n, of each queen's line of this kind. Takes int64; broadcasts."""
+    """The number, below 2n, of each queen's line of this kind; broadcasts.
+
+    This is the one numbering of the verifier, and `lines_of` in `kernels/verify.h` is its twin.
+    """
     if kind == "diagonal":
         return np.asarray(rows + (n - 1) - columns)
     if kind == "antidiagonal":
@@ -43,37 +47,38 @@ def lines_of(kind: str, rows: Array, columns: Array, n: int) -> Array:
 def _pairs(counts: Array) -> int:
     total = 0
     for start in range(0, len(counts), _CHUNK):
-        part = counts[start : start + _CHUNK].astype(np.uint64)
-        if part.sum() >> np.uint64(32):  # their squares might not fit
-            part = part.astype(object)
-        total += int((part * (part - 1)).sum()) // 2
+        chunk = counts[start : start + _CHUNK].astype(np.uint64)
+        if chunk.sum() >> np.uint64(32):  # their squares might not fit
+            chunk = chunk.astype(object)
+        total += int((chunk * (chunk - 1)).sum()) // 2
     return total
 
 
 def _first(attacks: list[Attack]) -> tuple[Attack, ...]:
-    """In the order of the rows, but shared rows and columns first: they are the plainer fault."""
+    """The first few attacks, by row. Those in a row or column come before those on a diagonal, as the plainer fault."""
     return tuple(sorted(set(attacks), key=lambda attack: (attack.kind in KINDS[2:], attack))[:EXAMPLES])
 
 
 def _scan(n: int, bands: BandReader, kind: str) -> Iterator[tuple[int, Array, Array]]:
-    """The first row, the columns and the lines of each chunk of queens."""
+    """Yields the first row, the columns and the lines of each chunk of queens."""
     top = 0
     for band in bands():
-        for part in slices(len(band), _CHUNK):
-            columns = band[part].astype(np.int64)
-            yield top, band[part], lines_of(kind, np.arange(top, top + len(columns)), columns, n)
+        for chunk in slices(len(band), _CHUNK):
+            columns = band[chunk].astype(np.int64)
+            yield top, band[chunk], lines_of(kind, np.arange(top, top + len(columns)), columns, n)
             top += len(columns)
 
 
 def board_conflicts(board: Array) -> Conflicts:
-    """Pairs by kind and the first few, for `column[row]`."""
+    """The attacking pairs of one board by kind, and the first few of them."""
     return scanned_conflicts(len(board), lambda: [board])
 
 
 def scanned_conflicts(n: int, bands: BandReader) -> Conflicts:
-    """The same for a board that is read many times, in 4/3 bytes a queen, and in half of that if it is large.
+    """Like `board_conflicts`, for a board that can be read many times but need not fit memory.
 
-    Counters for every line would take 8 bytes a queen, so each pass counts one window of lines.
+    Counters for every line would take 8 bytes a queen, so each pass counts one window of the lines. That takes 4/3
+    bytes a queen, or half as much on a large board.
     """
     counter = column_type(n)
     window = max(-(-n // 3) if n <= _FEW_PASSES else -(-2 * n // (3 * counter().itemsize)), min(_LEAST_WINDOW, 2 * n))
@@ -98,7 +103,7 @@ def scanned_conflicts(n: int, bands: BandReader) -> Conflicts:
 
 
 def _first_attacked(scan: Iterator[tuple[int, Array, Array]], low: int, counts: Array) -> list[tuple[int, int]]:
-    """(row, line) of the first queens on this window's crowded lines: enough to lead EXAMPLES pairs."""
+    """The (row, line) of the first queens on this window's crowded lines: enough to find the first EXAMPLES pairs."""
     found: list[tuple[int, int]] = []
     for top, _, lines in scan:
         inside = np.flatnonzero((lines - low).view(np.uint64) < len(counts))
@@ -138,7 +143,10 @@ def _runs(*keys: Array) -> tuple[Array, Array, Array]:
 
 
 def loose_conflicts(boards: Array, rows: Array, columns: Array, n: int) -> Conflicts:
-    """The same for sorted queens anywhere on their boards. Two on one square are one pair, in a row."""
+    """Like `board_conflicts`, for sorted queens that may stand anywhere on their boards.
+
+    Two queens on one square count as one pair, which shares a row.
+    """
     doubled = _pairs(_runs(columns, rows, boards)[2])
     totals, attacks = {}, []
     for kind in KINDS:

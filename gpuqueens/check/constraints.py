@@ -9,7 +9,7 @@ _CHUNK = 1 << 18
 
 
 def broken_constraints(problem: Problem, boards: Array) -> dict[str, Array]:
-    """For each kind of constraint and each of the (count, n) boards, which ones it breaks: (count, k) masks.
+    """For each kind of constraint, a (boards, constraints) mask of those that each board breaks.
 
     This is the verifier's view of a problem, and shares no code with the search.
     """

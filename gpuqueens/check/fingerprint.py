@@ -1,7 +1,8 @@
-"""One number that says that two runs made the same boards. docs/formats.md defines it, and it is a promise.
+"""The fingerprint: one number that shows whether two runs made the same boards.
 
-It is a sum with a term for each queen, so it adds up over bands, boards and shards in any order.
-Its mixing is that of `rng.mix64`, written again so that a change to the search cannot change a fingerprint.
+docs/formats.md defines it, and it must never change. It is a sum with a term for each queen, so it adds up over bands,
+boards and shards in any order. Its mixing is that of `rng.mix64`, written again so that a change to the search cannot
+change a fingerprint.
 """
 
 import numpy as np
@@ -13,21 +14,21 @@ _GOLDEN, _FIRST, _SECOND = 0x9E3779B97F4A7C15, np.uint64(0xBF58476D1CE4E5B9), np
 
 
 def fingerprints(columns: Array, place: int) -> Array:
-    """The sum for each line of a 2-D array, whose first queen has `place` queens before it in the output."""
+    """The sum of the terms of each board in a (k, width) array. The first queen has index `place` in the output."""
     count, width = columns.shape
     sums = np.zeros(count, np.uint64)
     steps = np.arange(min(columns.size, _CHUNK), dtype=np.uint64) * np.uint64(_GOLDEN)
-    for lines in slices(count, max(1, _CHUNK // width)):
-        for part in slices(width, _CHUNK):
-            z = columns[lines, part].astype(np.uint64)
+    for boards in slices(count, max(1, _CHUNK // width)):
+        for chunk in slices(width, _CHUNK):
+            z = columns[boards, chunk].astype(np.uint64)
             z += steps[: z.size].reshape(z.shape)
-            z += np.uint64((place + lines.start * width + part.start + 1) * _GOLDEN % 2**64)
+            z += np.uint64((place + boards.start * width + chunk.start + 1) * _GOLDEN % 2**64)
             z ^= z >> np.uint64(30)
             z *= _FIRST
             z ^= z >> np.uint64(27)
             z *= _SECOND
             z ^= z >> np.uint64(31)
-            sums[lines] += z.sum(axis=1)
+            sums[boards] += z.sum(axis=1)
     return sums
 
 

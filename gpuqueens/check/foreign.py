@@ -1,4 +1,4 @@
-"""Arrays of other libraries, such as CuPy, PyTorch, JAX and Numba, as NumPy arrays."""
+"""Converts the arrays of other libraries, such as CuPy, PyTorch, JAX and Numba, to NumPy arrays."""
 
 from typing import Any
 

@@ -17,7 +17,7 @@ from gpuqueens.core.ticks import standing_at, tick
 _FIRST_LINES = {"column": 0, "antidiagonal": 1, "diagonal": 3}
 
 EachBand = Callable[[Array, int], object]
-"""Sees every band once, with its first row."""
+"""A function that is called once with every band, and the number of its first row."""
 
 
 class LargeBoard(NamedTuple):
@@ -29,12 +29,12 @@ class LargeBoard(NamedTuple):
 class Examined(NamedTuple):
     verdict: Verdict
     fingerprint: int
-    note: str | None = None  # what the verdict lacks
+    note: str | None = None  # tells the user what the verdict lacks
     exact: bool = True  # if not, there are more attacking pairs than the verdict counts
 
 
 def examine(board: LargeBoard, place: int, verifier: Verifier, each: EachBand | None = None) -> Examined:
-    """`place` is the board's in its file."""
+    """Verifies a large board, and explains its faults as far as possible. `place` is its index in its file."""
     n, marks = board.n, _marked(board, place, verifier, each)
     if marks.sound:
         return Examined(Verdict(True, n), marks.fingerprint)
@@ -64,7 +64,7 @@ def _marked(board: LargeBoard, place: int, verifier: Verifier, each: EachBand | 
 
 
 def _of_kind(lines: Array, kind: str, n: int) -> Array:
-    """As `conflicts.lines_of` numbers them."""
+    """Selects the lines of one kind, and numbers them as `conflicts.lines_of` does."""
     lines = lines - _FIRST_LINES[kind] * n
     own: Array = lines[(lines >= 0) & (lines < (n if kind == "column" else 2 * n))]
     return own
@@ -80,7 +80,7 @@ def _counted(lines: Array, n: int) -> dict[str, int]:
 
 
 def _among(lines: Array, wanted: Array) -> Array:
-    """For sorted `wanted`. np.isin would make a table as long as their range."""
+    """Like np.isin, for a sorted `wanted`. np.isin itself would make a table as long as their range."""
     if len(wanted) <= 16:
         return np.isin(lines, wanted, kind="sort")
     found: Array = wanted.take(np.searchsorted(wanted, lines), mode="clip") == lines
@@ -88,15 +88,15 @@ def _among(lines: Array, wanted: Array) -> Array:
 
 
 def _named(board: LargeBoard, lines: Array) -> Conflicts:
-    """One more pass gathers the queens on these lines, and all the attacks are among them."""
+    """Reads the board once more to gather the queens on these lines. Every attack is between two of them."""
     n, top = board.n, 0
     crowded = {kind: np.unique(_of_kind(lines, kind, n)) for kind in _FIRST_LINES}
     found = []
     for band in board.bands():
-        for part in slices(len(band), 1 << 18):
-            tick((top + part.start) / n)
-            columns = band[part].astype(np.int64)
-            rows = np.arange(top + part.start, top + part.start + len(columns))
+        for chunk in slices(len(band), 1 << 18):
+            tick((top + chunk.start) / n)
+            columns = band[chunk].astype(np.int64)
+            rows = np.arange(top + chunk.start, top + chunk.start + len(columns))
             on_any = [_among(lines_of(kind, rows, columns, n), own) for kind, own in crowded.items()]
             found.append(np.stack([rows, columns])[:, np.logical_or.reduce(on_any)])
         top += len(band)

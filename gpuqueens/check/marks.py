@@ -1,8 +1,8 @@
-"""Checks one large board a band of rows at a time, in under half a byte a queen. Twin of `kernels/verify.h`.
+"""Verifies one large board a band of rows at a time, in under half a byte a queen. `kernels/verify.h` is the twin.
 
 Each queen marks a bit for her column and one for each of her diagonals, and no bit may be marked twice. The diagonals
-are numbered `row + column` and `row + (n - 1 - column)`, so no row can reach one with a lower number than its own.
-Each kind therefore needs only a ring of n bits and one band more, which is cleared behind the rows as they pass.
+are numbered `row + column` and `row + (n - 1 - column)`, so no row can reach one with a lower number than its own. Each
+kind of diagonal therefore needs only a ring buffer of n bits plus one band, which is cleared behind the rows.
 """
 
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ from gpuqueens.core.ticks import standing_at, tick
 
 FINGERPRINT, OFF_BOARD, REPEATS = range(3)  # the tallies
 MOST_BUCKETS = 256
-MOST_REPEATS = 1 << 16  # that are listed
+MOST_REPEATS = 1 << 16  # the most repeated marks that are listed
 
 _CHUNK = 1 << 15  # queens at a time, so that temporaries stay in cache
 
@@ -27,7 +27,7 @@ def default_height(n: int) -> int:
 
 
 def fitted(columns: Array, n: int) -> Array:
-    """Contiguous, and of the type that n calls for. A value that this type does not hold stays off the board."""
+    """The columns as a contiguous array of the type for n. A value that is off the board stays off the board."""
     if columns.dtype != column_type(n):
         columns = np.minimum(columns.astype(np.uint64), np.uint64(n))
     return np.require(columns, column_type(n), ["C", "A"])
@@ -38,7 +38,10 @@ def _whole_words(bits: int) -> int:
 
 
 class Marks:
-    """On NumPy; the other back ends replace the methods that touch the bits. `place` is the board's in its output."""
+    """The marks of one board, whose index in its output is `place`.
+
+    This class works on NumPy. The other back ends override the methods that touch the bits.
+    """
 
     def __init__(self, n: int, place: int = 0, height: int | None = None) -> None:
         self.n, self.height, self.rows = n, height or default_height(n), 0
@@ -68,23 +71,23 @@ class Marks:
         return self._tallied[REPEATS] <= MOST_REPEATS
 
     def repeated(self) -> Array:
-        """A line for each queen that was not the first on it, up to MOST_REPEATS of them.
+        """The line of each queen that was not the first on that line, for up to MOST_REPEATS queens.
 
-        The lines are numbered from 0 for the columns, from n for `row + column`, and from 3n for the others.
+        All three kinds of line are in one numbering; see `conflicts.FIRST_LINES`.
         """
         return np.concatenate([np.empty(0, np.int64), *self._repeated])
 
     def add(self, columns: Any) -> None:
-        """Marks the queens of the next rows, however many. On the host, they may be of any integer type."""
+        """Marks the queens of the next rows, however many there are. On the host, they may be of any integer type."""
         size = columns.shape[0]
         if self.rows + size > self.n:
             raise ValueError(f"a board of n = {self.n} has no room for {size} rows after {self.rows}")
         for band in slices(size, self.height):
-            part, top, listed = self._fitted(columns[band]), self.rows, self._tallied[REPEATS]
+            chunk, top, listed = self._fitted(columns[band]), self.rows, self._tallied[REPEATS]
             with standing_at(band.start / size):
                 tick()
-                self._mark(part, (self._first_place + top) % 2**64, top % self.ring)
-            self.rows += part.shape[0]
+                self._mark(chunk, (self._first_place + top) % 2**64, top % self.ring)
+            self.rows += chunk.shape[0]
             self._forget(top // 32, self.rows // 32)
             self._tallied = self._fetch(self.tallies).tolist()
             if listed < (end := min(self._tallied[REPEATS], MOST_REPEATS)):
@@ -105,8 +108,9 @@ class Marks:
             first += count
 
     def _lines(self, places: Array, top: int) -> Array:
-        kinds, turns = np.divmod(places - self.first_ring, self.ring)
-        return np.where(kinds < 0, places, (1 + 2 * kinds) * self.n + top + (turns - top) % self.ring)
+        """Converts the indices of marks, in the band that begins at row `top`, to the numbering of `repeated`."""
+        kinds, offsets = np.divmod(places - self.first_ring, self.ring)
+        return np.where(kinds < 0, places, (1 + 2 * kinds) * self.n + top + (offsets - top) % self.ring)
 
     def _fitted(self, columns: Array) -> Any:
         return fitted(columns, self.n)
@@ -120,38 +124,41 @@ class Marks:
     def _fetch(self, array: Any) -> Array:
         return np.asarray(array)
 
-    def _mark(self, columns: Any, place: int, turn: int) -> None:
-        """Adding to a bit that is set carries, which never raises the number of set bits. So a count shows a fault."""
+    def _mark(self, columns: Any, place: int, ring_offset: int) -> None:
+        """Marks one band, by adding bits. Adding to a bit that is set carries, so then too few bits end up set.
+
+        Only in that case is the band taken back, and marked again by the slower way that lists the repeats.
+        """
         self.tallies[:1] += fingerprints(columns[None], place)
         marks = self.bits.view(np.uint8)
         marked = self._count()
-        for lines in self._lines_of(columns, turn):
+        for lines in self._lines_of(columns, ring_offset):
             np.add.at(marks, *_bytes_and_masks(lines))
             marked += len(lines)
         if columns.max() >= self.n:
             self.tallies[OFF_BOARD] += np.uint64(np.count_nonzero(columns >= self.n))
         if self._count() != marked:
-            for lines in self._lines_of(columns, turn):
+            for lines in self._lines_of(columns, ring_offset):
                 np.subtract.at(marks, *_bytes_and_masks(lines))
-            for lines in self._lines_of(columns, turn):
+            for lines in self._lines_of(columns, ring_offset):
                 self._mark_and_list(np.sort(lines))
 
     def _count(self) -> int:
         words, count = self.bits.view(np.uint64), 0
-        for part in slices(len(words), 1 << 18):
+        for chunk in slices(len(words), 1 << 18):
             tick()
-            count += int(np.bitwise_count(words[part]).sum(dtype=np.uint32))
+            count += int(np.bitwise_count(words[chunk]).sum(dtype=np.uint32))
         return count
 
-    def _lines_of(self, columns: Array, turn: int) -> Iterator[Array]:
-        """The places of the marks of the queens that are on the board, a few at a time."""
+    def _lines_of(self, columns: Array, ring_offset: int) -> Iterator[Array]:
+        """Yields the indices of the marks of the queens that are on the board, a chunk at a time."""
         n, ring = self.n, self.ring
         kind: Any = np.uint32 if self.first_ring + 2 * ring <= 2**32 else np.uint64
-        for part in slices(len(columns), _CHUNK):
+        for chunk in slices(len(columns), _CHUNK):
             tick()
-            own = columns[part].astype(kind, copy=False)
-            rows = np.arange(turn + part.start, turn + part.start + len(own), dtype=kind)
-            if not (inside := columns[part] < n).all():
+            own = columns[chunk].astype(kind, copy=False)
+            rows = np.arange(ring_offset + chunk.start, ring_offset + chunk.start + len(own), dtype=kind)
+            if not (inside := columns[chunk] < n).all():
                 own, rows = own[inside], rows[inside]
             yield own
             for first, crossing in ((self.first_ring, own), (self.first_ring + ring, kind(n - 1) - own)):
@@ -161,7 +168,7 @@ class Marks:
                 yield lines
 
     def _mark_and_list(self, lines: Array) -> None:
-        """For sorted lines."""
+        """Marks these lines, which must be sorted, and lists those that were marked already."""
         marks, (places, masks) = self.bits.view(np.uint8), _bytes_and_masks(lines)
         repeated = marks[places] & masks != 0
         repeated[1:] |= lines[1:] == lines[:-1]

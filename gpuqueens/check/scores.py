@@ -31,7 +31,7 @@ class Scores(NamedTuple):
 def verify_many(boards: ArrayLike, puzzles: Any = None) -> Scores:
     """Scores a (K, n) array of 0-based boards. A value off the board makes just that board invalid.
 
-    `puzzles` is a (K, n) array as `generate` makes it, with -1 in an empty row, or one such line for all.
+    `puzzles` is a (K, n) array as `generate` makes it, with -1 in an empty row, or one such puzzle for all boards.
 
     >>> verify_many([[1, 3, 0, 2], [1, 3, 0, 9]]).valid.tolist()
     [True, False]
@@ -40,8 +40,8 @@ def verify_many(boards: ArrayLike, puzzles: Any = None) -> Scores:
     count, n = answers.shape
     presets = np.broadcast_to(-1, (count, n)) if puzzles is None else _presets(puzzles, count, n)
     whole, (conflicts, lacking) = np.empty(count, bool), np.zeros((2, count), np.int64)
-    for part in slices(count, max(1, _CHUNK // n)):
-        values = answers[part]
+    for chunk in slices(count, max(1, _CHUNK // n)):
+        values = answers[chunk]
         inside = (values >= 0) & (values < n)
         if values.dtype.kind == "f":
             inside &= values == np.floor(values)
@@ -49,16 +49,16 @@ def verify_many(boards: ArrayLike, puzzles: Any = None) -> Scores:
         for kind in KINDS[1:]:
             lines = (origins + lines_of(kind, np.arange(n), columns, n))[inside]
             crowds = np.bincount(lines, minlength=2 * n * len(values)).reshape(-1, 2 * n)
-            conflicts[part] += (crowds * (crowds - 1)).sum(axis=1) // 2
-        whole[part] = inside.all(axis=1)
-        lacking[part] = ((presets[part] >= 0) & (presets[part] != values)).sum(axis=1)
+            conflicts[chunk] += (crowds * (crowds - 1)).sum(axis=1) // 2
+        whole[chunk] = inside.all(axis=1)
+        lacking[chunk] = ((presets[chunk] >= 0) & (presets[chunk] != values)).sum(axis=1)
     return Scores(whole & (conflicts == 0) & (lacking == 0), conflicts, lacking)
 
 
 def _table(name: str, given: Any, *dimensions: int) -> Array:
     try:
         values = np.asarray(on_host(given))
-        if values.dtype == object:  # as a number past 64 bits makes it
+        if values.dtype == object:  # a number of more than 64 bits makes it so
             values = np.clip(values, -2, 2**53).astype(float)
     except (ValueError, TypeError):
         raise InputError(f"{name} must be a (K, n) array of numbers, with lines of one length") from None
@@ -77,8 +77,8 @@ def _presets(puzzles: Any, count: int, n: int) -> Array:
     if values.shape not in ((n,), (1, n), (count, n)):
         raise InputError(f"the boards have the shape {(count, n)}, and the puzzles {values.shape}")
 
-    def wrong(part: Array) -> Array:
-        outside: Array = (part < -1) | (part >= n) | (part != np.floor(part))
+    def wrong(chunk: Array) -> Array:
+        outside: Array = (chunk < -1) | (chunk >= n) | (chunk != np.floor(chunk))
         return outside
 
     if wrong(values).any():

@@ -1,4 +1,9 @@
-"""The check that every board passes before it leaves. It shares no code with the search."""
+"""The verifier: the check that every board passes before it leaves.
+
+Each queen marks one bit for her column and one for each of her diagonals. A board has one queen in each row, so it is a
+solution exactly if every queen is on the board and no bit is marked twice. That takes linear time. The verifier shares
+no code with the search, so that a fault in the search cannot hide itself.
+"""
 
 from typing import Any, NamedTuple
 
@@ -15,30 +20,30 @@ _CHUNK = 1 << 15  # queens at a time, so that temporaries stay in cache
 
 
 class Checked(NamedTuple):
-    """An entry for each board."""
+    """The result of a check, with an entry for each board."""
 
     valid: NDArray[np.bool_]
-    fingerprints: NDArray[np.uint64]  # its terms, summed; anything if it has a queen off the board
+    fingerprints: NDArray[np.uint64]  # meaningless for a board with a queen off the board
 
 
 class Verifier:
-    """On NumPy; the other back ends replace `marks` and `_check_whole`.
+    """The verifier on NumPy. The other back ends override `marks` and `_check_whole`.
 
-    Boards are the lines of a (count, n) array in the back end's memory or on the host, where it may be memory-mapped
+    Boards come as a (k, n) array, in the back end's memory or on the host. On the host the array may be memory-mapped,
     and of any integer type.
     """
 
     on_host = True
-    gpu_pays_from = float(1 << 25)  # queens that it checks in about the time that CUDA takes to start
+    gpu_pays_from = float(1 << 25)  # how many queens it checks in about the time that CUDA takes to start
     largest_whole = 1 << 24  # a larger board is taken a band at a time
-    row_bytes = 16  # that `marks` needs for each row of a band, with the band itself
+    row_bytes = 16  # the bytes that `marks` needs for each row of a band, including the band itself
 
     def marks(self, n: int, place: int = 0, height: int | None = None) -> Marks:
-        """For one board that comes in bands of about this height."""
+        """Empty marks for one board, which will come in bands of about this height."""
         return Marks(n, place, height)
 
     def checked_marks(self, n: int, place: int = 0, height: int | None = None) -> Marks:
-        """The same, or a refusal if they cannot fit."""
+        """Like `marks`, but raises an error that explains itself if they do not fit memory."""
         needed, what = self.bytes_needed(n, height), f"checking a board of n = {n}"
         remedy = f"use a machine with more memory, since a check takes {needed / n:.1f} bytes a queen"
         if self.on_host:
@@ -47,14 +52,14 @@ class Verifier:
             return self.marks(n, place, height)
 
     def bytes_needed(self, n: int, height: int | None = None) -> int:
-        """By `marks`, which is also no less than `check` needs for a large board."""
+        """The memory that `marks` needs. `check` needs no more than this for a large board."""
         return Marks.bytes_needed(n, height, self.row_bytes)
 
     def valid(self, boards: Any) -> NDArray[np.bool_]:
         return self.check(boards, None).valid
 
     def check(self, boards: Any, first: int | None) -> Checked:
-        """`first` is the place of the first board in its output, or None if the fingerprints are not wanted."""
+        """Checks boards. `first` is the index of the first in its output, or None if no fingerprints are wanted."""
         count, n = boards.shape
         if n <= self.largest_whole:
             return self._check_whole(boards, first)
@@ -64,19 +69,19 @@ class Verifier:
             with share(index, 1, count):
                 marks.add(boards[index])
             checked.valid[index], checked.fingerprints[index] = marks.sound, marks.fingerprint
-            del marks  # before the next are made
+            del marks  # frees them before the next are made
         return checked
 
     def _check_whole(self, boards: Any, first: int | None) -> Checked:
         count, n = boards.shape
         valid, group = np.empty(count, bool), max(1, _CHUNK // n)
-        for part in slices(count, group):
-            valid[part] = _valid_group(boards[part], part.start / count, group / count)
+        for chunk in slices(count, group):
+            valid[chunk] = _valid_group(boards[chunk], chunk.start / count, group / count)
         return Checked(valid, np.zeros(count, np.uint64) if first is None else fingerprints(boards, first * n))
 
 
 def valid_boards(boards: Array) -> NDArray[np.bool_]:
-    """Which lines of a (count, n) integer array are solutions, by NumPy."""
+    """Which boards of a (k, n) integer array are solutions, checked by NumPy."""
     return Verifier().valid(boards)
 
 
@@ -88,10 +93,10 @@ def _valid_group(boards: Array, done: float, portion: float) -> NDArray[np.bool_
     bits = np.zeros(count * size, np.uint8)
     origins = np.arange(count)[:, None] * (8 * size)
     inside = np.ones(count, bool)
-    for part in slices(n, _CHUNK):
-        tick(min(1.0, done + portion * part.start / n))
-        columns = boards[:, part].astype(np.int64)
-        rows = np.arange(part.start, part.start + columns.shape[1])
+    for chunk in slices(n, _CHUNK):
+        tick(min(1.0, done + portion * chunk.start / n))
+        columns = boards[:, chunk].astype(np.int64)
+        rows = np.arange(chunk.start, chunk.start + columns.shape[1])
         if columns.view(np.uint64).max() >= n:
             inside &= (columns.view(np.uint64) < n).all(axis=1)
             columns[~inside] = 0

@@ -64,11 +64,11 @@ def as_boards(board: ArrayLike, *, many: bool = False) -> Array:
     if values.dtype.kind not in "iuf" or np.ma.is_masked(board):
         raise InputError(f"the columns of a board are integers from 0 to {n - 1}; these are {values.dtype}")
     if values.dtype.kind == "f" and (values != np.floor(values)).any():
-        index = first_where(values, lambda part: part != np.floor(part))
+        index = first_where(values, lambda chunk: chunk != np.floor(chunk))
         raise InputError(f"{values.flat[index]}, in row {index % n}, is not a whole number")
     low, high = values.min().item(), values.max().item()
     if low < 0 or high >= n:
-        index = first_where(values, lambda part: (part < 0) | (part >= n))
+        index = first_where(values, lambda chunk: (chunk < 0) | (chunk >= n))
         hint = "; subtract 1 from a 1-based board" if low >= 1 and high == n else ""
         raise InputError(
             f"column {values.flat[index]}, in row {index % n}, is off a board of n = {n}, "

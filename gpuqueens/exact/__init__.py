@@ -1,1 +1,1 @@
-"""Proofs, CP-SAT and counting."""
+"""The methods that give certain answers: inspection, the complete search, CP-SAT and counting."""

@@ -3,7 +3,7 @@
 from gpuqueens.core.errors import UnavailableError
 from gpuqueens.core.problem import Problem, is_plain
 from gpuqueens.core.ticks import standing_at
-from gpuqueens.exact.turns import unchanged_by_turn
+from gpuqueens.exact.turns import unchanged_by_rotation
 
 
 class WrongCountError(UnavailableError):
@@ -11,13 +11,10 @@ class WrongCountError(UnavailableError):
 
 
 def checked_total(problem: Problem, total: int, up_to_symmetry: bool) -> int:
-    """The answer, from the sum of all parts.
-
-    No solution is its own mirror image, so those that a half turn changes come in classes of eight.
-    """
+    """The answer of a count, from the sum of all its parts. It raises WrongCountError if the sum cannot be right."""
     if problem.n == 1 or not is_plain(problem):
         return total
-    unchanged = unchanged_by_turn(problem.n, 2)
+    unchanged = unchanged_by_rotation(problem.n, 2)
     if (total - unchanged) % 8:
         raise WrongCountError(
             f"the count is wrong: it is {total % 8} modulo 8, and the solutions that a half turn leaves unchanged are "
@@ -26,4 +23,4 @@ def checked_total(problem: Problem, total: int, up_to_symmetry: bool) -> int:
     if not up_to_symmetry:
         return total
     with standing_at(1):
-        return (total + unchanged + 2 * unchanged_by_turn(problem.n, 1)) // 8  # Burnside's lemma
+        return (total + unchanged + 2 * unchanged_by_rotation(problem.n, 1)) // 8  # Burnside's lemma

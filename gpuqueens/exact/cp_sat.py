@@ -23,9 +23,9 @@ def require_solver() -> None:
 
 
 def settle(space: FreeSpace, seed: int, workers: int | None = None, varied: bool = False) -> Boards:
-    """A board, not yet verified. Raises Stop if there is none, or when `tick` does.
+    """Returns a board that is not yet verified. Raises Stop if there is none, or when `tick` does.
 
-    Unless it is `varied`, CP-SAT gives much the same board for every seed.
+    Unless `varied` is set, CP-SAT gives much the same board for every seed.
     """
     from ortools.sat.python import cp_model
 
@@ -56,7 +56,7 @@ def settle(space: FreeSpace, seed: int, workers: int | None = None, varied: bool
         solver.parameters.keep_all_feasible_solutions_in_presolve = True
         solver.parameters.symmetry_level = 0
     solver.parameters.catch_sigint_signal = False
-    with ThreadPoolExecutor(1) as pool:  # so that limits and Ctrl-C reach this thread
+    with ThreadPoolExecutor(1) as pool:  # The solver runs in another thread, so that limits and Ctrl-C reach this one.
         solving = pool.submit(solver.solve, model)
         try:
             while not wait([solving], 0.05).done:

@@ -10,20 +10,20 @@ from gpuqueens.core.arrays import Array, Boards, slices
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.outcome import Stop
 from gpuqueens.core.problem import Problem
-from gpuqueens.exact.complete import Exploration, lanes_that_fit
+from gpuqueens.exact.complete import Exploration, stacks_that_fit
 from gpuqueens.exact.inspection import inspected, with_forced_queens
 from gpuqueens.method.branching import MAX_COMPLETE_ROWS, Tables, set_bits
 from gpuqueens.method.free_space import FreeSpace
 
-_SORTED_BYTES = 1 << 22  # of solutions held at once; a branch with more is listed a square at a time
-_BLOCK_QUEENS = 1 << 22
-# They decide which problems get exactly uniform boards, and so which boards a seed gives.
+_SORTED_BYTES = 1 << 22  # the most solutions that are sorted at once; a branch with more is split by its next row
+_PIECE_QUEENS = 1 << 22
+# These limits decide which problems get exactly uniform boards, and so which boards a seed gives.
 _FEW_SOLUTIONS, _FEW_ROUNDS = 100_000, 64
 _KEY = np.zeros(1, np.uint64)
 
 
 def has_few_free_rows(problem: Problem) -> bool:
-    """Once its forced queens are placed. One that is plainly impossible has none."""
+    """Whether the complete search can take the problem once its forced queens are placed, or inspection refutes it."""
     free = problem.n - len(problem.queens)
     if free <= MAX_COMPLETE_ROWS or free > max(1 << 12, len(problem.blocked)):
         return free <= MAX_COMPLETE_ROWS
@@ -32,22 +32,22 @@ def has_few_free_rows(problem: Problem) -> bool:
 
 
 def count_completions(problem: Problem, backend: Backend, most: float = np.inf) -> int:
-    """Exact, unless it is over `most`."""
+    """The exact number of solutions. It may stop early once the number is over `most`."""
     if (tables := _tables(problem)) is None:
         return 0
-    total, search = 0, Exploration(tables, backend.brancher, _KEY, spare=lanes_that_fit(tables, 2048))
+    total, search = 0, Exploration(tables, backend.brancher, _KEY, spare=stacks_that_fit(tables, 2048))
     while not search.finished and total <= most:
         total += search.play(0).total
     return total
 
 
 def list_completions(problem: Problem, backend: Backend) -> Iterator[Boards]:
-    """In lexicographic order, and not yet verified."""
+    """Yields every solution in lexicographic order. They are not yet verified."""
     if (tables := _tables(problem)) is None:
         return
     for solutions in _in_order(tables, backend.brancher, tables.everything(), 0):
-        for part in slices(len(solutions), max(1, _BLOCK_QUEENS // problem.n)):
-            yield tables.boards(solutions[part])
+        for chunk in slices(len(solutions), max(1, _PIECE_QUEENS // problem.n)):
+            yield tables.boards(solutions[chunk])
 
 
 def few_completions(space: FreeSpace, backend: Backend) -> Array | None:
@@ -55,7 +55,7 @@ def few_completions(space: FreeSpace, backend: Backend) -> Array | None:
     if len(space.rows) > MAX_COMPLETE_ROWS:
         return None
     tables, found = Tables(space), list[Array]()
-    search = Exploration(tables, backend.brancher, _KEY, spare=lanes_that_fit(tables))
+    search = Exploration(tables, backend.brancher, _KEY, spare=stacks_that_fit(tables))
     while not search.finished:
         found.append(tables.columns(search.play(32).solutions))
         if sum(map(len, found)) > _FEW_SOLUTIONS or search.rounds > _FEW_ROUNDS:
@@ -66,7 +66,8 @@ def few_completions(space: FreeSpace, backend: Backend) -> Array | None:
 
 
 def _reduced(problem: Problem) -> FreeSpace | None:
-    """None if it is plain that there is no solution."""
+    """The problem's free space after its forced queens are placed, or None if inspection shows that it is impossible.
+    """
     try:
         return with_forced_queens(inspected(problem))
     except Stop as stop:
@@ -84,8 +85,8 @@ def _tables(problem: Problem) -> Tables | None:
 
 
 def _in_order(tables: Tables, brancher: Brancher, root: Array, row: int) -> Iterator[Array]:
-    """The solutions below a bitset whose rows before `row` have their queens."""
-    search = Exploration(tables, brancher, _KEY, spare=lanes_that_fit(tables), roots=root[None])
+    """Yields, in lexicographic order, the solutions within a bitset whose rows before `row` have their queens."""
+    search = Exploration(tables, brancher, _KEY, spare=stacks_that_fit(tables), roots=root[None])
     found, size = [], 0
     while not search.finished and size <= _SORTED_BYTES:
         found.append(search.play(16).solutions)

@@ -1,4 +1,4 @@
-"""What follows from a problem without any search: faults in its presets, dead lines and forced queens.
+"""Finds what follows from a problem without any search: faulty preset queens, lines with no square, forced queens.
 
 It runs on the host, so all back ends agree.
 """
@@ -32,9 +32,10 @@ def inspected(problem: Problem) -> FreeSpace:
 
 
 def with_forced_queens(space: FreeSpace) -> FreeSpace:
-    """Presets the one square left in any row or column, again and again. Raises Stop if a line has none.
+    """Presets a queen wherever a row or column has one square left, until none has. Raises Stop if a line has none.
 
-    Each line watches two usable squares, and looks further only when it loses one.
+    Each line watches two of its usable squares, and looks for another only when it loses one, like the watched literals
+    of a SAT solver.
     """
     n, size, forced = space.n, len(space.rows), list[Array]()
     filled = np.zeros((2, size), bool)  # rows, then columns
@@ -45,7 +46,7 @@ def with_forced_queens(space: FreeSpace) -> FreeSpace:
     def usable(side: int, lines: Array, crossing: Array) -> Array:
         found = space.crosses(side, lines, crossing)
         if forced:
-            rows, columns = (part.astype(np.int64) for part in space.squares_at(side, lines, crossing))
+            rows, columns = (each.astype(np.int64) for each in space.squares_at(side, lines, crossing))
             found &= ~(filled[1 - side][crossing] | attacked[0][rows + columns] | attacked[1][rows - columns + n])
         return found
 
@@ -66,7 +67,7 @@ def with_forced_queens(space: FreeSpace) -> FreeSpace:
         singles = []
         for side, name in enumerate(("row", "column")):
             unfilled = np.flatnonzero(~filled[side])
-            for lines in (unfilled[part] for part in _growing(len(unfilled))):
+            for lines in (unfilled[chunk] for chunk in _growing(len(unfilled))):
                 for slot in watched[side]:
                     lost = lines[(slot[lines] == _NONE) | ~usable(side, lines, slot[lines])] if forced else lines
                     slot[lost] = _NONE
@@ -89,16 +90,16 @@ def with_forced_queens(space: FreeSpace) -> FreeSpace:
 
 
 def _growing(size: int) -> list[slice]:
-    """Small pieces first, so that a large board whose lines are all dead shows it early."""
+    """Slices of range(size), small ones first, so that a large board with no usable square is refuted early."""
     early = [slice(0, 16), slice(16, 256)] if size > 4096 else []
-    return [*early, *(slice(max(part.start, 256 * bool(early)), part.stop) for part in slices(size, _PROBES))]
+    return [*early, *(slice(max(chunk.start, 256 * bool(early)), chunk.stop) for chunk in slices(size, _PROBES))]
 
 
 def _attacking_pair(queens: Array) -> str | None:
     rows, columns = queens.T
     for lines in (rows, columns, rows + columns, rows - columns):
         tick()
-        # Lines that differ in their low halves differ, and those sort in half the time.
+        # Numbers whose low 32 bits differ are different, and 32-bit numbers sort in half the time.
         if all((np.diff(np.sort(lines.astype(kind))) == 0).any() for kind in (np.int32, np.int64)):
             order = np.argsort(lines, kind="stable")
             first = int((np.diff(lines[order]) == 0).argmax())

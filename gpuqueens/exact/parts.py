@@ -1,7 +1,7 @@
-"""A count as numbered parts, whose values add up to it, and the choice of its method.
+"""Divides a count into numbered parts, whose values add up to it, and chooses its method.
 
-A part's value follows from the problem, the method and the number of parts, never from the machine. Every part is a
-fair sample of the whole work, and so is its beginning: that is what makes the time left honest.
+A part's value depends on the problem, the method and the number of parts, but never on the machine. Every part is a
+fair sample of the whole work, and so is the beginning of a part. That is what makes the estimate of the time left good.
 """
 
 import math
@@ -23,7 +23,7 @@ from gpuqueens.method import tree
 from gpuqueens.method.colours import Colouring
 
 COUNT_VERSION = 1
-"""Rises with any change to the value of a part, since folders hold those. `plan_count` may change without it."""
+"""Raise this with any change to the value of a part, because folders store those. `plan_count` may change freely."""
 
 Method = Literal["colours", "backtracking"]
 MOST_PARTS = {"colours": 1 << 16, "backtracking": 1 << 12}
@@ -31,11 +31,14 @@ MOST_PARTS = {"colours": 1 << 16, "backtracking": 1 << 12}
 _PREFIXES = 16  # for each part of a count by backtracking, if the tree is that wide
 _SPLITS = 1 << 13  # numbers handed to a back end at once
 _SAMPLE = 256  # nodes of each row that an estimate follows
-_NODE_COST, _SPLIT_COST, _ENTRIES_A_NODE = 2, 1000, 12  # in nodes of a colour, which take about a nanosecond natively
-_WHOLE_BITS = {"colours": 19, "backtracking": 29}  # of work left in one part; a GPU needs a large tree to fill it
-_TRIFLE = 1 << 22  # work for which the choice of method does not matter
-_SEARCHED_NODES = 1 << 20  # below a prefix, from which the complete search repays its start
-_WATCHED_NODES, _WATCHED_PREFIXES = 1 << 28, 1 << 14  # it knows no fraction done, so it is given small trees in turn
+# These costs are measured in nodes of a colour's tree, each of which takes about a nanosecond in native code.
+_NODE_COST, _SPLIT_COST, _ENTRIES_A_NODE = 2, 1000, 12
+# A count with up to 2^bits of work stays in one part. A GPU needs a large tree to keep it busy.
+_WHOLE_BITS = {"colours": 19, "backtracking": 29}
+_NEGLIGIBLE_WORK = 1 << 22  # work for which the choice of method does not matter
+_SEARCHED_NODES = 1 << 20  # with more nodes than this below a prefix, the complete search is worth its set-up
+# The complete search cannot report a fraction done, so it is given small trees, one after another.
+_WATCHED_NODES, _WATCHED_PREFIXES = 1 << 28, 1 << 14
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class CountPlan:
     parts: int
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return CountPlan, (self.problem, self.method, self.parts)  # without the tables below
+        return CountPlan, (self.problem, self.method, self.parts)  # the cached tables below are not pickled
 
     def require_memory(self, backend: Backend) -> None:
         needed = backend.counter.table_bytes(self._colouring.largest_table) if self.method == "colours" else 0
@@ -58,7 +61,7 @@ class CountPlan:
 
     @property
     def units(self) -> int:
-        """Workers take numbered units. A split is one, so that they report early even where a part takes long."""
+        """The number of units. By colour, each split is one, so that workers report early even if a part is long."""
         return self._colouring.count if self.method == "colours" else self.parts
 
     def units_of(self, part: int) -> range:
@@ -117,14 +120,17 @@ class CountPlan:
 
 
 def plan_count(problem: Problem) -> CountPlan:
-    """The method that sampling finds cheaper, in more parts the more work it is. Integers make it the same anywhere."""
+    """Chooses the method that a sample finds cheaper, and more parts for more work.
+
+    Only integers are used, so the choice is the same on every machine.
+    """
     if problem.n > tree.MAX_COUNTED_N:
         return CountPlan(problem, "backtracking", 1)
     usable = tree.usable_squares(problem)
     work: dict[Method, int] = {}
     if problem.n == 1 or not is_plain(problem):
         work["backtracking"] = _NODE_COST * _tree_nodes(tree.roots(tree.fewest_trees(usable)))
-    if not work or work["backtracking"] > _TRIFLE:
+    if not work or work["backtracking"] > _NEGLIGIBLE_WORK:
         work["colours"] = _colour_work(Colouring(usable))
     method = min(work, key=work.__getitem__)
     doublings = max(0, work[method].bit_length() - _WHOLE_BITS[method]) * 2 // 5
@@ -132,7 +138,7 @@ def plan_count(problem: Problem) -> CountPlan:
 
 
 def complete_search_pays(prefixes: tree.Prefixes, backend: Backend) -> bool:
-    """On a tight board it visits far fewer nodes than going row by row does. It cannot use a GPU."""
+    """Whether to use the complete search. On a tight board it visits far fewer nodes, but it cannot use a GPU."""
     return backend.memory.on_host and _tree_nodes(prefixes) > _SEARCHED_NODES * len(prefixes)
 
 
@@ -141,7 +147,7 @@ def _units_in(count: int, part: int, parts: int) -> range:
 
 
 def _scattered(numbers: range, count: int) -> Array:
-    """A permutation of range(count) that strides from the middle by the golden ratio, so any run is spread evenly."""
+    """These entries of a permutation of range(count). It strides by the golden ratio, so any run is spread evenly."""
     stride = count * 0x9E3779B9 >> 32
     while math.gcd(stride, count) != 1:
         stride += 1

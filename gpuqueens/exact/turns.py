@@ -1,4 +1,8 @@
-"""The solutions of a plain board that a turn leaves unchanged. They check a count, and give the number of classes."""
+"""Checks a finished count, and derives the number of classes, from the solutions that a rotation leaves unchanged.
+
+No solution is its own mirror image. So the solutions that a rotation by 180 degrees changes come in classes of eight,
+and a count must equal the number of the others, modulo 8. Burnside's lemma then gives the number of classes.
+"""
 
 import numpy as np
 
@@ -8,8 +12,12 @@ from gpuqueens.core.ticks import tick
 _CHUNK = 1 << 14  # nodes expanded at a time
 
 
-def unchanged_by_turn(n: int, quarters: int) -> int:
-    """Queens are placed an orbit at a time, from the top row down. It shares no code with the counters."""
+def unchanged_by_rotation(n: int, quarters: int) -> int:
+    """The number of solutions of a plain board that a rotation by `quarters` (1 or 2) right angles leaves unchanged.
+
+    It places a whole orbit of queens at a time, from the top row down. It shares no code with counting by colour or by
+    backtracking, which it checks.
+    """
     # For each square, the rows, columns and two kinds of diagonal that its orbit uses.
     uses, sound = np.zeros((n, 4, n), np.uint64), [0] * n
     for row, column in np.ndindex(n, n):
@@ -18,7 +26,8 @@ def unchanged_by_turn(n: int, quarters: int) -> int:
         lines = [set(kind) for kind in zip(*((r, c, r + c, c - r + n - 1) for r, c in queens), strict=True)]
         uses[row, :, column] = [sum(1 << line for line in kind) for kind in lines]
         sound[row] |= all(len(kind) == len(queens) for kind in lines) << column
-    sound[0] &= (1 << (n + 1) // 2) - 1  # the right half has the mirror images; the middle is unsound, but for n = 1
+    # Row 0 keeps only its left half, and the count is doubled. Its middle square is possible only for n = 1.
+    sound[0] &= (1 << (n + 1) // 2) - 1
 
     def below(nodes: Array, row: int, done: float, share: float) -> int:
         if 2 * row >= n or not nodes.shape[1]:  # the lower rows are the images of the upper
@@ -29,7 +38,7 @@ def unchanged_by_turn(n: int, quarters: int) -> int:
             some = np.ascontiguousarray(nodes[:, chunk::chunks])
             filled = some[0] >> row & 1 != 0
             children = [some[:, filled]]
-            # What the nodes use is unchanged by the turn, so one free square means a free orbit.
+            # The lines in use are unchanged by the rotation, so if one square of an orbit is free, all are.
             options = np.where(filled, 0, sound[row] & ~(some[1] | some[2] >> row | some[3] >> n - 1 - row))
             while len(live := np.flatnonzero(options != 0)):
                 options, some = options.take(live), some.take(live, axis=1)

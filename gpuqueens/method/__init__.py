@@ -1,1 +1,1 @@
-"""What defines a search, for every back end."""
+"""The definitions of the methods: the plans, tables and random numbers that every back end obeys."""

@@ -15,8 +15,10 @@ _RESTARTS = 128  # more than a search allows any band
 
 
 def is_band_of(plan: Bands, seed: int, board: int, band: int, columns: Array) -> bool:
-    """Most rows must agree, not all, because the last band's repair moves a few queens to other zones."""
-    places = np.linspace(0, len(columns) - 1, _SAMPLED_ROWS).astype(np.uint32)  # in the band's shuffle
+    """Whether `columns` is this band of this board. Most sampled rows must be in their zone, but not all, because the
+    last band's repair moves a few queens to other zones.
+    """
+    places = np.linspace(0, len(columns) - 1, _SAMPLED_ROWS).astype(np.uint32)  # indices into the band's shuffle
     dealt_to = np.searchsorted(plan.shares[band], places, "right")
     zone_columns = plan.first_columns(plan.zone_words)
     for restart in range(_RESTARTS):
@@ -31,10 +33,10 @@ def is_band_of(plan: Bands, seed: int, board: int, band: int, columns: Array) ->
 def scattered_at(places: Array, size: int, bits: Array) -> Array:
     """`rng.scattered(size, bits)[0, places]` for one draw, without making the whole permutation."""
     shift = np.uint32(rng.scatter_shift(size))
-    lines, salts = np.uint32(((size - 1) >> int(shift)) + 1), np.stack([bits, bits >> np.uint64(32)]).astype(np.uint32)
+    grid_rows, salts = np.uint32(((size - 1) >> int(shift)) + 1), np.stack([bits, bits >> np.uint64(32)]).astype(np.uint32)
     values, moving = places.astype(np.uint32), np.arange(len(places))
     while len(moving):
-        line, place = np.divmod(values[moving], np.uint32(1) << shift)
-        values[moving] = rng._scatter_step(line, place, shift, lines, *salts)
+        grid_row, place = np.divmod(values[moving], np.uint32(1) << shift)
+        values[moving] = rng._scatter_step(grid_row, place, shift, grid_rows, *salts)
         moving = moving[values[moving] >= size]
     return values

@@ -1,18 +1,19 @@
-"""How a large plain board is cut into bands of rows and zones of columns. `kernels/bands.h` is the twin.
+"""Bands: how a large plain board is made a few rows at a time, in little memory. `kernels/bands.h` is the twin.
 
-Every row of a band is placed before any row of the next, so a finished band can be verified, written and forgotten.
-All that outlives it is a bit for each free column and for each taken diagonal. A band depends on those bits and on
-its key alone, so stored bands are a checkpoint.
+The rows are cut into bands, and the columns into zones. Every row of a band is placed before any row of the next, so a
+finished band can be verified, written and forgotten. All that outlives it is a bit for each free column and for each
+taken diagonal. A band depends only on those bits and on its key, so stored bands are a checkpoint.
 
-A band's rows are shuffled and dealt out to the zones, so any row can get any column. A zone is a little wider than a
-band is high. Two zones that are not neighbours therefore share no diagonal within a band, and can be placed at once.
+A band's rows are shuffled and dealt out to the zones, so any row can get any column. Each zone places its rows
+greedily, as `kernels/place.h` describes. A zone is a little wider than a band is high. Two zones that are not
+neighbours therefore share no diagonal within a band, and can be placed at the same time.
 
-The deal is not even. Evenly spread queens would use up the long diagonals, and leave the last band's corners no safe
-square. So the corners and the centre get fewer queens and the middles of the edges more, which is also the shape of
-a typical solution (Michael Simkin, "The number of n-queens configurations", 2021). No diagonal then has more than
-four chances in five of being taken.
+The zones do not get equal shares. Evenly spread queens would use up the long diagonals, and leave no safe square in the
+corners of the last band. So the corners and the centre get fewer queens, and the middles of the edges more, which is
+also the shape of a typical solution (Michael Simkin, "The number of n-queens configurations", 2021). No diagonal then
+has more than four chances in five of being taken.
 
-A change to any value here changes the boards that a seed gives: raise SEARCH_VERSION with it.
+A change to any value here changes the boards that a seed gives, so raise SEARCH_VERSION with it.
 """
 
 import dataclasses
@@ -28,7 +29,7 @@ from gpuqueens.core.arrays import Array
 from gpuqueens.method import plans, rng
 from gpuqueens.method.words import word_count
 
-_LEAST_FRAME = 1 << 20  # rows; a lower frame would save little memory, and slide often
+_LEAST_FRAME = 1 << 20  # rows; a smaller frame would save little memory, and would have to slide often
 _ZONE_MARGIN = 128  # columns; a probe reads whole words of memory, a little past the diagonals that it needs
 
 
@@ -46,7 +47,7 @@ class Bands:
 
     n: int
     count: int  # even, and at least 4
-    frame_bands: int  # the bands in a frame, which is the rows whose diagonals have a bit
+    frame_bands: int  # the number of bands in a frame, which is the range of rows whose diagonals have a bit
     last: plans.Descent  # the limits of placing, and of the repair among the last band's rows
 
     @classmethod
@@ -59,7 +60,7 @@ class Bands:
 
     @cached_property
     def height(self) -> int:
-        """Of every band but the last, which may be a little lower."""
+        """The rows in a band. The last band may have a few less."""
         return _height(self.n, self.count)
 
     def rows(self, band: int) -> range:
@@ -75,7 +76,7 @@ class Bands:
 
     @property
     def wide_words(self) -> int:
-        """These come first and have 32 columns. The others have 31."""
+        """The number of words with 32 columns. They come first, and the others have 31."""
         return self.n - 31 * self.words
 
     def first_columns(self, words: Array) -> Array:
@@ -93,31 +94,31 @@ class Bands:
         n = self.n
         rows = np.array([min(n, band * self.height) for band in range(self.count + 1)], object)
         columns = self.first_columns(self.zone_words).astype(object)
-        # The queens above each row and left of each column. Python's integers make this the same on any machine.
+        # The number of queens above each row and left of each column. Python's integers make it exact on any machine.
         queens = (2 * np.outer(rows, columns) - np.outer(_surplus(rows, n), _surplus(columns, n))) // (2 * n)
         shares: Array = np.diff(queens, axis=0).astype(np.uint32)
         return shares
 
-    # Half of the diagonals are out of reach at any time. Only those that cross a frame of a few bands have a bit, and
-    # the bits slide along when the bands reach the frame's bottom.
+    # Half of the diagonals are out of reach at any time. So only the diagonals that cross a frame of a few bands have a
+    # bit. When the bands reach the bottom of the frame, the frame moves down and the bits are shifted to match.
 
     @cached_property
     def frame(self) -> int:
-        """Its rows."""
+        """The number of rows in a frame."""
         return self.frame_bands * self.height
 
     @property
     def set_words(self) -> int:
-        """32-bit words that hold the frame's diagonals of one kind, and all that a probe of the last one reads."""
+        """The 32-bit words that hold the frame's diagonals of one kind, with padding for a probe of the last one."""
         return (self.n + self.frame) // 32 + 2
 
     @property
     def first_difference(self) -> int:
-        """The bit of the diagonal through column 0 of the frame's top row. The sums come first, from bit 0."""
+        """The bit of the difference diagonal through column 0 of the frame's top row. The sums start at bit 0."""
         return 32 * self.set_words + self.frame - 1
 
     def offset(self, band: int) -> int:
-        """The rows between the top of the frame and the top of this band."""
+        """The number of rows from the top of the frame to the top of this band."""
         return band * self.height % self.frame
 
     @property
@@ -141,7 +142,7 @@ def bands(n: int) -> Bands:
 
 
 def band_keys(seed: int, number: int, restart: int, count: int) -> list[int]:
-    """The key of this restart of each band of a board."""
+    """The key of each band of board `number`, for this restart."""
     key = rng.restart_keys(seed, np.array([number]), np.array([restart]))
     keys: list[int] = rng.draw(key, np.arange(count), rng.BAND).tolist()
     return keys

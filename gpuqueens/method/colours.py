@@ -1,8 +1,9 @@
-"""Counting by colour, as every back end does it. The idea is ColorSplit's; docs/counting.md explains it.
+"""Counting by colour, as every back end does it. The idea is ColorSplit's (SergeyChere/colorsplit-nqueens).
 
 Queens on white and on black squares share no diagonal. A *split* says which rows have their queen on white. Its
-solutions are the pairs of a white and a black placement whose columns do not meet. So the placements of one colour are
-tallied in a table, by their set of columns, and each placement of the other looks up the set that it leaves.
+solutions are the pairs of a white and a black placement that use no column twice. So the placements of one colour are
+tallied in a table, by their set of columns, and each placement of the other colour looks up the set of columns that it
+leaves free. That is called joining the split. It is fast because it walks two trees of half the depth.
 """
 
 import math
@@ -12,24 +13,28 @@ import numpy as np
 
 from gpuqueens.core.arrays import Array
 
-# The squares of one colour in one row lie on columns of one parity. Such a row is one word: 17 bits of usable squares,
-# and 5 bits for each shift that lines a node's columns, sums and differences up with those. See kernels/colours.h.
+# The squares of one colour in one row lie on columns of one parity. Such a row is packed into one word: 17 bits of
+# usable squares, and then three shifts of 5 bits. The shifts align a node's columns, sums and differences with those
+# squares. See `Row` in kernels/colours.h.
 SQUARE_BITS, SHIFT_BITS = 17, 5
-NO_ROW = 1 << 16 | (16 | 16 << 5 | 16 << 10) << SQUARE_BITS  # has one square, whose queen is shifted out of all three
+# A padding row. It has one square, whose queen is shifted out of the columns, sums and differences.
+NO_ROW = 1 << 16 | (16 | 16 << 5 | 16 << 10) << SQUARE_BITS
 
 
 @dataclass(frozen=True)
 class Splits:
     """Some splits of one problem, ready to be joined."""
 
-    rows: Array  # (count, 2, free) uint32: the rows to tally and those to probe with, each after a padding of NO_ROW
+    rows: Array  # (count, 2, free) uint32: the rows to tally and those to probe with, each padded in front by NO_ROW
     lengths: Array  # (count, 2): without the padding, but at least 1
-    sizes: Array  # entries of the table: one for each set of even columns with each set of odd ones
-    widths: Array  # sets of odd columns
+    sizes: Array  # the entries of each table: one for each pair of a set of even columns and a set of odd ones
+    widths: Array  # the number of sets of odd columns
     mirrored: (
         Array  # 1 if one row of each colour keeps only its left half, so that a probe also looks up its mirror image
     )
-    ranks: Array  # (4, 2^half): the rank of a set among those of its size. Even columns, odd ones, and both mirrored.
+    # (4, 2^half): the rank of each set among the sets of its size. The four tables are for even columns, odd columns,
+    # and the mirror images of both.
+    ranks: Array
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -42,16 +47,20 @@ class Splits:
         return int(self.rows.shape[2])
 
     def prefix_depth(self, nodes_a_ticket: int) -> int:
-        """Rows for a prefix of `kernels/colours.h` to fill, at 16 tickets a row. It only cuts the work."""
+        """How many rows a prefix of `kernels/colours.h` should fill. Each row multiplies the tickets by 16.
+
+        This only divides the work, and does not change a count.
+        """
         squares = np.bitwise_count(self.rows[self.rows != NO_ROW] & 0xFFFF).sum() / (len(self) * self.free)
-        nodes = max(1.0, 0.36 * squares) ** (self.free / 2)  # of one colour; a fit to plain boards
+        nodes = max(1.0, 0.36 * squares) ** (self.free / 2)  # in one colour's tree; fitted to plain boards
         return min(max(round(math.log(nodes / nodes_a_ticket, 16)), 0), 7)
 
 
 class Colouring:
-    """The numbered splits of an (n, n) mask of usable squares, on which no square attacks a row's only one.
+    """The numbered splits of an (n, n) mask of usable squares.
 
-    The numbering and the weights define the parts of a stored count: see `exact.parts.COUNT_VERSION`.
+    If a row has only one usable square, no other usable square may attack it. The numbering and the weights define the
+    parts of a stored count: see `exact.parts.COUNT_VERSION`.
     """
 
     def __init__(self, usable: Array) -> None:
@@ -65,7 +74,7 @@ class Colouring:
         self._left_words = _row_words(usable & (np.arange(n) < n // 2))[:, self._order]
         self._ranks = _ranks(free_columns)
         self._columns = int(free_columns[::2].sum()), int(free_columns[1::2].sum())
-        self._mirror, self._flip, self._turn = (
+        self._mirror, self._flip, self._rotation = (
             np.array_equal(usable, image) for image in (usable[:, ::-1], usable[::-1], usable[::-1, ::-1])
         )
 
@@ -90,22 +99,30 @@ class Colouring:
         return whites
 
     def weights(self, whites: Array) -> Array:
-        """Splits that are images under a symmetry of the problem have equal counts. The least stands for all."""
+        """How many splits each one stands for.
+
+        Splits that a symmetry of the problem maps to each other have equal counts. The lowest of them stands for all,
+        and the others get 0.
+        """
         swap = 0 if self._n % 2 else self._free_mask  # on an even board, a reflection swaps the colours
         upside_down = _reversed(whites, self._n)
         images = np.stack([whites, whites ^ swap, upside_down ^ swap, upside_down])
-        images = images[[True, self._mirror, self._flip, self._turn]]
+        images = images[[True, self._mirror, self._flip, self._rotation]]
         return np.where(images.min(axis=0) == whites, len(images) // (images == whites).sum(axis=0), 0)
 
     def splits(self, whites: Array) -> Splits:
-        """The colour with fewer rows is tallied. Then an entry is at most 8! x 8!, which fits 32 bits."""
+        """The tables for these splits. The colour with fewer rows is tallied, so that an entry fits 32 bits.
+
+        That colour has at most 16 rows, so an entry is at most 8! x 8!.
+        """
         black = (whites[:, None] >> self._order & 1) == 0
         colours = (2 * black.sum(axis=1) < len(self._order))[:, None] ^ np.array([False, True])
         members = black[:, None] == colours[:, :, None]
         words = self._words[colours.astype(np.intp)]
 
         mirrored = np.zeros(len(whites), bool)
-        if self._mirror and self._n % 2:  # here the mirror keeps the colours. It moves any queen off the middle column.
+        # On an odd board the mirror keeps the colours, and it moves every queen that is off the middle column.
+        if self._mirror and self._n % 2:
             aside = members & ((self._order + colours[:, :, None] + self._n // 2) % 2 == 1)
             mirrored = aside.any(axis=2).all(axis=1)
             halved = aside & (aside.cumsum(axis=2) == 1) & mirrored[:, None, None]
@@ -116,7 +133,7 @@ class Colouring:
         return Splits(*(np.ascontiguousarray(array, np.uint32) for array in arrays))
 
     def _tables(self, whites: Array) -> tuple[Array, Array]:
-        """Sizes and widths. White's even rows take even columns, and its odd rows odd ones."""
+        """The size and width of each split's table. White's even rows take even columns, and its odd rows odd ones."""
         even, odd = (
             np.array([math.comb(columns, size) for size in range(17)])[np.bitwise_count(whites & np.uint32(rows))]
             for columns, rows in zip(self._columns, (0x55555555, 0xAAAAAAAA), strict=True)
@@ -136,7 +153,7 @@ def _reversed(masks: Array, width: int) -> Array:
 
 
 def _row_words(usable: Array) -> Array:
-    """(2, n): each row's white squares, and its black ones."""
+    """A (2, n) array of packed rows: each row's white squares, and its black ones."""
     n = len(usable)
     words = np.empty((2, n), np.uint32)
     for colour, row in np.ndindex(2, n):
@@ -147,7 +164,7 @@ def _row_words(usable: Array) -> Array:
 
 
 def _white_rows(usable: Array, free: Array, parity: int) -> dict[int, Array]:
-    """The sets of free rows of one parity that can be the white ones, ascending, by their size."""
+    """Every set of free rows of one parity that can be the white ones. They are grouped by size, and ascend."""
     sets = np.zeros(1, np.uint32)
     for row in range(parity, len(usable), 2):
         if free[row]:
@@ -158,7 +175,7 @@ def _white_rows(usable: Array, free: Array, parity: int) -> dict[int, Array]:
 
 
 def _ranks(free_columns: Array) -> Array:
-    """Sets of one size ascend. So the set that one leaves has the same rank, counted from the end."""
+    """Ranks the sets of each size in ascending order. A set's complement then has the same rank, from the end."""
     sets = np.arange(1 << (len(free_columns) + 1) // 2, dtype=np.uint32)
     sizes, ranks = np.bitwise_count(sets), np.zeros((4, len(sets)), np.uint32)
     for parity in (0, 1):

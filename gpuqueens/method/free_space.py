@@ -1,4 +1,4 @@
-"""What a problem leaves open: its free rows, free columns and usable squares. The search's view of it."""
+"""The search's view of a problem: its free rows, its free columns, and the squares where a queen may stand."""
 
 import copy
 import math
@@ -21,27 +21,31 @@ class UsableSquares:
     """Every usable square, row by row. Rows and columns are numbered among the free ones."""
 
     starts: Array  # row r owns the squares starts[r] to starts[r + 1]
-    lines: Array  # (3, squares): the column and the two diagonals of each, in one dense numbering
+    lines: Array  # (3, squares): each square's column and two diagonals, with all lines numbered without gaps
     line_count: int
 
     @property
     def per_row(self) -> int:
-        """On average, rounded down."""
+        """The average number of usable squares in a row, rounded down."""
         return int(self.starts[-1]) // (len(self.starts) - 1)
 
 
 class FreeSpace:
-    """A side is 0 for rows and 1 for columns. A line is one of them, numbered among the free ones of its side."""
+    """What a problem leaves open.
+
+    Several methods take a `side`, which is 0 for rows and 1 for columns. Their `lines` are then rows or columns,
+    numbered among the free ones, and `crossing` holds lines of the other side.
+    """
 
     def __init__(self, problem: Problem) -> None:
         n = self.n = problem.n
         self.problem = problem
-        # A board that is wholly preset leaves its last queen to the search, which has one square for it.
+        # If every queen is preset, the last is left to the search, which then has one square for it.
         rows, columns = problem.queens[: n - 1].T
-        self.board = np.zeros(n, np.uint32)  # right in the preset rows only
+        self.board = np.zeros(n, np.uint32)  # only the preset rows are filled in
         self.board[rows] = columns
         self.rows = _others(rows, n)
-        # Diagonals that the problem uses up: `row + column`, then `column - row + n - 1`.
+        # The diagonals that the problem uses up: the sums, and then the differences. See `diagonals.py`.
         self.taken = np.zeros((2, 2 * n), np.uint8)
         sums, differences = self.taken
         sums[rows + columns] = sums[problem.excluded_sums] = 1
@@ -56,7 +60,7 @@ class FreeSpace:
         return found
 
     def blocked_bits(self, rows: Array, firsts: Array) -> Array:
-        """Which of the 32 squares of each row from a column on are blocked, as a uint32."""
+        """A bit for each of the 32 squares of a row from column `firsts` on, which is set if the square is blocked."""
         keys = _square_keys(rows, firsts)
         ends = keys + np.minimum(32, self.n - firsts.astype(np.int64)).astype(np.uint64)
         starts = np.searchsorted(self.blocked, keys)
@@ -78,39 +82,42 @@ class FreeSpace:
         return self.rows.take(crossing if side else lines), self.columns.take(lines if side else crossing)
 
     def crosses(self, side: int, lines: Array, crossing: Array) -> Array:
-        """Whether they meet in a usable square; broadcasts."""
+        """Whether these lines meet the crossing ones in a usable square; broadcasts."""
         return self.is_usable(*self.squares_at(side, lines, crossing))
 
     def probe_order(self, lines: Array, attempts: Array) -> Array:
-        """The crossing line of each attempt. They are scattered, and as many as there are meet each once."""
+        """The crossing line that each attempt tries. A line's attempts are scattered, and try each crossing once."""
         size = np.uint64(len(self.columns))
         order: Array = (attempts.astype(np.uint64) * self._stride + lines.astype(np.uint64)) % size
         return order.view(np.int64)
 
     def sample(self, side: int, lines: Array, probes: int) -> Array:
-        """How many of each line's first attempts find a usable square."""
+        """For each line, how many of its first `probes` attempts find a usable square."""
         hits = np.empty(len(lines), np.int64)
-        for part in slices(len(lines), _PROBES // probes):
+        for chunk in slices(len(lines), _PROBES // probes):
             tick()
-            hits[part] = self.crosses(side, lines[part], self.probe_order(lines[part], np.arange(probes)[:, None])).sum(
+            hits[chunk] = self.crosses(side, lines[chunk], self.probe_order(lines[chunk], np.arange(probes)[:, None])).sum(
                 0
             )
         return hits
 
     def density(self) -> float:
-        """About the share of squares in free rows and columns that are usable."""
+        """An estimate of the share of squares in free rows and columns that are usable."""
         lines = np.arange(0, len(self.rows), len(self.rows) // 4096 + 1)
         return float(self.sample(0, lines, 64).sum()) / (64 * len(lines))
 
     def only(self, rows: Array) -> "FreeSpace":
-        """With just these free rows, each with a bounded choice of squares. It suits only the weighted search."""
-        part = copy.copy(self)
-        part.rows = rows.astype(np.uint32)
-        row, column = part._usable(MOST_IN_ROW)
-        used, column = np.unique(column, return_inverse=True)  # the search walks every line, so it gets no others
-        vars(part)["columns"] = self.columns[used]
-        vars(part)["squares"] = part._numbered(row, column)
-        return part
+        """A copy with only these free rows, and at most MOST_IN_ROW squares in each. Only the weighted search can use
+        it.
+        """
+        subset = copy.copy(self)
+        subset.rows = rows.astype(np.uint32)
+        row, column = subset._usable(MOST_IN_ROW)
+        # The weighted search loops over every line, so unused columns are dropped.
+        used, column = np.unique(column, return_inverse=True)
+        vars(subset)["columns"] = self.columns[used]
+        vars(subset)["squares"] = subset._numbered(row, column)
+        return subset
 
     @cached_property
     def columns(self) -> Array:
@@ -123,34 +130,34 @@ class FreeSpace:
 
     @cached_property
     def words(self) -> tuple[Array, Array]:
-        """The first column and the free columns of each word that has any."""
+        """The first column and the free columns of each word that has a free column."""
         return open_words(self.n, self.problem.queens[: self.n - 1, 1])
 
     @cached_property
     def taken_bits(self) -> Array:
         """`taken` as uint32 words."""
         bits = np.zeros(4 * diagonal_words(self.n), np.uint8)
-        for part in slices(self.taken.size, 1 << 22):
+        for chunk in slices(self.taken.size, 1 << 22):
             tick()
-            packed = np.packbits(self.taken.ravel()[part], bitorder="little")
-            bits[part.start // 8 :][: len(packed)] = packed
+            packed = np.packbits(self.taken.ravel()[chunk], bitorder="little")
+            bits[chunk.start // 8 :][: len(packed)] = packed
         return bits.view("<u4")
 
     @cached_property
     def squares(self) -> UsableSquares:
-        """Takes time in the square of the number of free rows."""
+        """Every usable square. Listing them takes time in the square of the number of free rows."""
         return self._numbered(*self._usable(len(self.columns)))
 
     def _usable(self, most_in_row: int) -> tuple[Array, Array]:
         found = []
-        for part in slices(len(self.rows), max(1, _PROBES // len(self.columns))):
+        for chunk in slices(len(self.rows), max(1, _PROBES // len(self.columns))):
             tick()
-            row, column = np.nonzero(self.is_usable(self.rows[part, None], self.columns))
-            if len(self.columns) > most_in_row:  # an even choice of them
+            row, column = np.nonzero(self.is_usable(self.rows[chunk, None], self.columns))
+            if len(self.columns) > most_in_row:  # keep an evenly spaced choice of each row's squares
                 counts = np.bincount(row)
                 kept = ranks(counts) % -(-counts[row] // most_in_row) == 0
                 row, column = row[kept], column[kept]
-            found.append((row + part.start, column))
+            found.append((row + chunk.start, column))
         row, column = map(np.concatenate, zip(*found, strict=True))
         return row, column
 
@@ -166,7 +173,7 @@ class FreeSpace:
 
 
 def whole_boards(space: FreeSpace | None, columns: Array) -> Array:
-    """From the columns of their free rows."""
+    """Whole boards, from the columns of their free rows."""
     if space is None:
         return columns
     boards = np.tile(space.board, (len(columns), 1))
@@ -177,10 +184,10 @@ def whole_boards(space: FreeSpace | None, columns: Array) -> Array:
 def _others(used: Array, n: int) -> Array:
     taken, others, done = np.zeros(n, bool), np.empty(n, np.uint32), 0
     taken[used] = True
-    for part in slices(n, 1 << 15):
+    for chunk in slices(n, 1 << 15):
         tick()
-        free = np.flatnonzero(~taken[part])
-        np.add(free, part.start, out=others[done : done + len(free)], casting="unsafe")
+        free = np.flatnonzero(~taken[chunk])
+        np.add(free, chunk.start, out=others[done : done + len(free)], casting="unsafe")
         done += len(free)
     return others[:done]
 

@@ -1,4 +1,7 @@
-"""Counter-based randomness. `kernels/rng.h` holds the twin of every function but `restart_keys`."""
+"""Counter-based randomness: every random number is a hash of a key, a step and a purpose.
+
+So no result depends on the order in which threads run. `kernels/rng.h` holds the twins of these functions.
+"""
 
 import numpy as np
 
@@ -7,14 +10,14 @@ from gpuqueens.core.ticks import tick
 
 U32, U64 = np.uint32, np.uint64
 
-# What a draw is for. Draws of one key and step differ by this alone.
-JOIN, SHUFFLE, TURN, ORIGIN, PICK, TIE, BAND, ZONE = range(8)
+# The purposes of a draw. Two draws with the same key and step differ only by their purpose.
+JOIN, SHUFFLE, SHIFT, ORIGIN, PICK, TIE, BAND, ZONE = range(8)
 
 MIX_FIRST = U32(0x9E3779B1)
 
 _GOLDEN = 0x9E3779B97F4A7C15
 _SHUFFLE_STAGES = 16
-# Arrays of no dimension, which NumPy takes in faster than scalars: most calls here are on a few elements.
+# These are 0-d arrays, which NumPy accepts faster than scalars. That matters, since most calls are on a few elements.
 _FIRST_64, _SECOND_64, _27, _30, _31 = (np.array(x, U64) for x in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB, 27, 30, 31))
 
 
@@ -35,7 +38,7 @@ def mix32(x: Array, salt: Array) -> Array:
 
 
 def restart_keys(seed: int, numbers: Array, restarts: Array) -> Array:
-    """The key of each restart of each board number; broadcasts. All its randomness comes from this."""
+    """The key of each restart of each board number; broadcasts. All of a restart's randomness comes from its key."""
     key: Array = np.array([seed], U64)
     for counter in (numbers, restarts):
         key = mix64(key + U64(_GOLDEN)) ^ counter.astype(U64)
@@ -69,7 +72,10 @@ def scaled(x: Array, limit: int | np.uint32 | Array) -> Array:
 
 
 def shuffled(size: int, keys: Array) -> Array:
-    """A permutation of range(size) for each key, by the swap-or-not shuffle: slow, and even at any size."""
+    """A permutation of range(size) for each key, by the swap-or-not shuffle of Hoang, Morris and Rogaway.
+
+    It is slower than `scattered`, but unbiased even for a small size.
+    """
     x = np.tile(np.arange(size, dtype=U32), (len(keys), 1))
     bits = draw(keys[:, None], np.arange(_SHUFFLE_STAGES), SHUFFLE)
     pivots, salts = below(bits, size).astype(U32), bits.astype(U32)
@@ -82,27 +88,27 @@ def shuffled(size: int, keys: Array) -> Array:
 
 
 def scatter_shift(size: int) -> int:
-    """The numbers stand in a grid that is 2^shift wide, and at most 2^16 high."""
+    """A scatter arranges its numbers in a grid that is 2^shift wide, and at most 2^16 high. Returns that shift."""
     return (size.bit_length() - 1) // 2 + (size >> 31)
 
 
 def scattered(size: int, bits: Array) -> Array:
-    """A cheap permutation of range(size) for each draw, a line each. `Scatter` in the kernels."""
+    """A (draws, size) array with a cheap permutation of range(size) for each draw. The twin is `Scatter`."""
     shift = scatter_shift(size)
     width, height = 1 << shift, ((size - 1) >> shift) + 1
     grid, places = (U32(shift), U32(height)), np.arange(width, dtype=U32)
     salts = np.stack([bits, bits >> U64(32)]).astype(U32)
     orders = np.empty((len(bits), height * width), U32)
     for draws in slices(len(bits), max(1, (1 << 15) // size)):
-        for part in slices(height, max(1, (1 << 15) // width)):
-            if part.start:
+        for chunk in slices(height, max(1, (1 << 15) // width)):
+            if chunk.start:
                 tick()
-            lines = np.arange(part.start, min(part.stop, height), dtype=U32)[:, None]
+            grid_rows = np.arange(chunk.start, min(chunk.stop, height), dtype=U32)[:, None]
             if width < 128 < len(bits):  # NumPy is quick only along a long last axis
-                moved = _scatter_step(lines[..., None], places[:, None], *grid, *salts[:, draws]).transpose(2, 0, 1)
+                moved = _scatter_step(grid_rows[..., None], places[:, None], *grid, *salts[:, draws]).transpose(2, 0, 1)
             else:
-                moved = _scatter_step(lines, places, *grid, *salts[:, draws, None, None])
-            orders[draws, part.start * width : part.stop * width] = moved.reshape(len(moved), -1)
+                moved = _scatter_step(grid_rows, places, *grid, *salts[:, draws, None, None])
+            orders[draws, chunk.start * width : chunk.stop * width] = moved.reshape(len(moved), -1)
     orders = orders[:, :size]
     owners, outside = np.divmod(np.flatnonzero(orders >= size if size < height * width else False), size)
     while len(outside):
@@ -113,17 +119,17 @@ def scattered(size: int, bits: Array) -> Array:
 
 
 def _scatter_step(
-    line: Array, place: Array, shift: np.uint32, lines: np.uint32, first_salt: Array, last_salt: Array
+    grid_row: Array, place: Array, shift: np.uint32, grid_rows: np.uint32, first_salt: Array, last_salt: Array
 ) -> Array:
-    """Moves the numbers at these places of these lines of the grid; broadcasts."""
-    line = line + hash_below(place, first_salt, lines)
-    np.minimum(line, line - lines, out=line)  # modulo lines
-    moved = mix32(line, first_salt + last_salt)
+    """Permutes the grid by three Feistel rounds, and returns where these of its cells go; broadcasts."""
+    grid_row = grid_row + hash_below(place, first_salt, grid_rows)
+    np.minimum(grid_row, grid_row - grid_rows, out=grid_row)  # modulo grid_rows
+    moved = mix32(grid_row, first_salt + last_salt)
     moved >>= U32(16)
     moved &= (U32(1) << shift) - U32(1)
     moved ^= place
-    line += hash_below(moved, last_salt, lines)
-    np.minimum(line, line - lines, out=line)
-    line <<= shift
-    line |= moved
-    return line
+    grid_row += hash_below(moved, last_salt, grid_rows)
+    np.minimum(grid_row, grid_row - grid_rows, out=grid_row)
+    grid_row <<= shift
+    grid_row |= moved
+    return grid_row

@@ -1,4 +1,12 @@
-"""The backtracking tree of a small board, and its split into prefixes. All back ends backtrack from these."""
+"""Backtracking: the classic way to count and list the solutions of a small board, one row at a time.
+
+A node is three bit masks over the columns of the next row: the columns in use, and those attacked along each kind of
+diagonal. Going down a row shifts the last two masks by one, so the safe squares of a row take a few instructions. Every
+solution is a leaf, and is reached exactly once.
+
+This file builds the top of the tree with NumPy. Its nodes are the *prefixes*, and each back end walks the subtrees
+below them. Those subtrees are independent, so threads can take them in any order.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -12,7 +20,7 @@ from gpuqueens.core.ticks import standing_at, tick
 MAX_COUNTED_N = 32  # a row is one 32-bit mask
 _ONE = np.uint32(1)
 _CHUNK = 1 << 15  # nodes expanded at a time
-_SMALL_SUBTREE = 11  # rows; splitting further would cost NumPy more than it saves the threads
+_SMALL_SUBTREE = 11  # rows; to split a smaller subtree would cost NumPy more than it saves the threads
 _LISTED_ROWS = 9  # a listing thread walks its subtree to the end, so it must be small
 
 
@@ -31,21 +39,21 @@ class Prefixes:
 
     forest: Forest
     depth: int
-    nodes: Array  # (4, count) uint32: columns in use, attacked along each kind of diagonal, and the tree
+    nodes: Array  # (4, count) uint32: the columns in use, those attacked along each kind of diagonal, and the tree
     paths: Array | None = None  # (count, depth) uint8: the columns so far, where they are needed
 
     def __len__(self) -> int:
         return int(self.nodes.shape[1])
 
-    def __getitem__(self, part: slice | Array) -> "Prefixes":
-        return replace(self, nodes=self.nodes[:, part], paths=None if self.paths is None else self.paths[part])
+    def __getitem__(self, some: slice | Array) -> "Prefixes":
+        return replace(self, nodes=self.nodes[:, some], paths=None if self.paths is None else self.paths[some])
 
     @property
     def last(self) -> bool:
         return self.depth + 1 == self.forest.rows
 
     def problem_below(self, index: int) -> tuple[Problem, int]:
-        """The problem that one prefix with a path leaves, and the weight of its tree."""
+        """The problem that is left below one prefix, and the weight of its tree. The prefixes must have paths."""
         assert self.paths is not None
         n, tree = self.forest.rows, self.nodes[3, index]
         blocked = np.argwhere(self.forest.allowed[tree, :n, None] >> np.arange(n) & 1 == 0)
@@ -63,7 +71,7 @@ class Prefixes:
         ends = np.cumsum(counts, dtype=np.int64)
         queens = np.empty(ends[-1] if len(ends) else 0, np.uint32)
         at = ends - counts
-        while len(live := np.flatnonzero(options != 0)):  # a pass for each node's next lowest option
+        while len(live := np.flatnonzero(options != 0)):  # each pass takes every node's lowest remaining option
             options, at = options.take(live), at.take(live)
             rest = options & (options - _ONE)
             queens[at] = options ^ rest
@@ -86,28 +94,28 @@ def roots(forest: Forest, with_paths: bool = False) -> Prefixes:
 
 
 def walk(prefixes: Prefixes, depth: int, chunk: int) -> Iterator[tuple[Prefixes, float]]:
-    """The nodes at `depth` in order, with the fraction of the walk done. Memory is bounded by `chunk`.
+    """Yields the nodes at `depth` in order, with the fraction of the walk that is done. `chunk` bounds the memory.
 
-    A dead end comes as an empty set, so that the caller hears from the walk at short intervals.
+    A dead end yields an empty set of nodes, so that the caller regains control at short intervals.
     """
     if prefixes.depth == depth or not len(prefixes):
         yield prefixes, 1.0
         return
     for first in range(0, len(prefixes), chunk):
-        part = prefixes[first : first + chunk]
-        for nodes, done in walk(part.children(), depth, chunk):
-            yield nodes, (first + done * len(part)) / len(prefixes)
+        some = prefixes[first : first + chunk]
+        for nodes, done in walk(some.children(), depth, chunk):
+            yield nodes, (first + done * len(some)) / len(prefixes)
 
 
 def split(roots: Prefixes, wanted: int) -> Prefixes:
     """At least `wanted` prefixes for threads to count below, if the trees are large enough."""
     prefixes, rows = roots, roots.forest.rows
     while 0 < len(prefixes) < wanted and rows - prefixes.depth > _SMALL_SUBTREE:
-        parts = []
-        for part, _ in walk(prefixes, prefixes.depth + 1, _CHUNK):
-            parts.append(part.nodes)
+        chunks = []
+        for some, _ in walk(prefixes, prefixes.depth + 1, _CHUNK):
+            chunks.append(some.nodes)
             tick()
-        prefixes = Prefixes(roots.forest, prefixes.depth + 1, np.concatenate(parts, axis=1))
+        prefixes = Prefixes(roots.forest, prefixes.depth + 1, np.concatenate(chunks, axis=1))
     return prefixes
 
 
@@ -124,7 +132,10 @@ def listed(roots: Prefixes, tails_of: Callable[[Prefixes], tuple[Array, Array]])
 
 
 def usable_squares(problem: Problem) -> Array:
-    """(n, n): where a queen can stand. A line's only square is a preset, and a line with none leaves none anywhere."""
+    """An (n, n) mask of the squares where a queen can stand.
+
+    A row's or column's only square is treated as a preset queen. If any row or column has no square, the mask is empty.
+    """
     rows, columns = np.indices((problem.n, problem.n))
     usable = ~np.isin(rows + columns, problem.excluded_sums) & ~np.isin(rows - columns, problem.excluded_differences)
     usable[tuple(problem.blocked.T)] = False
@@ -148,7 +159,7 @@ def single_tree(usable: Array) -> Forest:
 
 
 def fewest_trees(usable: Array) -> Forest:
-    """A forest that counts the solutions on these squares, halved if they are their own mirror image."""
+    """A forest that counts the solutions on these squares. If they are mirror symmetric, it walks only half of them."""
     n = len(usable)
     if not np.array_equal(usable, usable[:, ::-1]):
         return single_tree(usable)

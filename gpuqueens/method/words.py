@@ -1,6 +1,6 @@
-"""The columns of a board, cut into words of up to 32. `first_word` in `kernels/place.h` is the twin.
+"""Cuts the columns of a board into words of up to 32. `first_word` in `kernels/place.h` is the twin.
 
-Words differ in width by one at most: a short last one would always be filled by the first few rows.
+Words differ in width by one at most, because a short last word would always be filled by the first few rows.
 """
 
 import numpy as np
@@ -13,7 +13,7 @@ def word_count(n: int) -> int:
 
 
 def diagonal_words(n: int) -> int:
-    """32-bit words that hold a bit for each diagonal, and all that a probe of the last one reads."""
+    """The 32-bit words that hold a bit for each diagonal, with padding for a probe of the last one."""
     return n // 8 + 2
 
 
@@ -26,7 +26,7 @@ def all_words(n: int) -> tuple[Array, Array]:
 
 
 def open_words(n: int, used_columns: Array) -> tuple[Array, Array]:
-    """The same without these columns, and without the words that have no other."""
+    """Like `all_words`, but without the used columns, and without any word that has no other column."""
     firsts, bits = all_words(n)
     narrow, wide_words = divmod(n, word_count(n))
     words = np.maximum(used_columns // (narrow + 1), (used_columns - wide_words) // narrow)

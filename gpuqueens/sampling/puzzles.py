@@ -7,7 +7,7 @@ import numpy as np
 from gpuqueens.backends.brancher import Brancher
 from gpuqueens.core.arrays import Array, Boards, slices
 from gpuqueens.core.problem import Problem
-from gpuqueens.exact.complete import Exploration, lanes_that_fit
+from gpuqueens.exact.complete import Exploration, stacks_that_fit
 from gpuqueens.method import rng
 from gpuqueens.method.branching import Tables, bit_of
 from gpuqueens.method.free_space import FreeSpace
@@ -65,7 +65,7 @@ class Thinner:
         self._n, self._brancher = n, brancher
         self._tables = Tables(FreeSpace(Problem(n)))  # square n * row + column is that bit
         self._left_by = self._tables.left_by(np.arange(n * n))
-        self._lanes = lanes_that_fit(self._tables, 1 << 14)
+        self._lanes = stacks_that_fit(self._tables, 1 << 14)
 
     def thinned(self, solutions: Boards, orders: Array, fewest: int) -> Array:
         """Each keeps `fewest` queens, or more if no other can go."""

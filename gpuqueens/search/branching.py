@@ -5,7 +5,7 @@ import numpy as np
 from gpuqueens.backends.brancher import Brancher
 from gpuqueens.core.arrays import Array, Boards, slices
 from gpuqueens.core.outcome import Stop
-from gpuqueens.exact.complete import Exploration, lanes_that_fit
+from gpuqueens.exact.complete import Exploration, stacks_that_fit
 from gpuqueens.method import rng
 from gpuqueens.method.branching import Tables
 
@@ -24,7 +24,7 @@ class BranchRunner:
     def glance(self, places: Array) -> tuple[Array, Boards]:
         """A short search in one lane for each board, all at once. The long one starts from its weights."""
         found = []
-        for part in slices(len(places), lanes_that_fit(self._tables, 1 << 14)):
+        for part in slices(len(places), stacks_that_fit(self._tables, 1 << 14)):
             group = places[part]
             search, solved = Exploration(self._tables, self._brancher, self._keys[group]), 0
             while not search.finished and search.rounds < GLANCE_ROUNDS:
@@ -45,7 +45,7 @@ class BranchRunner:
                 self._tables,
                 self._brancher,
                 self._keys[place, None],
-                spare=lanes_that_fit(self._tables) - 1,
+                spare=stacks_that_fit(self._tables) - 1,
                 weights=self._weights[place],
             )
             while search.rounds < rounds:

@@ -207,11 +207,11 @@ def test_a_stream_on_two_queues_ends_at_the_first_board_that_it_cannot_find(cuda
 
 
 @pytest.mark.parametrize(("threads", "cores", "lanes"), [(None, 3, 3), (2, 16, 2), (None, 64, 8)])
-def test_the_copy_threads_keep_to_the_cores_that_may_be_used(monkeypatch, threads, cores, lanes):
+def test_the_copy_threads_keep_to_the_cores_that_may_be_used(monkeypatch, threads, cores, copiers):
     monkeypatch.setattr("gpuqueens.backends.cuda.memory.usable_cores", lambda: cores)
     device = Device(emulator.load(), 0, chunk_bytes=64)
     copied = DeviceMemory(device, threads).to_host(device.upload(np.arange(999)))
-    assert (copied.tolist(), len(device._lanes)) == (list(range(999)), lanes)
+    assert (copied.tolist(), len(device._copiers)) == (list(range(999)), copiers)
 
 
 def test_auto_leaves_the_gpu_out_of_work_that_it_does_slower():

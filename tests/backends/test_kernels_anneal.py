@@ -101,7 +101,7 @@ def by_definition(problem, plan, key):
         columns[index], columns[other] = columns[other], column
     for number, (rise, odds) in enumerate(zip(plan.rises.tolist(), plan.odds.tolist(), strict=True)):
         weight_loss += rise * conflicts(columns)
-        shift = 1 + int(rng.below(rng.draw(key, number, rng.TURN), len(rows) - 1)[0])
+        shift = 1 + int(rng.below(rng.draw(key, number, rng.SHIFT), len(rows) - 1)[0])
         for a, chance in enumerate(luck(np.arange(len(rows)), rng.draw(key, number, rng.TIE)).tolist()):
             b, tried = (a + shift) % len(rows), list(columns)
             tried[a], tried[b] = tried[b], tried[a]

@@ -19,7 +19,7 @@ from gpuqueens.backends.numpy.backtrack import count_leaves
 from gpuqueens.core.errors import OutOfMemoryError
 from gpuqueens.exact import parts as exact_parts
 from gpuqueens.exact.parts import CountPlan, plan_count
-from gpuqueens.exact.turns import unchanged_by_turn
+from gpuqueens.exact.turns import unchanged_by_rotation
 from gpuqueens.method import tree
 from gpuqueens.method.colours import Colouring
 
@@ -161,7 +161,7 @@ def test_the_solutions_that_a_turn_leaves_unchanged(n):
     boards = np.concatenate(list(gpuqueens.solutions(n))).astype(int)
     half, quarter = n - 1 - boards[:, ::-1], n - 1 - boards.argsort(axis=1)
     expected = [int((boards == image).all(axis=1).sum()) for image in (half, quarter)]
-    assert [unchanged_by_turn(n, quarters) for quarters in (2, 1)] == expected
+    assert [unchanged_by_rotation(n, quarters) for quarters in (2, 1)] == expected
 
 
 @pytest.mark.parametrize("n", [8, 9])

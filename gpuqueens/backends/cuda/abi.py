@@ -1,6 +1,6 @@
-"""Kernel signatures and struct layouts, read from the source, and the check of arguments against them.
+"""Reads kernel signatures and struct layouts from the source, and checks a launch's arguments against them.
 
-CuPy checks nothing: a Python int becomes a long long, and strides are ignored.
+CuPy itself checks nothing: it passes a Python int as a long long, and ignores strides.
 """
 
 import functools
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 Members = dict[str, str]
-"""Names and C types, in order."""
+"""The names and C types of a struct's members or a kernel's parameters, in order."""
 
 _SCALARS = {"u8": np.uint8, "u32": np.uint32, "u64": np.uint64}
 _NULL = np.uint64(0)
@@ -38,7 +38,7 @@ class Abi:
         return np.dtype([(name, self.dtype(kind)) for name, kind in self.structs[c_type].items()], align=True)
 
     def _converter(self, name: str, c_type: str) -> Callable[[Any], Any]:
-        """Checks a value, and gives what CuPy is to be passed. A struct comes as a dict, and a null pointer as None."""
+        """Returns a function that checks a value and converts it for CuPy. A struct is a dict, and null is None."""
         if c_type in _SCALARS:
             zero: Any = _SCALARS[c_type](0)
             # Adding is quicker than the type's constructor, and also raises if the value is out of range.
@@ -52,13 +52,13 @@ class Abi:
         members = self.structs[c_type]
         if values.keys() != members.keys():
             raise TypeError(f"{name} takes {sorted(members)}, not {sorted(values)}")
-        parts = (
+        fields = (
             self._struct(f"{name}.{member}", kind, values[member])[0]
             if kind in self.structs
             else self.converter(f"{name}.{member}", kind)(values[member])
             for member, kind in members.items()
         )
-        return np.array([tuple(parts)], self.dtype(c_type))
+        return np.array([tuple(fields)], self.dtype(c_type))
 
 
 def _pointer(name: str, c_type: str, element: np.dtype[Any], value: Any) -> np.uint64:
@@ -68,7 +68,7 @@ def _pointer(name: str, c_type: str, element: np.dtype[Any], value: Any) -> np.u
         raise TypeError(f"{name} must be an array on the device")
     if not value.flags.c_contiguous:
         raise TypeError(f"{name} must be contiguous")
-    # An array of structs is held as words, a line for each.
+    # An array of structs is held as a (structs, words) array of uint32.
     if element.names is not None:
         matches = value.dtype == np.uint32 and value.shape[-1] * 4 == element.itemsize
     else:

@@ -9,8 +9,8 @@ from gpuqueens.core.arrays import Array
 from gpuqueens.core.ticks import tick
 from gpuqueens.method.annealing import Annealing
 
-_MOST_BLOCKS = {"anneal": 28, "anneal_tight": 24}  # on one multiprocessor, by the kernel's registers
-_BLOCK_SHARED = 1024  # that the driver keeps for each block
+_MOST_BLOCKS = {"anneal": 28, "anneal_tight": 24}  # how many blocks the registers of one multiprocessor hold
+_BLOCK_SHARED = 1024  # the shared memory that the driver reserves for each block
 
 
 class CudaAnnealer:
@@ -42,13 +42,13 @@ class CudaAnnealer:
             "in_shared": shared > 0,
         }
         waves = -(-count // (device.multiprocessors * self._resident(plan)))
-        offers = self.tuning.anneal_offers // (1 if shared else 4)  # each waits longer for global memory
+        offers = self.tuning.anneal_offers // (1 if shared else 4)  # an offer takes longer in global memory
         stride = max(1, offers // (waves * max(32, plan.free + plan.tight_offers)))
         for first in range(0, plan.sweeps, stride):
             tick(first / plan.sweeps)
             end = min(first + stride, plan.sweeps)
             device.launch("anneal", _kernel(plan), count, 32, shared, batch=batch, first=first, end=end)
-            device.download(batch["states"][0])  # waits, so that a stop finds nothing queued
+            device.download(batch["states"][0])  # This waits for the launch, so that a stop finds nothing queued.
         return Annealed(device.download(batch["columns"]), *device.download(batch["states"]).view(np.int64).T)
 
     def _shared(self, plan: Annealing) -> int:
@@ -56,7 +56,7 @@ class CudaAnnealer:
         return size if size <= self.tuning.shared_limit(self.device) else 0
 
     def _resident(self, plan: Annealing) -> int:
-        """Restarts that one multiprocessor runs at once."""
+        """How many restarts one multiprocessor runs at once."""
         by_memory = self.device.multiprocessor_shared_bytes // (self._shared(plan) + _BLOCK_SHARED)
         return max(1, min(_MOST_BLOCKS[_kernel(plan)], self.device.multiprocessor_threads // 64, by_memory))
 

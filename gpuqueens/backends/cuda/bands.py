@@ -17,7 +17,7 @@ def band_bytes(plan: Bands) -> int:
 
 
 def _module_of(plan: Bands) -> str:
-    """The build whose columns and diagonals have no more bits than they need."""
+    """Chooses the build with the narrowest integer types that hold this board's columns and diagonals."""
     return "wide bands" if plan.n > MAX_NARROW_N else "long bands" if 64 * plan.set_words > 2**32 else "bands"
 
 
@@ -61,4 +61,4 @@ class CudaBands(BandPlacer):
     def _flip(self, band: int, columns: DeviceArray) -> None:
         with self._device.current():
             self._flip_band(columns, band, self.plan.offset(band))
-        self._device.wait()  # the caller may now let the columns go
+        self._device.wait()  # so that the caller may free the columns

@@ -27,7 +27,8 @@ def join(device: Device, tuning: Tuning, splits: Splits) -> Array:
         return device.multiprocessors * min(tuning.join_warps, _MOST_WARPS, fitting)
 
     most = max(1, min(len(splits), tuning.table_room(device) // (4 * stride), warps(deepest)))
-    # Splits with as many rows need as many stacks. Where each takes long, their own order gives the fairer progress.
+    # Sorting groups the splits with equal numbers of rows, which need equally many stacks. If only a few fit at once,
+    # each takes long, and their original order gives a fairer measure of progress.
     order = splits.lengths[:, 0].argsort(kind="stable") if most > 4 else np.arange(len(splits))
     struct, lengths = device.upload_struct(splits_struct(splits[order], depth)), splits.lengths[order].astype(np.int64)
     arrays = {
@@ -39,14 +40,14 @@ def join(device: Device, tuning: Tuning, splits: Splits) -> Array:
         "status": device.empty(1 + most, np.uint64),
     }
     for first in range(0, len(splits), most):
-        batch = min(most, len(splits) - first)
+        group_size = min(most, len(splits) - first)
         device.fill(arrays["tables"], 0)
-        for side, rows in enumerate(lengths[first : first + batch].T):
+        for side, rows in enumerate(lengths[first : first + group_size].T):
             levels, tickets = max(1, int(rows.max()) - depth), 16 ** np.minimum(rows - 1, depth)
-            grid = min(warps(levels), batch * -(-int(tickets.max()) // 32)), 32, levels * _STACK_BYTES
+            grid = min(warps(levels), group_size * -(-int(tickets.max()) // 32)), 32, levels * _STACK_BYTES
             joining = arrays | {
                 "first": first,
-                "batch": batch,
+                "group_size": group_size,
                 "stride": stride,
                 "levels": levels,
                 "steps": tuning.join_steps,
@@ -58,8 +59,8 @@ def join(device: Device, tuning: Tuning, splits: Splits) -> Array:
                 device.launch("count", "join_splits", *grid, **values)
                 status = device.download(arrays["status"])
                 parked, before = int(status[0]), parked
-                drawn = np.minimum(status[1 : 1 + batch] / tickets, 1).sum()
-                tick((first + (side * batch + drawn) / 2) / len(splits))
+                drawn = np.minimum(status[1 : 1 + group_size] / tickets, 1).sum()
+                tick((first + (side * group_size + drawn) / 2) / len(splits))
     totals = np.empty(len(splits), np.uint64)
     totals[order] = device.download(arrays["totals"])
     return totals

@@ -65,7 +65,7 @@ class DescentRestarts:
         return into
 
     def _threads(self) -> int:
-        """A thread for each slot of a wave, and by default for each partner of a step."""
+        """A block has a thread for each slot of a wave, and by default one for each partner of a step."""
         plan = self._plan
         scoring = self._tuning.block_threads or min(plan.partners, 1024 if self._count < 1024 else 256)
         return whole_warps(max(min(plan.wave_slots, plan.words), scoring))

@@ -26,18 +26,19 @@ _ADVICE = {
     **dict.fromkeys((100, 214, 709, 719, 999), "the GPU was lost or has failed; check it with nvidia-smi"),
 }
 _STATIC_SHARED = 1024  # more than any kernel declares
-_MOST_COPY_LANES = 8  # one thread cannot fill host memory as fast as the bus delivers
+_MOST_COPIERS = 8  # one thread cannot fill host memory as fast as the bus delivers
 
 
 class Device:
-    """Its methods may be called from any thread. Only `wait`, `download` and `copy_out` wait for the GPU."""
+    """One GPU. Any thread may call its methods. Only `wait`, `download` and `copy_out` wait for the GPU."""
 
     def __init__(self, cupy: Any, index: int, chunk_bytes: int = 8 << 20) -> None:
         self._cupy, self.index, self._chunk_bytes = cupy, index, chunk_bytes
         self._loading = threading.Lock()
         self._modules: dict[str, tuple[Any, Abi]] = {}
         self._kernels: dict[tuple[str, str, bool], Any] = {}
-        self._lanes: list[tuple[Any, Array]] = []
+        # a stream and a pinned buffer for each thread that copies to the host
+        self._copiers: list[tuple[Any, Array]] = []
         self._idle_streams: list[Any] = []
         self._copying = threading.Lock()
         with self.current():
@@ -52,7 +53,7 @@ class Device:
 
     @contextlib.contextmanager
     def current(self) -> Iterator[None]:
-        """Chooses this GPU, and explains its errors. That costs about as much as a launch, so several share it."""
+        """Makes this GPU current, and explains its errors. It costs about as much as a launch, so launches share it."""
         cuda = self._cupy.cuda
         try:
             # `with cuda.Device(i)` would end by choosing GPU 0 in a fresh thread, and so open a context there.
@@ -70,13 +71,14 @@ class Device:
             raise UnavailableError(f"GPU {self.index} stopped with {error}: {advice}") from error
 
     def free_bytes(self) -> int:
-        """What one new array could get. CuPy's pool can give back only the blocks that it has not split."""
+        """The most memory that one new array could get. CuPy's pool can release only allocations that it has not split.
+        """
         with self.current():
             self._cupy.get_default_memory_pool().free_all_blocks()
             return int(self._cupy.cuda.runtime.memGetInfo()[0])
 
     def pool_bytes(self, release: bool = False) -> int:
-        """What CuPy holds, in use or cached. It only grows until a `release`, so it measures a peak."""
+        """The memory that CuPy holds, in use or cached. It only grows until a `release`, so it measures a peak."""
         with self.current():
             pool = self._cupy.get_default_memory_pool()
             if release:
@@ -102,13 +104,13 @@ class Device:
             into.data.copy_from_device_async(source.data, source.nbytes)
 
     def wait(self) -> None:
-        """For all that has been queued on this thread's stream."""
+        """Waits for all the work that has been queued on this thread's stream."""
         with self.current():
             self._cupy.cuda.get_current_stream().synchronize()
 
     @contextlib.contextmanager
     def own_stream(self) -> Iterator[None]:
-        """Gives this thread a stream that waits for no other. They are kept, since CuPy pools memory by stream."""
+        """Gives this thread a stream that waits for no other. Streams are reused, since CuPy pools memory by stream."""
         with self.current():
             try:
                 stream = self._idle_streams.pop()
@@ -137,7 +139,7 @@ class Device:
         return struct | {name: self.upload(array, array.dtype) for name, array in arrays.items()}
 
     def download(self, array: DeviceArray) -> Array:
-        """Waits for every launch so far on this thread's stream."""
+        """Copies an array to the host, after every launch so far on this thread's stream."""
         with self.current():
             host: Array = array.get()
         return host
@@ -147,27 +149,27 @@ class Device:
         host = np.empty(array.shape, array.dtype) if into is None else into
         flat, flat_host, step = array.reshape(-1), host.reshape(-1), self._chunk_bytes // host.itemsize
         firsts = range(0, host.size, step)
-        lanes = min(_MOST_COPY_LANES, threads, len(firsts))
+        copiers = min(_MOST_COPIERS, threads, len(firsts))
         failed = threading.Event()
 
-        def copy(lane: int) -> None:
-            stream, pinned = self._lanes[lane]
-            for first in firsts[lane::lanes]:
+        def copy(copier: int) -> None:
+            stream, pinned = self._copiers[copier]
+            for first in firsts[copier::copiers]:
                 if failed.is_set():
                     return
-                part = flat_host[first : first + step]
-                staged = pinned[: part.nbytes].view(host.dtype)
+                chunk = flat_host[first : first + step]
+                staged = pinned[: chunk.nbytes].view(host.dtype)
                 with self.current():
                     flat[first : first + step].get(stream=stream, out=staged)
-                part[:] = staged
-                if lane == 0:
+                chunk[:] = staged
+                if copier == 0:
                     tick(first / host.size)
 
-        with self._copying, ThreadPoolExecutor(_MOST_COPY_LANES) as pool:
-            self._open_lanes(lanes)
+        with self._copying, ThreadPoolExecutor(_MOST_COPIERS) as pool:
+            self._open_copiers(copiers)
             try:
-                others = [pool.submit(copy, lane) for lane in range(1, lanes)]
-                if lanes:
+                others = [pool.submit(copy, copier) for copier in range(1, copiers)]
+                if copiers:
                     copy(0)
                 for other in others:
                     other.result()
@@ -175,12 +177,12 @@ class Device:
                 failed.set()
         return host
 
-    def _open_lanes(self, count: int) -> None:
+    def _open_copiers(self, count: int) -> None:
         cuda = self._cupy.cuda
         with self.current():
-            while len(self._lanes) < count:
+            while len(self._copiers) < count:
                 pinned = np.frombuffer(cuda.alloc_pinned_memory(self._chunk_bytes), np.uint8, self._chunk_bytes)
-                self._lanes.append((cuda.Stream(non_blocking=True), pinned))
+                self._copiers.append((cuda.Stream(non_blocking=True), pinned))
 
     def load(self, module: str) -> Abi:
         """Compiles a module of `source.MODULES`, or takes it from CuPy's cache."""
@@ -199,9 +201,9 @@ class Device:
         return compiled
 
     def bind(self, module: str, name: str, grid: int, block: int, shared: int = 0, /, **values: Any) -> Launch:
-        """Checks a launch once, to be made any number of times while this GPU is current.
+        """Checks a launch once, and returns a function that makes it. Call that only while this GPU is current.
 
-        Each call then takes the kernel's other arguments, in their order.
+        The function takes those of the kernel's arguments that are not in `values`, in their order.
         """
         abi = self.load(module)
         if not (0 < grid < 2**31 and 0 < block <= abi.most_threads[name] and block % 32 == 0):
@@ -212,7 +214,7 @@ class Device:
         converters = {each: abi.converter(f"{name}.{each}", c_type) for each, c_type in parameters.items()}
         bound = [convert(values[each]) if each in values else None for each, convert in converters.items()]
         others = [(at, convert) for at, (each, convert) in enumerate(converters.items()) if each not in values]
-        if (key := (module, name, shared > 0)) not in self._kernels:  # the first launch may have needed none
+        if (key := (module, name, shared > 0)) not in self._kernels:  # an earlier launch may have used no shared memory
             with self.current():
                 kernel = self._modules[module][0].get_function(name)
                 if shared:
@@ -220,7 +222,8 @@ class Device:
             self._kernels[key] = kernel
         kernel = self._kernels[key]
 
-        def launch(*given: Any, arrays: object = values) -> None:  # holds the arrays, of which `bound` has addresses
+        # `arrays` keeps the arrays alive, because `bound` holds only their addresses.
+        def launch(*given: Any, arrays: object = values) -> None:
             arguments = bound.copy()
             for (at, convert), value in zip(others, given, strict=True):
                 arguments[at] = convert(value)

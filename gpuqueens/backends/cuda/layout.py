@@ -2,19 +2,22 @@
 
 from gpuqueens.method.plans import Descent
 
-_BYTE_COUNTS = 1 << 13  # up to this n, a byte for each diagonal costs a multiprocessor few blocks
+_BYTE_COUNTS = 1 << 13  # up to this n, a byte for each diagonal barely reduces the blocks that run at once
 _ALIGNMENT = 16
 
 
 def module_of(plan: Descent) -> str:
-    """The build of the kernels, which differ in their histograms and in knowing constraints."""
+    """Chooses the build of the kernels. The builds differ in their histograms, and in whether they have constraints."""
     if plan.space is not None:
         return "constrained"
     return "small" if plan.classic or plan.n <= _BYTE_COUNTS else "large"
 
 
 def layout(plan: Descent) -> dict[str, int]:
-    """The layout members of a `Batch`. The bits of the diagonals come first."""
+    """The byte offsets of the arrays in a restart's work memory, which `Work` in `kernels/descent.cu` reads.
+
+    The bits of the diagonals come first, at offset 0.
+    """
     sizes = {
         "at_counts": 8 * (2 * plan.suspect_capacity + 8) if module_of(plan) == "large" else 32 * plan.taken_words,
         "at_suspects": 4 * plan.suspect_capacity,
@@ -28,5 +31,5 @@ def layout(plan: Descent) -> dict[str, int]:
 
 
 def queue_bytes(plan: Descent) -> int:
-    """Beside the work memory."""
+    """The memory that a restart's queue needs in addition to its work memory."""
     return 4 * plan.free if module_of(plan) == "large" else 0

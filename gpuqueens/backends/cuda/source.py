@@ -8,7 +8,7 @@ from gpuqueens.core.errors import UnavailableError
 
 OPTIONS = ("--std=c++17",)
 
-# What is compiled: a file, and lines put before it.
+# The modules that are compiled: for each, a file and the definitions to put before it.
 MODULES = {
     "large": ("descent.cu", ""),
     "small": ("descent.cu", "#define CONSTRAINED false\n#define COUNTS ByteCounts\n"),
@@ -34,7 +34,8 @@ def folder() -> Path:
 
 @functools.cache
 def source(module: str) -> str:
-    """One string with every header in it once. CuPy's cache would not notice an edit to an included file."""
+    """A module's source as one string, with its headers inlined. CuPy's cache would miss an edit to an included file.
+    """
     name, preamble = MODULES[module]
     included = set()
 

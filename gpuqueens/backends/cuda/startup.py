@@ -86,7 +86,7 @@ def installed_wheels() -> list[str]:
 
 
 def gpu_count(cupy: Any) -> int:
-    """At least 1."""
+    """The number of GPUs. It raises NoBackendError, with a remedy, if there is none."""
     runtime, major = cupy.cuda.runtime, _major(cupy)
     driver = runtime.driverGetVersion()
     if driver == 0:

@@ -13,7 +13,7 @@ from gpuqueens.check.validity import Checked, Verifier
 from gpuqueens.core.arrays import MAX_NARROW_N, Array, slices
 
 _SORTED_ROWS = 8  # as in the kernels
-_LEAST_ROOM = 1 << 22  # words; sorting a board with fewer marks costs more launches than it saves
+_LEAST_ROOM = 1 << 22  # words of marks; to sort a board with fewer would cost more in launches than it saves
 
 
 class CudaVerifier(Verifier):
@@ -35,9 +35,9 @@ class CudaVerifier(Verifier):
             results = self._results(boards, first or 0)
         else:
             results = np.empty((count, 2), np.uint64)
-            for part in slices(count, max(1, self.tuning.batch_queens // n)):
-                uploaded = self.device.upload(fitted(boards[part], n), np.uint32)
-                results[part] = self._results(uploaded, (first or 0) + part.start)
+            for chunk in slices(count, max(1, self.tuning.batch_queens // n)):
+                uploaded = self.device.upload(fitted(boards[chunk], n), np.uint32)
+                results[chunk] = self._results(uploaded, (first or 0) + chunk.start)
         return Checked(results[:, 1] == 0, results[:, 0])
 
     def _results(self, boards: DeviceArray, first: int) -> Array:
@@ -51,10 +51,10 @@ class CudaVerifier(Verifier):
             return device.download(results)
         group = max(1, min(count, self._cache // words))  # as many boards as have room for their marks in the cache
         marks = device.empty(group * words)
-        for part in slices(count, group):
-            own = boards[part]
+        for chunk in slices(count, group):
+            own = boards[chunk]
             blocks = tuning.team_blocks(device, own.shape[0], n)
-            values = {"boards": own, "n": n, "first": first + part.start, "words": words, "results": results[part]}
+            values = {"boards": own, "n": n, "first": first + chunk.start, "words": words, "results": results[chunk]}
             grid = own.shape[0] * blocks, tuning.team_threads
             device.launch("verify", "mark_lines", *grid, blocks=blocks, marks=device.fill(marks, 0), **values)
         return device.download(results)
@@ -66,7 +66,7 @@ class _CudaMarks(Marks):
         super().__init__(n, place, height)
         module = "verify" if n <= MAX_NARROW_N else "wide verify"
         threads, count = tuning.team_threads, ((n - 1) >> self.shift) + 1
-        share = -(-(self.height << self.shift) // n)  # of a band's queens in one bucket, if they are spread evenly
+        share = -(-(self.height << self.shift) // n)  # a bucket's share of a band, if the queens are spread evenly
         self._sizes, blocks = device.empty(MOST_BUCKETS), -(-share // (2 * threads))
         queens = device.empty((count, 2 * share), np.uint64)
         buckets = {"marks": self.struct(), "sizes": self._sizes, "queens": queens, "room": 2 * share}
@@ -89,8 +89,8 @@ class _CudaMarks(Marks):
     def _fetch(self, array: DeviceArray) -> Array:
         return self._device.download(array)
 
-    def _mark(self, columns: DeviceArray, place: int, turn: int) -> None:
+    def _mark(self, columns: DeviceArray, place: int, ring_offset: int) -> None:
         self._clear(self._sizes)
         with self._device.current():
-            self._sort(columns, columns.shape[0], place, turn)
-            self._mark_sorted(turn)
+            self._sort(columns, columns.shape[0], place, ring_offset)
+            self._mark_sorted(ring_offset)

@@ -11,11 +11,11 @@ from gpuqueens.backends.structs import Struct, plan_struct
 from gpuqueens.core.arrays import Array
 from gpuqueens.method.plans import Weighted
 
-_MOST_SHARED = 16 << 10  # a larger block of one warp would leave a multiprocessor too few warps
+_MOST_SHARED = 16 << 10  # with more for each one-warp block, a multiprocessor would run too few warps
 
 
 def upload_tables(device: Device, plan: Weighted) -> Struct:
-    """The plan's struct, and what turns a restart's squares into a board."""
+    """Uploads the plan's struct, and the tables that convert a restart's squares to a board."""
     space = plan.space
     tables = {"preset": space.board, "free_rows": space.rows, "free_columns": space.columns}
     return device.upload_struct(tables) | {"plan": device.upload_struct(plan_struct(plan))}

@@ -9,7 +9,7 @@ from gpuqueens.core.arrays import Array
 from gpuqueens.core.ticks import tick
 from gpuqueens.method.annealing import Annealing
 
-_BATCH_OFFERS = 1 << 25  # for each thread: a fifth of a second
+_BATCH_OFFERS = 1 << 25  # for each thread; they take about a fifth of a second
 
 
 class NativeAnnealer:

@@ -24,7 +24,7 @@ class NativeBackend:
         self.tuning, self.memory, self.verifier = tuning, HostMemory(), NativeVerifier(tuning)
 
     def side_by_side(self) -> "tuple[int, NativeBackend]":
-        """Python attends to every band, which leaves room for only so many boards at once."""
+        """Python has work to do for every band, which limits how many boards are worth making at once."""
         boards = min(self.tuning.threads, _MOST_SIDE_BY_SIDE)
         return boards, NativeBackend(replace(self.tuning, threads=self.tuning.threads // boards))
 

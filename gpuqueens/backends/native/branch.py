@@ -4,12 +4,12 @@ from gpuqueens.backends.native.startup import compiled
 from gpuqueens.backends.native.tuning import Tuning
 from gpuqueens.core.arrays import Array
 from gpuqueens.core.ticks import tick
-from gpuqueens.method.branching import Lanes, Round, Tables
+from gpuqueens.method.branching import Stacks, Round, Tables
 
 
-def play_round(tuning: Tuning, tables: Tables, lanes: Lanes, running: Array, steps: int, room: int) -> Round:
+def play_round(tuning: Tuning, tables: Tables, stacks: Stacks, running: Array, steps: int, room: int) -> Round:
     count = len(running)
-    met = Round.empty(tables, count, room)
-    call = vars(tables) | vars(lanes) | vars(met) | {"running": running, "count": count, "steps": steps, "room": room}
+    result = Round.empty(tables, count, room)
+    call = vars(tables) | vars(stacks) | vars(result) | {"running": running, "count": count, "steps": steps, "room": room}
     compiled().play_round(call, vars(tuning), tick)
-    return met
+    return result

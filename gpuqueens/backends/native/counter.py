@@ -14,7 +14,7 @@ from gpuqueens.method.colours import Splits
 from gpuqueens.method.tree import Prefixes, listed, split
 
 _PREFIXES = 1 << 11  # for each thread, so that all finish a count together
-_STACK_BYTES = 300 << 10  # of a thread that joins splits
+_STACK_BYTES = 300 << 10  # the stacks of one thread that joins splits
 
 
 class NativeCounter:
@@ -23,7 +23,7 @@ class NativeCounter:
         self.busy_splits = 8 * tuning.threads - 7  # a thread takes whole splits, and they are uneven
 
     def join(self, splits: Splits) -> Array:
-        """Each thread has a table, so only as many work as there is room for."""
+        """Each thread has its own table, so it uses only as many threads as there is memory for."""
         threads, each = self.tuning.threads, self.table_bytes(int(splits.sizes.max()))
         if threads * each > memory.SURELY_FREE:
             threads = max(1, min(threads, memory.host_free_bytes() * 3 // 4 // each))

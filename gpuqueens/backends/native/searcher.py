@@ -1,4 +1,4 @@
-"""The search in native code, as the `Searcher` protocol. A call reports to its tick, which may stop it."""
+"""The search in native code, as the `Searcher` protocol. A native call reports to `tick`, which may stop it."""
 
 from typing import TYPE_CHECKING
 
@@ -32,7 +32,7 @@ class NativeSearcher:
 
     @property
     def overlaps_verifier(self) -> bool:
-        """Each has all the threads, so together they would exceed a limit that leaves some cores unused."""
+        """The search and the verifier each use all the threads, so they overlap only if every core may be used."""
         return self.tuning.threads >= max(2, usable_cores())
 
     def prepare(self, plan: Plan) -> None:
@@ -41,7 +41,7 @@ class NativeSearcher:
     def restart_bytes(self, plan: Plan) -> int:
         if isinstance(plan, Weighted):
             return 8 * (plan.space.squares.line_count + plan.free) + 128
-        # The board, the diagonals, the words, and the queue, whose room the histograms take. The verifier needs less.
+        # This is the board, the diagonals, the words, and the queue or the histograms. The verifier needs less.
         return 4 * plan.n + 36 * plan.taken_words + 12 * plan.words + 32 * plan.suspect_capacity + 128
 
     def best_batch(self, plan: Plan) -> int:
@@ -53,7 +53,7 @@ class NativeSearcher:
         return threads * max(1, queens // (plan.n + 32))
 
     def spare_batch(self, plan: Plan, failed_batches: int) -> int:
-        """After a failure, about as much work as one more pass through Python would cost."""
+        """After a failure, it runs about as much work as one more pass through Python would cost."""
         if isinstance(plan, Weighted):
             return self.tuning.threads << min(failed_batches, 2)
         return max(1, min(failed_batches, 4) * 256 // plan.free)
@@ -75,8 +75,8 @@ class NativeSearcher:
 class _Finished:
     """Restarts that have all run to their end."""
 
-    def __init__(self, plan: Plan, lines: Array, states: Array) -> None:
-        self._plan, self.lines, self.states = plan, lines, states
+    def __init__(self, plan: Plan, results: Array, states: Array) -> None:
+        self._plan, self.results, self.states = plan, results, states
 
     def advance(self) -> RestartStates:
         phase, swaps, conflicts = _WEIGHTED_STATE if isinstance(self._plan, Weighted) else _STATE
@@ -84,5 +84,5 @@ class _Finished:
 
     def collect(self, into: Array | None, count: int, slots: Array, places: Array) -> Array:
         if isinstance(self._plan, Weighted):
-            return collect_queens(self._plan.space, self.lines, into, count, slots, places)
-        return collect_boards(self.lines, into, count, slots, places)
+            return collect_queens(self._plan.space, self.results, into, count, slots, places)
+        return collect_boards(self.results, into, count, slots, places)

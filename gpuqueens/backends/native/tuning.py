@@ -1,4 +1,4 @@
-"""How native work is cut. None of it changes a result; tests shrink it to reach every path."""
+"""How native work is divided. None of it changes a result, and tests shrink the values to reach every path."""
 
 from dataclasses import dataclass
 
@@ -11,4 +11,4 @@ class Tuning:
     cached_board: int = 1 << 19  # above this n, the search of a constrained board prefetches its diagonals
     whole_board: int = 1 << 20  # up to this n, the verifier gives a board to one thread, and takes no bands
     unsorted_board: int = 1 << 22  # up to this n, it marks a band's queens in the order of their rows
-    batch_queens: int = 1 << 21  # for each thread
+    batch_queens: int = 1 << 21  # the queens in a batch, for each thread

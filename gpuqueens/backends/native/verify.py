@@ -38,5 +38,5 @@ class _NativeMarks(Marks):
     def _sorted(self) -> Array:
         return np.empty(self.height, np.uint64)
 
-    def _mark(self, columns: Array, place: int, turn: int) -> None:
-        compiled().mark_band(columns, self.struct(), (self._sorted, place, turn), self._tuning, tick)
+    def _mark(self, columns: Array, place: int, ring_offset: int) -> None:
+        compiled().mark_band(columns, self.struct(), (self._sorted, place, ring_offset), self._tuning, tick)

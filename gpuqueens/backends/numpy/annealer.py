@@ -1,8 +1,9 @@
-"""Annealing on NumPy, as the `Annealer` protocol. Twin of `kernels/anneal.h`.
+"""Annealing on NumPy, as the `Annealer` protocol. `kernels/anneal.h` is the twin.
 
-A call scores the next few swaps of every restart at once. A swap that touches a diagonal of an accepted swap
-before it is scored again, with those after it, so the result is that of one swap after another. The offers
-to tight lines are scored a few at a time too, and those after a restart's first accepted one are scored again.
+One NumPy call scores the next few swaps of every restart at once. If a swap touches a diagonal of an earlier swap that
+was accepted, it is scored again, together with all after it. So the result is the same as if the swaps had been tried
+one after another. The offers to tight lines are also scored a few at a time, and those after a restart's first accepted
+offer are scored again.
 """
 
 import math
@@ -19,7 +20,7 @@ from gpuqueens.method.rng import U32, U64
 _CALL = 1 << 12  # swaps scored at once: enough to repay a NumPy call, and few enough for the cache
 _BATCH_OFFERS = 1 << 26
 _TIGHT_WINDOW = 128  # offers to the tight lines of one restart that are scored at once
-_NEXT, _LAST = [1, 2, 0], [2, 0, 1]  # of the three seats of a rotation
+_NEXT, _LAST = [1, 2, 0], [2, 0, 1]  # for each of the three seats of a cycle, the next one and the one after that
 _UNTOUCHED = np.iinfo(np.int32).max
 
 
@@ -48,12 +49,13 @@ class NumpyAnnealer:
 
 
 def luck(indices: Array, salts: Array) -> Array:
+    """The random number that decides whether the swap offered to each free row is accepted."""
     x = rng.mix32(indices.astype(U32), salts.astype(U32))
     return rng.mix32(x ^ x >> U32(16), (salts >> U64(32)).astype(U32))
 
 
 def accepts(lucks: Array, changes: Array, thresholds: list[int]) -> Array:
-    """`thresholds` begins as [2^32, odds], and grows to the largest change that has been met."""
+    """Metropolis's rule. `thresholds` begins as [2^32, odds], and is extended up to the largest change so far."""
     while len(thresholds) <= changes.max():
         thresholds.append(thresholds[-1] * thresholds[1] >> 32)
     accepted: Array = lucks < np.array(thresholds).take(changes, mode="clip")
@@ -70,14 +72,17 @@ def accepts_at_rates(lucks: Array, changes: Array, odds: int, forth: Array, back
 
 
 class _Chains:
-    """A seat is a free row of one restart, numbered `index * restarts + restart`."""
+    """The Markov chains of a batch of restarts.
+
+    A seat is one free row of one restart, and has the number `index * restarts + restart`.
+    """
 
     def __init__(self, plan: Annealing, keys: Array, starts: Array | None) -> None:
         self._plan, self._keys, space, count = plan, keys, plan.space, len(keys)
         self._indices, self._restarts = np.arange(plan.free)[:, None], np.arange(count)
         self._has_blocked = space is not None and len(space.blocked) > 0
         self.columns = self._dealt() if starts is None else starts.T.astype(np.int64, order="C")
-        # Add a column to these, for the two diagonals of that square of each seat.
+        # Adding a column to `_bases` gives the two diagonals through that square of each seat's row.
         self._rows = np.repeat(self._indices if space is None else space.rows.astype(np.int64), count)
         origins = np.tile(self._restarts * 4 * plan.n, plan.free)
         self._bases = np.stack([origins + self._rows, origins + (3 * plan.n - 1) - self._rows])
@@ -109,13 +114,13 @@ class _Chains:
 
     def sweep(self, number: int) -> None:
         free, count, before = self._plan.free, len(self._keys), self.swaps.sum()
-        shifts = 1 + rng.below(rng.draw(self._keys, number, rng.TURN), free - 1)
+        shifts = 1 + rng.below(rng.draw(self._keys, number, rng.SHIFT), free - 1)
         pairs = np.tile(np.arange(free * count), (2, 1))
         pairs[1] += np.tile(shifts * count, free)
         pairs[1] -= (pairs[1] >= free * count) * (free * count)
         lucks = luck(self._indices, rng.draw(self._keys, number, rng.TIE)).ravel()
         thresholds = [1 << 32, int(self._plan.odds[number])]
-        # About this many swaps of one restart go by before one touches an accepted one.
+        # A restart makes about this many offers before one touches a diagonal of an accepted swap.
         rows = min(_CALL // count, math.isqrt(int(free / (8 * self._accepted_share))))
         step = count * (rows if rows > 2 and (count < 256 or rows > 8) else 1)
         for first in range(0, free * count, step):
@@ -153,9 +158,9 @@ class _Chains:
         return late
 
     def _late(self, diagonals: Array, accepted: Array, seats: Array) -> Array:
-        """Which swaps are, or follow, the first of their restart to touch a diagonal of an earlier accepted one.
+        """Which swaps must be scored again, because they or an earlier one touch a diagonal of an accepted swap.
 
-        A swap of a queen that has moved touches the diagonals that she left.
+        That includes any swap of a queen that has moved, since it touches the diagonals that she left.
         """
         count, places = len(self._keys), np.arange(len(seats), dtype=np.int32)
         touched = diagonals.take(accepted, axis=1).T.ravel()
@@ -191,7 +196,7 @@ class _Chains:
     def _score_tight(
         self, restarts: Array, offers: Array, salts: Array, holders: Array, number: int
     ) -> tuple[Array, Array, Array]:
-        """The three seats of each rotation, its change in conflicts, and whether it is accepted."""
+        """Returns the three seats of each cycle, its change in conflicts, and whether it is accepted."""
         plan, space, tight, salts = self._plan, self._plan.space, self._plan.tight, salts[restarts]
         assert space is not None
         assert tight is not None
@@ -206,25 +211,26 @@ class _Chains:
         seats = np.stack([a, b, np.where(c == a, b, c)]) * len(self._keys) + restarts
 
         rows, columns = self._rows.take(seats), self.columns.take(seats)
-        changes = self._rotation_changes(seats, rows, columns)
+        changes = self._cycle_changes(seats, rows, columns)
         offered, held = (rows[0], columns[1]), np.where(is_row, [rows[0], columns[0]], [rows[1], columns[1]])
         forth, back = ((size + 3 * plan.free * space.is_usable(*square)).astype(U64) for square in (offered, held))
         accepted = accepts_at_rates(line_bits & U64(2**32 - 1), changes, int(plan.odds[number]), forth, back)
         return seats, changes, accepted & (a != b)
 
-    def _rotation_changes(self, seats: Array, rows: Array, columns: Array) -> Array:
-        """If each of three seats takes the next one's column. Where the last two are one, it is a swap."""
+    def _cycle_changes(self, seats: Array, rows: Array, columns: Array) -> Array:
+        """The change in conflicts if each of three seats takes the next one's column. Two equal seats make a swap."""
         is_swap = seats[1] == seats[2]
         taken = np.stack([columns[1], np.where(is_swap, columns[0], columns[2]), columns[0]])
         bases = self._bases.take(seats, axis=1)
         left, entered = bases + columns, bases + taken
-        parts = (self._counts.take(entered) - self._counts.take(left) + 1).sum(axis=0)
+        terms = (self._counts.take(entered) - self._counts.take(left) + 1).sum(axis=0)
         if self._has_blocked:
-            parts += self._blocked(rows, taken) - self._blocked(rows, columns)
-        # Each seat's pairs with the next one. A swap has only the first, and never enters a diagonal that it leaves.
+            terms += self._blocked(rows, taken) - self._blocked(rows, columns)
+        # Correct for diagonals that two of the queens share. A swap has one pair, and enters no diagonal that it
+        # leaves.
         pairs = (left == left[:, _NEXT]).sum(axis=0) + (entered == entered[:, _NEXT]).sum(axis=0)
         crossed = (entered == left[:, _LAST]).sum(axis=0)
-        changes: Array = np.where(is_swap, parts[0] + parts[1] + pairs[0], (parts + pairs - crossed).sum(axis=0))
+        changes: Array = np.where(is_swap, terms[0] + terms[1] + pairs[0], (terms + pairs - crossed).sum(axis=0))
         return changes
 
     def _trade(self, a: Array, b: Array, holders: Array) -> None:

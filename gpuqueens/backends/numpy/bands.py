@@ -15,7 +15,7 @@ from gpuqueens.method.bands import Bands
 from gpuqueens.method.plans import REPAIRING, SOLVED
 
 _ZONES_AT_ONCE = 16  # the diagonals of more would not stay in the cache
-_FIRST = np.zeros(1, np.int64)  # the number of the only queue
+_FIRST = np.zeros(1, np.int64)  # the index of the only queue
 
 
 class NumpyBands(BandPlacer):
@@ -31,7 +31,7 @@ class NumpyBands(BandPlacer):
         words = self._listed_words() if last else self._runs_of_words()
         step = 2 * _ZONES_AT_ONCE
         groups = [slice(first + odd, first + step, 2) for odd in (0, 1) for first in range(0, plan.zones, step)]
-        for zones in groups:  # views, through which the placement counts down
+        for zones in groups:  # The queues and words get views, so the placement updates `waiting` and `words.live`.
             zone_keys = rng.draw(keys, np.arange(plan.zones)[zones], rng.ZONE)
             queues = Queues(order, shares[:-1][zones], waiting[zones], zone_keys, origin, spared)
             own = Words(words.columns, words.firsts, words.starts[zones], words.live[zones])
@@ -53,9 +53,9 @@ class NumpyBands(BandPlacer):
 
     def _listed_words(self) -> Words:
         found = []
-        for part in slices(self.plan.words, 1 << 20):
+        for chunk in slices(self.plan.words, 1 << 20):
             tick()
-            found.append(part.start + np.flatnonzero(self.free_columns[part]))
+            found.append(chunk.start + np.flatnonzero(self.free_columns[chunk]))
         live = np.concatenate(found)
         edges = np.searchsorted(live, self.plan.zone_words)
         firsts = self.plan.first_columns(live).astype(self._diagonals.index)
@@ -77,11 +77,11 @@ class NumpyBands(BandPlacer):
 
     def _flip(self, band: int, columns: Array) -> None:
         plan = self.plan
-        for part in slices(len(columns)):
-            tick(part.start / len(columns))
-            rows = np.flatnonzero(columns[part] < plan.n)
-            own = columns[part][rows].astype(np.int64)
-            flip(self.taken, self._diagonals.lines(plan.offset(band) + part.start + rows, own))
+        for chunk in slices(len(columns)):
+            tick(chunk.start / len(columns))
+            rows = np.flatnonzero(columns[chunk] < plan.n)
+            own = columns[chunk][rows].astype(np.int64)
+            flip(self.taken, self._diagonals.lines(plan.offset(band) + chunk.start + rows, own))
             if band + 1 < plan.count:
                 flip(self.free_columns, own + np.maximum(own - 32 * plan.wide_words, 0) // 31)
         flip(self.taken, self.crowded[1 : 1 + int(self.crowded[0])].astype(np.int64))

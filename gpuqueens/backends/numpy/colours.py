@@ -1,4 +1,4 @@
-"""Joins splits, with the nodes of many to each NumPy call. Twin of `kernels/colours.h`."""
+"""Counts by colour, with the nodes of many splits in each NumPy call. `kernels/colours.h` is the twin."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,12 +10,12 @@ from gpuqueens.core.ticks import tick
 from gpuqueens.method.colours import SHIFT_BITS, SQUARE_BITS, Splits
 
 _CHUNK = 1 << 14  # nodes expanded at a time
-_ENTRIES = 1 << 19  # of the tables in use at once, unless one alone has more
+_ENTRIES = 1 << 19  # the most table entries in use at once, unless a single table has more
 
 
 @dataclass(frozen=True)
 class Placements:
-    """Nodes of one colour that have each got to row `level` of their split, and have an option there."""
+    """Nodes of one colour that have all reached row `level` of their split, and have an option there."""
 
     rows: Array  # (free, splits)
     level: int
@@ -46,7 +46,7 @@ class Placements:
         return self.level + 1 == len(self.rows)
 
     def _queens(self) -> tuple[Array, Array]:
-        """Every option, and its node."""
+        """Returns every option of every node as a bit, and the index of its node."""
         options, at, queens, parents = self.nodes[4], np.arange(len(self)), list[Array](), list[Array]()
         while not queens or len(at):
             rest = options & options - 1
@@ -65,7 +65,7 @@ class Placements:
         return self._with_options(self.rows, self.level + 1, nodes)
 
     def leaves(self) -> tuple[Array, Array]:
-        """Of nodes at the last row: the columns of each whole placement, and its split."""
+        """For nodes at the last row, returns the columns of each finished placement, and its split."""
         queens, parents = self._queens()
         split = self.nodes[3].take(parents).astype(np.intp)
         return self.nodes[0].take(parents) | queens << _shift(self.rows[-1], 0).take(split), split
@@ -79,13 +79,13 @@ def join(splits: Splits) -> Array:
     totals, ends, first = np.zeros(len(splits), np.uint64), np.cumsum(splits.sizes, dtype=np.int64), 0
     while first < len(splits):
         end = max(first + 1, int(np.searchsorted(ends, ends[first] - splits.sizes[first] + _ENTRIES, "right")))
-        for done in _join_batch(splits[first:end], totals[first:end]):
+        for done in _join_group(splits[first:end], totals[first:end]):
             tick((first + done * (end - first)) / len(splits))
         first = end
     return totals
 
 
-def _join_batch(splits: Splits, totals: Array) -> Iterator[float]:
+def _join_group(splits: Splits, totals: Array) -> Iterator[float]:
     """Adds to `totals`, and yields the fraction done at short intervals."""
     ends = np.cumsum(splits.sizes, dtype=np.intp)
     table, starts, lasts = np.zeros(ends[-1], np.uint32), ends - splits.sizes, ends - 1
@@ -111,12 +111,12 @@ def _join_batch(splits: Splits, totals: Array) -> Iterator[float]:
 
 
 def _walk(nodes: Placements) -> Iterator[tuple[Placements, float]]:
-    """The nodes at the last row, and an empty set for a dead end, with the fraction of the walk done."""
+    """Yields the nodes at the last row, or an empty set at a dead end, with the fraction of the walk that is done."""
     if nodes.last or not len(nodes):
         yield nodes, 1.0
         return
     chunks = -(-len(nodes) // _CHUNK)
-    for chunk in range(chunks):  # each takes nodes from all over, so that all are about as much work
+    for chunk in range(chunks):  # Each chunk takes nodes from all over, so that all are about equal in work.
         for below, done in _walk(nodes[chunk::chunks].children()):
             yield below, (chunk + done) / chunks
 

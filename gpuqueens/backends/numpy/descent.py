@@ -1,4 +1,4 @@
-"""A batch of restarts that place and then repair."""
+"""A batch of restarts that place and then repair, on NumPy."""
 
 import numpy as np
 
@@ -14,8 +14,8 @@ from gpuqueens.method import rng
 from gpuqueens.method.plans import PLACING, REPAIRING, UNKNOWN, Descent
 from gpuqueens.method.words import all_words
 
-_CALL_COST = 1 << 12  # what a step costs however small, in probes
-_PIECE = 1 << 18  # diagonals counted at a time
+_CALL_COST = 1 << 12  # the fixed cost of a step, however small, measured in probes
+_CHUNK = 1 << 18  # diagonals counted at a time
 
 
 class DescentRestarts:
@@ -24,7 +24,7 @@ class DescentRestarts:
         self.boards = np.empty((len(keys), plan.n), np.uint32)
         if plan.space is not None:
             self.boards[:] = plan.space.board
-        self._size = -(-2 * self.boards.size // 32) * 32  # of the diagonals of one kind, in whole words
+        self._size = -(-2 * self.boards.size // 32) * 32  # the diagonals of one kind, rounded up to whole words
         self.stage: Placement | Repair = self._dealt()
 
     def advance(self) -> RestartStates:
@@ -45,7 +45,7 @@ class DescentRestarts:
         return RestartStates(np.full(count, PLACING), np.zeros(count, int), np.full(count, UNKNOWN), self.stage.placed)
 
     def _dealt(self) -> Placement:
-        """The diagonals lie as `diagonals_of` numbers them, with all the sums before all the differences."""
+        """Sets up the placement. The sums of all boards come first in the bits, and then all the differences."""
         plan, keys, space, boards = self._plan, self._keys, self._plan.space, np.arange(len(self._keys))
         taken = Taken(np.zeros(self._size // 16 + 2, "<u4"), self._size + 2 * self.boards.size - plan.n - 1)
         for kind, preset in enumerate(() if space is None else space.taken):
@@ -53,11 +53,11 @@ class DescentRestarts:
             taken.words.view(np.uint8)[kind * self._size // 8 :][: len(bits)] = bits
         rows = (self._middle_outwards() if plan.idle_rounds else rng.shuffled(plan.free, keys)).ravel()
         if space is not None:
-            for part in slices(len(rows), _PIECE):
+            for chunk in slices(len(rows), _CHUNK):
                 tick()
-                rows[part] = space.rows.take(rows[part])
+                rows[chunk] = space.rows.take(rows[chunk])
         queues = Queues(rows, boards * plan.free, np.full(len(keys), plan.free), keys, boards * (2 * plan.n))
-        firsts, columns = (np.tile(part, len(keys)) for part in (space.words if space else all_words(plan.n)))
+        firsts, columns = (np.tile(each, len(keys)) for each in (space.words if space else all_words(plan.n)))
         words = Words(columns, firsts, boards * plan.words, np.full(len(keys), plan.words))
         return Placement(plan, taken, queues, words, self.boards.reshape(-1))
 
@@ -67,7 +67,7 @@ class DescentRestarts:
         bits = rng.draw(self._keys[:, None], np.arange(stages), rng.JOIN)
         shift = rng.scatter_shift(free // stages)
         size, rows = free // stages >> shift << shift, np.empty((len(self._keys), free), np.uint32)
-        groups = [*(range(stages - 1)[part] for part in slices(stages - 1, max(1, (1 << 15) // size))), [stages - 1]]
+        groups = [*(range(stages - 1)[chunk] for chunk in slices(stages - 1, max(1, (1 << 15) // size))), [stages - 1]]
         for group in groups:
             tick()
             first, each = group[0] * size, size if group[0] < stages - 1 else free - (stages - 1) * size
@@ -81,7 +81,8 @@ class DescentRestarts:
         return rows
 
     def _seated(self, placed: Placement) -> Repair:
-        """The rows left take the columns left, and the bits are spread into histograms."""
+        """Gives the rows that are left the columns that are left, and expands the bits into histograms for the repair.
+        """
         plan, waiting = self._plan, placed.queues.waiting
         whole = np.flatnonzero(waiting <= plan.most_left)
         owners, rows = np.repeat(whole, waiting[whole]), placed.queues.leftovers(whole)
@@ -90,9 +91,9 @@ class DescentRestarts:
         suspects[owners, ranks(waiting[whole])] = rows
         del placed.queues.rows  # the histograms need its memory
         counts = np.empty(2 * self._size, np.uint8)
-        for part in slices(len(counts), _PIECE):
+        for chunk in slices(len(counts), _CHUNK):
             tick(1.0)
-            counts[part] = placed.taken.counts(part.start, min(part.stop, len(counts)))
+            counts[chunk] = placed.taken.counts(chunk.start, min(chunk.stop, len(counts)))
         sums, differences = counts.reshape(2, -1)[:, : 2 * self.boards.size]
         diagonals = Diagonals(plan.n, sums, differences, plan.space)
         return Repair(plan, self._keys, self.boards, diagonals, suspects, waiting)

@@ -1,4 +1,4 @@
-"""The two diagonal histograms of a batch of boards. Twin of `kernels/board.h`."""
+"""The histograms that count the queens on the diagonals of a batch of boards. `kernels/board.h` is the twin."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ _ONE = np.uint8(1)  # np.add.at is fast only with an operand of the array's own 
 
 
 class Queens(NamedTuple):
-    """int64 arrays that broadcast. A row is `2n * board + row`, so that it points into its own histograms."""
+    """Two int64 arrays that broadcast. A row is stored as `2n * board + row`, which selects its board's histograms."""
 
     row: Array
     column: Array
@@ -54,7 +54,7 @@ class Diagonals:
 
 
 class BitDiagonals:
-    """The histograms of one band: its bits, and an entry in `crowded` for each further queen. `BitCounts` in C++."""
+    """The histograms of one band: its bits, and a `crowded` entry for each further queen. The twin is `BitCounts`."""
 
     def __init__(self, taken: Taken, offset: int) -> None:
         self._taken, self._offset = taken, offset

@@ -1,6 +1,7 @@
 """One round of one queue in plain Python, as `kernels/place.h` describes it.
 
-A round in NumPy is over a hundred calls however few its slots, and most rounds have few. This is quicker for those.
+A round in NumPy takes over a hundred calls, however few slots it has, and most rounds have few. For those, plain Python
+is quicker.
 """
 
 from collections.abc import Callable
@@ -9,7 +10,7 @@ from gpuqueens.backends.numpy.taken import Taken
 from gpuqueens.core.arrays import Array
 from gpuqueens.method import rng
 
-FRACTION = 6  # bits behind the point, in the stride of a round over a run of words
+FRACTION = 6  # the fractional bits in the stride of a round over a run of words
 _WORD, _MIX = 2**32 - 1, int(rng.MIX_FIRST)
 
 Pick = Callable[[int, int], int]
@@ -49,12 +50,12 @@ def play_wave(
 
 
 def picker(bits: int, word_width: int) -> Pick:
-    """Gives a row's first option at or after a random column of the word, going round."""
+    """Returns a function that picks a row's first option at or after a random column of the word, wrapping round."""
     salt = bits & _WORD
 
     def pick(row: int, options: int) -> int:
         start = (((row ^ salt) * _MIX & _WORD) >> 16) * word_width >> 16
-        turned = (options | options << 32) >> start
-        return (turned & -turned).bit_length() - 1 + start & 31
+        shifted = (options | options << 32) >> start
+        return (shifted & -shifted).bit_length() - 1 + start & 31
 
     return pick

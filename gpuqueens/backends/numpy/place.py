@@ -1,7 +1,7 @@
-"""Placing queens by words. Twin of `kernels/place.h`, which describes rounds and waves.
+"""Greedy placement on NumPy. `kernels/place.h` is the twin, and explains words, rounds, slots and waves.
 
-Many queues play at once: those of a batch of boards, or of the zones of a band. Their slots lie end to end, so that a
-wave is a fixed number of NumPy calls however many there are.
+Many queues play at once: those of a batch of boards, or those of the zones of a band. Their slots are concatenated, so
+a wave takes a fixed number of NumPy calls, however many queues there are.
 """
 
 from collections.abc import Callable, Iterator
@@ -17,16 +17,17 @@ from gpuqueens.method import rng
 from gpuqueens.method.plans import RUN_PATIENCE, Descent
 
 _SLOTS = 1 << 15  # at a time, so that temporaries stay in cache
-_FEW_SLOTS = 100  # in a round, with four for each queue: up to here, plain Python is quicker
+_FEW_SLOTS = 100  # Plain Python is quicker up to this many slots in a round, where each queue counts as four more.
 _ONE, _LOW = np.uint32(1), np.uint32(31)
 
 
 @dataclass
 class Words:
-    """Queue i has the `live[i]` words from place `starts[i]` on."""
+    """The words of several queues. Queue i has the `live[i]` words from index `starts[i]` on."""
 
-    columns: Array  # the free ones of each word, a bit each
-    firsts: Array | Callable[[Array], Array]  # the first column of each listed word, or of any word of a run
+    columns: Array  # for each word, a bit for each free column
+    # The first column of each word: an array for listed words, or a function for a run of words.
+    firsts: Array | Callable[[Array], Array]
     starts: Array
     live: Array
 
@@ -38,7 +39,7 @@ class Words:
         return self.firsts(words) if callable(self.firsts) else self.firsts.take(words, mode="wrap")
 
     def drop_full(self, queues: Array) -> None:
-        """Closes up the lists of these queues."""
+        """Removes the words with no free column from the lists of these queues."""
         assert not callable(self.firsts)
         if len(queues) == 1:  # the same in fewer calls
             start, end = self.starts[queues[0]], self.starts[queues[0]] + self.live[queues[0]]
@@ -55,7 +56,7 @@ class Words:
         self.columns[places], self.firsts[places] = self.columns.take(kept), self.firsts.take(kept)
 
     def free_columns(self, queues: Array) -> Array:
-        """Those of these queues, in order."""
+        """The free columns of these queues, in order."""
         places = ranks(self.live[queues], self.starts[queues])
         free = np.flatnonzero(np.unpackbits(self.columns[places].astype("<u4").view(np.uint8), bitorder="little"))
         columns: Array = self.first_columns(places.take(free >> 5)) + (free & 31)
@@ -64,16 +65,16 @@ class Words:
 
 @dataclass
 class Queues:
-    """Queue i has the `waiting[i]` rows from place `starts[i]` on."""
+    """Several queues of rows. Queue i has the `waiting[i]` rows from index `starts[i]` on."""
 
     rows: Array
     starts: Array
     waiting: Array
     keys: Array
-    # What is added to a row to find its diagonals. The zones of a band have one value for all. In a batch, each board
-    # has its own, which is twice the place of its first row in the output.
+    # An origin is added to a row to find its diagonals. All zones of a band share one. In a batch, each board has its
+    # own, which is twice the index of its first row in the output.
     origins: Array
-    spared: int = 0  # the rows that each may leave for others to place
+    spared: int = 0  # how many rows each queue may leave for a later placement
 
     def leftovers(self, queues: Array) -> Array:
         return self.rows.take(ranks(self.waiting[queues], self.starts[queues]))
@@ -89,7 +90,7 @@ class Placement:
 
     @property
     def placed(self) -> float:
-        """The fraction of all rows."""
+        """The fraction of all rows that are placed."""
         return 1 - int(self.queues.waiting.sum()) / self._rows
 
     def finish(self) -> None:
@@ -97,10 +98,10 @@ class Placement:
             self.play_round()
 
     def play_round(self) -> int:
-        """One round of every queue that still places. Returns the number of slots."""
+        """Plays one round of every queue that is still placing. Returns the number of slots."""
         queues, playing = self.queues, self.playing
         waiting, live = queues.waiting[playing], self.words.live[playing]
-        slots, bits = np.minimum(waiting, live), rng.draw(queues.keys[playing], self.rounds, rng.TURN)
+        slots, bits = np.minimum(waiting, live), rng.draw(queues.keys[playing], self.rounds, rng.SHIFT)
         total, space = int(slots.sum()), self._plan.space
         few = total + 4 * len(playing) <= min(_FEW_SLOTS, self._plan.wave_slots) and not (space and len(space.blocked))
         placed = (self._play_few if few else self._play_many)(waiting, live, slots, bits)
@@ -111,7 +112,7 @@ class Placement:
         return total
 
     def _play_few(self, waiting: Array, live: Array, slots: Array, bits: Array) -> Array:
-        """As `_play_many`, a queue at a time."""
+        """The same as `_play_many`, in plain Python and one queue at a time."""
         queues, words, counts, filled = self.queues, self.words, [], []
         values = self.playing, queues.starts[self.playing] + waiting, live, slots, bits, words.starts[self.playing]
         for queue, end, own_live, size, own_bits, base in zip(*(each.tolist() for each in values), strict=True):
@@ -137,18 +138,19 @@ class Placement:
         """Returns the number of rows that each playing queue has placed."""
         queues, words, playing, most = self.queues, self.words, self.playing, int(slots.max())
         fronts = queues.starts[playing] + waiting - slots
-        # A line for each value that a slot needs of its queue. Only a run has a stride, and only a batch its origins.
+        # The table holds the values that a slot needs from its queue. The last is the origin in a batch, and otherwise
+        # the stride, which only a run of words uses.
         values = [fronts, rng.below(bits, live), live, words.starts[playing], bits.astype(np.uint32)]
         values.append(queues.origins[playing] if len(queues.origins) > 1 else (live << few_slots.FRACTION) // slots)
         table, losers, filled = np.array(values, self.taken.index), [], np.zeros(len(playing), bool)
-        for part, firsts, counts in self._pieces(slots, most):
-            lost, full = self._play_waves(table[:, part], firsts, counts)
+        for chunk, firsts, counts in self._chunks(slots, most):
+            lost, full = self._play_waves(table[:, chunk], firsts, counts)
             losers.append(lost)
-            filled[part][full] = True
+            filled[chunk][full] = True
         # The rows that were not placed move to the front of their queue's slots, in their order.
         lost = losers[0] if len(losers) == 1 else np.concatenate(losers)
         if len(playing) > 1 and most > self._plan.wave_slots:
-            lost.sort(kind="stable")  # it makes use of the runs that are in order
+            lost.sort(kind="stable")  # the stable sort is quick on runs that are in order already
         counts = _counts(lost, fronts + slots)
         queues.rows[ranks(counts, fronts)] = queues.rows.take(lost)
         if filled.any():
@@ -161,20 +163,23 @@ class Placement:
         going: Array = queues[(self.queues.waiting[queues] > self.queues.spared) & (self._idle[queues] < patience)]
         return going
 
-    def _pieces(self, slots: Array, most: int) -> Iterator[tuple[slice, Array, Array]]:
-        """Some queues, the first slots of some of their waves, and for each wave the slots of each queue."""
+    def _chunks(self, slots: Array, most: int) -> Iterator[tuple[slice, Array, Array]]:
+        """Cuts a round into chunks that fit the cache.
+
+        Yields a slice of the queues, the first slot of each of some waves, and a (waves, queues) array of slot counts.
+        """
         size = self._plan.wave_slots
         queues = max(1, _SLOTS // min(size, most))
         step = max(1, queues // len(slots)) * size
         for first in range(0, most, step):
             firsts = np.arange(first, min(most, first + step), size)
-            for part in slices(len(slots), queues):
+            for chunk in slices(len(slots), queues):
                 if first:
                     tick(self.placed)
-                yield part, firsts, np.maximum(np.minimum(slots[part] - firsts[:, None], size), 0)
+                yield chunk, firsts, np.maximum(np.minimum(slots[chunk] - firsts[:, None], size), 0)
 
     def _play_waves(self, table: Array, first_slots: Array, counts: Array) -> tuple[Array, Array]:
-        """Returns the places, in the queues, of the rows that were not placed, and the queues with a word now full."""
+        """Returns the indices in `queues.rows` of the rows that were not placed, and the queues that filled a word."""
         plan, words, queues, index = self._plan, self.words, self.queues, self.taken.index
         waves, sizes = len(counts), counts.ravel()
         ends = sizes.cumsum()
@@ -218,7 +223,7 @@ class Placement:
         return waiting.take((~placed).nonzero()[0]), np.asarray(full, np.intp)
 
     def _play_wave(self, lines: Array, usable: Array, picks: Array, placed: Array) -> None:
-        """Turns the columns from which to pick into those picked, and says in `placed` which rows have won."""
+        """Plays one wave. It overwrites `picks` with the columns picked, and sets `placed` for the rows that won."""
         attacked = self.taken.bits_from(lines)
         options = attacked[0] | attacked[1]
         np.invert(options, out=options)
@@ -229,11 +234,11 @@ class Placement:
 
 
 def _pick(options: Array, start: Array) -> Array:
-    """The first set bit of each word at or after bit `start`, going round. It is written over `start`."""
-    turned = options >> start
-    turned |= options << (np.uint32(32) - start)
-    turned ^= turned - _ONE
-    start += np.bitwise_count(turned) - np.uint8(1)
+    """The first set bit of each word at or after bit `start`, wrapping round. The result overwrites `start`."""
+    shifted = options >> start
+    shifted |= options << (np.uint32(32) - start)
+    shifted ^= shifted - _ONE
+    start += np.bitwise_count(shifted) - np.uint8(1)
     start &= _LOW
     return start
 

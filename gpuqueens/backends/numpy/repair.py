@@ -1,7 +1,7 @@
-"""Lowering the conflicts by swaps, on a batch of boards. Twin of `kernels/repair.h`.
+"""The min-conflicts repair of a batch of boards, on NumPy. `kernels/repair.h` is the twin, and explains it.
 
-Every conflict involves a suspect: a row that placement left over, or one that a swap has moved since.
-So a step finds an attacked row without a scan.
+Every conflict involves a suspect: a row that placement left over, or one that a swap has moved since. So a step finds
+an attacked row without scanning the board.
 """
 
 import numpy as np
@@ -27,13 +27,14 @@ class Repair:
         queens = self._queens(owners, suspects[owners, ranks(self.count)])
         before = diagonals.cost(*queens)
         diagonals.add(queens)
-        # Before and after, a queen meets each placed attacker twice, each fellow leftover once, and itself.
+        # Summed over before and after, a queen counts each placed attacker twice, each other leftover that attacks her
+        # once, and herself twice.
         met = np.bincount(owners, before + diagonals.cost(*queens) - 2, len(keys)).astype(np.int64)
         self.conflicts = np.where(whole, met // 2, UNKNOWN)
         self.phase = np.where(whole, np.where(self.conflicts == 0, SOLVED, REPAIRING), STUCK)
 
     def step(self) -> int:
-        """One step on every board that still repairs. Returns the number of swaps scored."""
+        """Makes one step on every board that is still being repaired. Returns the number of swaps scored."""
         plan = self._plan
         boards = np.flatnonzero(self.phase == REPAIRING)
         origin = rng.below(rng.draw(self._keys[boards], self.steps[boards], rng.ORIGIN), plan.free)
@@ -47,7 +48,8 @@ class Repair:
             owner, index = np.nonzero(self._attacked_rows(boards))
             rows = self._real(index)
             delta, partners = self._best_partners(boards[owner], rows, origin[owner])
-            best = np.lexsort((delta, owner))[np.searchsorted(owner, np.arange(len(boards)))]  # of equals, the lowest
+            # Among equal deltas, the lowest row wins.
+            best = np.lexsort((delta, owner))[np.searchsorted(owner, np.arange(len(boards)))]
             delta, rows, partners = delta[best], rows[best], partners[best]
 
         made = delta < (0 if plan.classic else 1)
@@ -68,10 +70,10 @@ class Repair:
         return Queens(at + first, self._columns.take(at, mode="wrap").astype(np.int64))
 
     def _attacked_rows(self, boards: Array) -> Array:
-        """A line for each board, and a column for each free row."""
+        """A (boards, free rows) mask of the queens that are attacked."""
         every, group = self._real(np.arange(self._plan.free)), max(1, _CHUNK // self._plan.free)
-        parts = (boards[part, None] for part in slices(len(boards), group))
-        return np.concatenate([attacked(self.diagonals, self._queens(part, every)) for part in parts])
+        chunks = (boards[chunk, None] for chunk in slices(len(boards), group))
+        return np.concatenate([attacked(self.diagonals, self._queens(chunk, every)) for chunk in chunks])
 
     def _next_suspects(self, boards: Array) -> Array:
         """The suspect at each cursor, after dropping those that are no longer attacked."""
@@ -89,15 +91,15 @@ class Repair:
         """For each row, the lowest delta in its window of partners, and the first partner that gives it."""
         plan = self._plan
         delta, partners = np.empty((2, len(rows)), np.int64)
-        for part in slices(len(rows), max(1, _CHUNK // plan.partners)):
-            # NumPy is quick only along a long last axis, so that is for whichever are more.
-            offsets, axis = np.arange(plan.partners), int(len(rows[part]) < plan.partners)
-            offsets, own = (offsets, (part, None)) if axis else (offsets[:, None], (part,))
+        for chunk in slices(len(rows), max(1, _CHUNK // plan.partners)):
+            # NumPy is quick only along a long last axis, so that axis is the rows or the partners, whichever are more.
+            offsets, axis = np.arange(plan.partners), int(len(rows[chunk]) < plan.partners)
+            offsets, own = (offsets, (chunk, None)) if axis else (offsets[:, None], (chunk,))
             suspects = self._queens(boards[own], rows[own])
             others = self._queens(boards[own], self._partners(origins[own], offsets))
             deltas = swap_delta(self.diagonals, suspects, others).astype(np.int32)
             best = (deltas << 16 | offsets.astype(np.int32)).min(axis=axis)
-            delta[part], partners[part] = best >> 16, self._partners(origins[part], best & 0xFFFF)
+            delta[chunk], partners[chunk] = best >> 16, self._partners(origins[chunk], best & 0xFFFF)
         return delta, partners
 
     def _partners(self, origins: Array, offsets: Array) -> Array:

@@ -27,7 +27,8 @@ class NumpySearcher:
             squares = plan.space.squares
             scored = plan.rows_per_step * squares.per_row
             return 16 * squares.line_count + 64 * plan.free + 64 * scored
-        # The board 4, the queue or the histograms 4, bits and words about 2; and the temporaries of one piece.
+        # For each queen, the board takes 4 bytes, the queue or histograms 4, and the bits and words about 2. The rest
+        # is the temporaries of one chunk.
         return 10 * plan.n + 64 * min(plan.n, 1 << 15) + 64 * plan.most_left + 1024
 
     def best_batch(self, plan: Plan) -> int:
@@ -38,7 +39,7 @@ class NumpySearcher:
         return max(1, min(8192, (1 << 22) // plan.n))
 
     def spare_batch(self, plan: Plan, failed_batches: int) -> int:
-        """Grows from 1, until the fixed cost of a NumPy call no longer counts."""
+        """It grows from 1 with each failure, until the fixed cost of a NumPy call no longer matters."""
         return min(1 << 3 * min(failed_batches, 3), max(1, self.best_batch(plan) // 4))
 
     def start(self, plan: Plan, keys: Array) -> Restarts:

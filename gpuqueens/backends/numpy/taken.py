@@ -1,4 +1,4 @@
-"""One bit for each diagonal: all that placement needs, in an eighth of the memory of the histograms."""
+"""One bit for each diagonal. That is all that placement needs, and takes an eighth of the memory of the histograms."""
 
 import numpy as np
 
@@ -9,14 +9,14 @@ _ONE, _FIVE, _LOW, _WORD = (np.uint32(value) for value in (1, 5, 31, 32))
 
 
 class Taken:
-    """The square in row r and column c lies on the diagonals `r + c` and `first_difference - r + c`."""
+    """The bits of the diagonals that are taken, numbered by `diagonals_of` with this `first_difference`."""
 
     def __init__(self, words: Array, first_difference: int) -> None:
         self.words, self.first_difference = words, first_difference
         self.index = np.uint32 if len(words) < NARROW_WORDS else np.int64
 
     def lines(self, rows: Array, columns: Array) -> Array:
-        """The two diagonals of each square, as the two lines of an array."""
+        """The two diagonals of each square, stacked along a new first axis."""
         lines = np.empty((2, *np.broadcast(rows, columns).shape), self.index)
         np.add(rows, columns, out=lines[0], casting="unsafe")
         np.subtract(columns, rows, out=lines[1], casting="unsafe")  # may wrap, and then wraps back
@@ -42,7 +42,7 @@ class Taken:
         return bits
 
     def claim(self, lines: Array) -> Array:
-        """Takes the free diagonals of the queens that share none, and returns the places of the others."""
+        """Takes the diagonals of the queens that share none with another claim. Returns the indices of the others."""
         lines = lines.ravel()
         ordered = np.sort(lines)
         shared = ordered.take((ordered[1:] == ordered[:-1]).nonzero()[0])

@@ -1,9 +1,4 @@
-"""A batch of restarts of the weighted search. Twin of `kernels/weighted.h`.
-
-Each free row keeps its queen on a usable square, so the only faults are crowded lines: columns and
-diagonals with more than one queen. A step makes the move that most lowers the weighted count of
-attacking pairs. If there is none, crowded lines gain weight, which in time forces a way out.
-"""
+"""A batch of restarts of the weighted search, on NumPy. `kernels/weighted.h` is the twin, and explains the method."""
 
 import numpy as np
 
@@ -15,7 +10,7 @@ from gpuqueens.method.plans import REPAIRING, SOLVED, STUCK, Weighted
 
 _SQUARE_BITS = 22  # plans.MAX_WEIGHTED_SQUARES
 _SQUARE_MASK = (1 << _SQUARE_BITS) - 1
-_CALL_COST = 1 << 11  # what a step costs however small, in squares scored
+_CALL_COST = 1 << 11  # the fixed cost of a step, however small, measured in squares scored
 
 
 class WeightedRestarts:
@@ -28,7 +23,7 @@ class WeightedRestarts:
         self.phase = np.full(count, REPAIRING)
         self.moves = np.zeros(count, np.int64)
         self.choice = starts[:-1] + rng.below(rng.draw(keys[:, None], np.arange(plan.free), rng.PICK), self._sizes)
-        # These have a line for each restart that still runs.
+        # The arrays below have an entry only for each restart that is still running.
         self._live, self._keys = np.arange(count), keys
         self._minima = np.zeros(count, np.int64)
         self.weights = np.ones((count, self._squares.line_count), np.int32)
@@ -50,7 +45,7 @@ class WeightedRestarts:
         return collect_queens(self._plan.space, self.choice, into, count, slots, places)
 
     def _locate(self) -> None:
-        """Where the three lines of every queen lie in the flat counts: (3, restarts * rows)."""
+        """Finds the index of each queen's three lines in the flattened counts, as a (3, restarts * rows) array."""
         self._origins = np.arange(len(self._live)) * self._squares.line_count
         self._held = (self._squares.lines[:, self.choice[self._live]] + self._origins[:, None]).reshape(3, -1)
 
@@ -72,7 +67,7 @@ class WeightedRestarts:
         entered = lines.take(squares, axis=1)
         entered += np.repeat(self._origins.take(owners), sizes)
         loads = (weights * counts).take(entered)
-        # Equal moves are told apart by their square, under a mask that changes every step.
+        # Ties between moves are broken by the square's number, XORed with bits that change at every step.
         ties = bits.view(np.int64) & _SQUARE_MASK
         scores = np.left_shift(loads[0] + loads[1] + loads[2], _SQUARE_BITS, dtype=np.int64)
         scores += squares ^ np.repeat(ties.take(owners), sizes)
@@ -88,7 +83,7 @@ class WeightedRestarts:
         return len(squares)
 
     def _capped(self, queens: Array, bits: Array) -> Array:
-        """Of each restart's attacked queens, the first few from a random row on."""
+        """Keeps only the first few attacked queens of each restart, starting from a random row."""
         plan = self._plan
         owners = queens // plan.free
         totals = np.bincount(owners)
