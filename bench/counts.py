@@ -17,7 +17,7 @@ import common
 from common import print_table
 
 from gpuqueens.backends.choice import choose_backend
-from gpuqueens.backends.numpy.backtrack import count_leaves
+from gpuqueens.backends.numpy.counter import count_leaves
 from gpuqueens.core.problem import Problem
 from gpuqueens.method import tree
 

@@ -87,7 +87,8 @@ template <Kind KIND> INLINE void run_sweeps(const AnnealBatch& batch, u32* work,
   if (lane() == 0) batch.states[blockIdx.x] = state;
 }
 
-template <bool IN_SHARED, bool HAS_TIGHT> INLINE void run_launch(const AnnealBatch& batch, u32* shared, u32 first, u32 end) {
+template <bool IN_SHARED, bool HAS_TIGHT>
+INLINE void run_launch(const AnnealBatch& batch, u32* shared, u32 first, u32 end) {
   const Annealing& plan = batch.plan;
   u32* parked = batch.work + u64(blockIdx.x) * plan.words;
   u32* work = IN_SHARED ? shared : parked;

@@ -45,7 +45,9 @@ struct Sweep {
   u32 shift, odds;
 
   INLINE Sweep(const Annealing& plan, u64 key, u32 number)
-      : salts(draw(key, number, TIE)), shift(1 + below(draw(key, number, SHIFT), plan.free - 1)), odds(plan.odds[number]) {}
+      : salts(draw(key, number, TIE)),
+        shift(1 + below(draw(key, number, SHIFT), plan.free - 1)),
+        odds(plan.odds[number]) {}
 
   // Returns the random number that decides whether the swap offered to this free row is accepted.
   INLINE u32 luck(u32 index) const {
@@ -126,7 +128,8 @@ template <Kind KIND> struct Chain {
   INLINE int load(Seat s, u64 column) const { return sum(s, column) + difference(s, column); }
 
   INLINE bool blocked(Seat s, u64 column) const {
-    return KIND != PLAIN && contains(plan.blocked_columns, plan.blocked_starts[s.index], plan.blocked_starts[s.index + 1], column);
+    return KIND != PLAIN &&
+           contains(plan.blocked_columns, plan.blocked_starts[s.index], plan.blocked_starts[s.index + 1], column);
   }
 
   INLINE void put(Seat s, u64 column, bool is_blocked) const {
@@ -192,7 +195,8 @@ template <Kind KIND> struct Chain {
     // Each queen has one term. It covers her own move, and corrects for diagonals that she shares with the others.
     auto term = [&](Seat mine, Seat next, Seat last) {
       int loads = load(mine, next.column) - load(mine, mine.column) + 2 - on_blocked[mine.index];
-      int both_left = share_diagonal(mine, mine.column, next, next.column), both_entered = share_diagonal(mine, next.column, next, last.column);
+      int both_left = share_diagonal(mine, mine.column, next, next.column),
+          both_entered = share_diagonal(mine, next.column, next, last.column);
       return loads + both_left + both_entered - share_diagonal(mine, next.column, last, last.column);
     };
     return term(a, b, c) + term(b, c, a) + term(c, a, b);
@@ -208,7 +212,8 @@ template <Kind KIND> struct Chain {
     u32 at = below(line_bits, plan.tight_count), first = plan.tight_starts[at], end = plan.tight_starts[at + 1];
     bool is_row = at < plan.tight_rows, from_list = square_bits & 3;
     u32 line = plan.tight_lines[at];
-    u32 target = from_list ? plan.tight_crossings[first + below(square_bits, end - first)] : below(square_bits, plan.free);
+    u32 target =
+        from_list ? plan.tight_crossings[first + below(square_bits, end - first)] : below(square_bits, plan.free);
     if (is_row && !from_list) target = plan.free_columns[target];
     move.a = is_row ? line : target, move.b = holders[is_row ? target : line];
     if (move.a == move.b) return false;

@@ -29,10 +29,13 @@ struct SHARED_WITH_HOST BandWork {
   u32* suspects;
 };
 
-INLINE WordList<Index> list_of(const BandWork& work, const Zone<Index>& zone) { return {work.word_columns + zone.first, zone.run.left, work.word_offsets + zone.first}; }
+INLINE WordList<Index> list_of(const BandWork& work, const Zone<Index>& zone) {
+  return {work.word_columns + zone.first, zone.run.left, work.word_offsets + zone.first};
+}
 
 // Fills the queue of this block's zone, calls place(board, zone, queue), and stores the state that it returns.
-template <class Place> INLINE void in_zone(const BandWork& work, const Band<Column, Index>& band, u32 odd, const Place& place) {
+template <class Place>
+INLINE void in_zone(const BandWork& work, const Band<Column, Index>& band, u32 odd, const Place& place) {
   const u32 index = 2 * blockIdx.x + odd;
   const auto zone = band.zone(index);
   const Scatter order = band.shuffle();
@@ -45,9 +48,10 @@ template <class Place> INLINE void in_zone(const BandWork& work, const Band<Colu
 
 KERNEL(1024, 1) place_zones(const BandWork work, Column* columns, u32 number, u64 offset, u64 key, u32 odd) {
   SHARED(PlacingMemory, common);
-  in_zone(work, {work.bands, number, offset, key, columns}, odd, [&](const auto& board, const Zone<Index>& zone, u32* queue) {
-    return place(board, zone.run, queue, first_state(zone.rows, zone.words), 0, ~0u, common);
-  });
+  in_zone(work, {work.bands, number, offset, key, columns}, odd,
+          [&](const auto& board, const Zone<Index>& zone, u32* queue) {
+            return place(board, zone.run, queue, first_state(zone.rows, zone.words), 0, ~0u, common);
+          });
 }
 
 KERNEL(1024, 1) place_last_zones(const BandWork work, Column* columns, u32 number, u64 offset, u64 key, u32 odd) {
@@ -72,13 +76,17 @@ KERNEL(1024, 1) finish_band(const BandWork work, Column* columns, u32 number, u6
     if (waiting > band.spared()) state.phase = STUCK;
     ROLLED for (u32 at = threadIdx.x; at < waiting && state.phase == PLACING; at += blockDim.x) {
       work.left_rows[state.waiting + at] = work.queues[zone.first + at];
-      if (at < live) words.columns[state.live + at] = list_of(work, zone).columns[at], words.offsets[state.live + at] = list_of(work, zone).first(at);
+      if (at < live)
+        words.columns[state.live + at] = list_of(work, zone).columns[at],
+                                   words.offsets[state.live + at] = list_of(work, zone).first(at);
     }
     state.waiting += waiting, state.live += live;
   }
   __syncthreads();
   const auto board = band.board(key, work.suspects);
-  if (state.phase == PLACING) state = hand_to_repair(board, work.left_rows, place(board, words, work.left_rows, state, 0, ~0u, common.placing));
+  if (state.phase == PLACING) {
+    state = hand_to_repair(board, work.left_rows, place(board, words, work.left_rows, state, 0, ~0u, common.placing));
+  }
   if (state.phase == PLACED) state = repair(board, words, state, ~0u, common);
   if (threadIdx.x == 0) work.states[work.bands.zones] = state;
 }

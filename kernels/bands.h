@@ -46,7 +46,14 @@ template <class Column, class Index = u64> struct Band {
   INLINE Scatter shuffle() const { return Scatter(height(), draw(key, 0, JOIN)); }
 
   INLINE B board(u64 board_key, u32* suspects) const {
-    return {bands.plan, Index(offset), Index(bands.first_difference - offset), board_key, columns, bands.taken, suspects, {bands.taken, bands.crowded}};
+    return {bands.plan,
+            Index(offset),
+            Index(bands.first_difference - offset),
+            board_key,
+            columns,
+            bands.taken,
+            suspects,
+            {bands.taken, bands.crowded}};
   }
 
   INLINE Zone<Index> zone(u32 index) const {

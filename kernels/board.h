@@ -93,8 +93,7 @@ struct BitCounts {
 // A whole board, or one band of it. In a band, rows are counted from the top of the band. Index is the type that holds
 // the number of a diagonal, and Column is the type in which a column is stored. On a plain board, the code for
 // constraints is compiled out.
-template <class Index_, class Counts, bool CONSTRAINED_, class Column_ = u32>
-struct Board {
+template <class Index_, class Counts, bool CONSTRAINED_, class Column_ = u32> struct Board {
   using Index = Index_;
   using Column = Column_;
   static constexpr bool constrained = CONSTRAINED_;
@@ -155,7 +154,9 @@ template <class Index> INLINE Index first_difference_of(const Descent& plan) { r
 
 template <class B> using Queen = typename B::Queen;
 
-template <class B> INLINE bool attacked(const B& board, Queen<B> queen) { return board.cost(queen.row, queen.column) > 2; }
+template <class B> INLINE bool attacked(const B& board, Queen<B> queen) {
+  return board.cost(queen.row, queen.column) > 2;
+}
 
 template <class B> INLINE bool share_diagonal(const B& board, Queen<B> a, Queen<B> b) {
   return board.sum(a.row, a.column) == board.sum(b.row, b.column) ||

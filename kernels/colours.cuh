@@ -44,7 +44,8 @@ INLINE void copy_stacks(Placement<u32>* into, const Placement<u32>* from, u32 he
 
 // Works on one split until it has no tickets left and the stacks are empty, or until the steps run out. Returns the
 // number of steps left.
-INLINE u32 serve(const Splits& splits, const Joining& joining, Side side, u32 slot, Placement<u32>* stacks, u32& heights, u32 steps) {
+INLINE u32 serve(const Splits& splits, const Joining& joining, Side side, u32 slot, Placement<u32>* stacks,
+                 u32& heights, u32 steps) {
   const Half half(splits, joining.first + slot, side);
   const Table table(splits, joining.first + slot, joining.tables + u64(slot) * joining.stride);
   // Lane i keeps the row that stack i works on.

@@ -26,7 +26,8 @@ enum Side : u32 { TALLY, PROBE };
 // The squares of one colour in one row, and the shifts that align them with the bits of a node.
 struct Row {
   u32 squares, column, sum, difference;
-  INLINE explicit Row(u32 word) : squares(word & 0x1FFFF), column(word >> 17 & 31), sum(word >> 22 & 31), difference(word >> 27) {}
+  INLINE explicit Row(u32 word)
+      : squares(word & 0x1FFFF), column(word >> 17 & 31), sum(word >> 22 & 31), difference(word >> 27) {}
 };
 
 // One colour of one split.
@@ -45,7 +46,9 @@ template <class Word> struct alignas(4 * sizeof(Word)) Placement {
   Word sums, differences;  // this colour's diagonals in use
   Word options;  // the squares of the next row that are still to be tried
 
-  INLINE void enter(const Row& row) { options = row.squares & ~(columns >> row.column | sums >> row.sum | differences >> row.difference); }
+  INLINE void enter(const Row& row) {
+    options = row.squares & ~(columns >> row.column | sums >> row.sum | differences >> row.difference);
+  }
 
   INLINE void put(const Word& queen, const Row& row) {
     columns |= queen << row.column, sums |= queen << row.sum, differences |= queen << row.difference;
@@ -85,7 +88,11 @@ struct Table {
   u32 sets, width, last, mirrored;
 
   INLINE Table(const Splits& splits, u32 split, u32* memory)
-      : entries(memory), ranks(splits.ranks), sets(splits.sets), width(splits.widths[split]), last(splits.sizes[split] - 1),
+      : entries(memory),
+        ranks(splits.ranks),
+        sets(splits.sets),
+        width(splits.widths[split]),
+        last(splits.sizes[split] - 1),
         mirrored(splits.mirrored[split]) {}
 
   INLINE u32 entry(u32 columns, u32 image = 0) const {

@@ -18,13 +18,16 @@ constexpr u32 BURST = 8;  // how many nodes a thread visits, without branching, 
 // pushed. `parked` has one more entry than a stack, which holds the stack's height and the tree.
 KERNEL(64, 8) count_leaves(const Forest forest, u32* parked, u64* totals, u32 bursts) {
   DYNAMIC_SHARED(shared);
-  u32 threads = gridDim.x * COUNT_THREADS, last = forest.rows - 1, first = forest.depth + 1, levels = forest.rows - first;
+  u32 threads = gridDim.x * COUNT_THREADS, last = forest.rows - 1, first = forest.depth + 1,
+      levels = forest.rows - first;
   Node* stack = (Node*)shared + threadIdx.x;
   u32* masks = (u32*)((Node*)shared + levels * COUNT_THREADS) + threadIdx.x;
   Node* saved = (Node*)parked + (blockIdx.x * COUNT_THREADS + threadIdx.x);
   u32 height = saved[0].columns, tree = saved[0].rising;
   auto load_masks = [&] {
-    ROLLED for (u32 level = 0; level < levels; ++level) masks[level * COUNT_THREADS] = forest.allowed[32 * tree + first + level];
+    ROLLED for (u32 level = 0; level < levels; ++level) {
+      masks[level * COUNT_THREADS] = forest.allowed[32 * tree + first + level];
+    }
   };
   load_masks();
   ROLLED for (u32 level = 0; level < height; ++level) stack[level * COUNT_THREADS] = saved[(level + 1) * threads];

@@ -45,8 +45,14 @@ template <class Index> struct Work {
   u32* queue;
 
   INLINE Work(const Batch& batch, u8* work)
-      : board{batch.plan, 0, first_difference_of<Index>(batch.plan), batch.keys[blockIdx.x], batch.boards + u64(blockIdx.x) * batch.plan.n,
-              (u32*)work, (u32*)(work + Index(batch.at_suspects)), {}},
+      : board{batch.plan,
+              0,
+              first_difference_of<Index>(batch.plan),
+              batch.keys[blockIdx.x],
+              batch.boards + u64(blockIdx.x) * batch.plan.n,
+              (u32*)work,
+              (u32*)(work + Index(batch.at_suspects)),
+              {}},
         words{(u32*)(work + Index(batch.at_words)), 0, (u32*)(work + Index(batch.at_words)) + batch.plan.words},
         queue(attach(board.counts, board.taken, work + Index(batch.at_counts), batch)) {}
 };
@@ -69,7 +75,9 @@ template <class Index> INLINE void deal(const Work<Index>& work) {
   }
   ROLLED for (u32 number = 0; number < plan.stages; ++number) {
     const Stage stage(plan, board.key, number);
-    EACH_IN_BLOCK(at, stage.order.size) work.queue[stage.first + at] = board.real_row(Stage::row(stage.first + stage.order(u32(at)), plan.free));
+    EACH_IN_BLOCK(at, stage.order.size) {
+      work.queue[stage.first + at] = board.real_row(Stage::row(stage.first + stage.order(u32(at)), plan.free));
+    }
   }
 }
 
@@ -84,7 +92,9 @@ template <class Index> INLINE void begin_counts(const Work<Index>&, BitCounts co
 
 // Places and repairs within the budgets, and returns whether the restart has more to do. The first barrier makes sure
 // that every thread has read the state before thread 0 writes it.
-template <class Index> INLINE bool search(const Batch& batch, const Work<Index>& work, State state, u32 round_budget, u32 step_budget, BlockMemory& common) {
+template <class Index>
+INLINE bool search(const Batch& batch, const Work<Index>& work, State state, u32 round_budget, u32 step_budget,
+                   BlockMemory& common) {
   __syncthreads();
   if (state.phase == PLACING) {
     state = place(work.board, work.words, work.queue, state, 0, state.rounds + round_budget, common.placing);
@@ -100,7 +110,9 @@ template <class Index> INLINE bool search(const Batch& batch, const Work<Index>&
   return going;
 }
 
-INLINE State state_of(const Batch& batch, u32 resume) { return resume ? batch.states[blockIdx.x] : first_state(batch.plan.free, batch.plan.words); }
+INLINE State state_of(const Batch& batch, u32 resume) {
+  return resume ? batch.states[blockIdx.x] : first_state(batch.plan.free, batch.plan.words);
+}
 
 INLINE void copy_words(u8* to, const u8* from, u32 bytes) {
   for (u32 word = threadIdx.x; word < bytes / 4; word += blockDim.x) ((u32*)to)[word] = ((const u32*)from)[word];

@@ -64,13 +64,16 @@ struct Claim {
     return {board.taken + sum / 32, board.taken + difference / 32, mask_of(sum), mask_of(difference)};
   }
 
-  INLINE bool set_and_clash() const { return (atomicOr(sums, sum_mask) & sum_mask) | (atomicOr(differences, difference_mask) & difference_mask); }
+  INLINE bool set_and_clash() const {
+    return (atomicOr(sums, sum_mask) & sum_mask) | (atomicOr(differences, difference_mask) & difference_mask);
+  }
   INLINE bool held() const { return (*sums & sum_mask) && (*differences & difference_mask); }
   INLINE void clear() const { atomicAnd(sums, ~sum_mask), atomicAnd(differences, ~difference_mask); }
 };
 
 // Runs the phases claim, yield and settle. Returns whether this thread has a queen that has won both her diagonals.
-template <class Players, class B> INLINE bool take_diagonals(Players players, const B& board, bool claims, Queen<B> queen) {
+template <class Players, class B>
+INLINE bool take_diagonals(Players players, const B& board, bool claims, Queen<B> queen) {
   Claim claim{};
   bool clashed = false;
   if (claims) claim = Claim::of(board, queen), clashed = claim.set_and_clash();
@@ -85,7 +88,8 @@ template <class Players, class B> INLINE bool take_diagonals(Players players, co
 
 // Copies to `list`, in order, those of `count` words that have a free column, and returns their number. `from` may be
 // the list itself.
-template <class Players, class Words, class List> INLINE u32 list_live_words(Players players, Words from, u32 count, List list) {
+template <class Players, class Words, class List>
+INLINE u32 list_live_words(Players players, Words from, u32 count, List list) {
   u32 live = 0;
   ROLLED for (u32 word = threadIdx.x; word - threadIdx.x < count; word += players.size()) {
     u32 columns = word < count ? from.columns[word] : 0;
@@ -142,7 +146,8 @@ INLINE State play_rounds(Players players, const B& board, Words words, u32* queu
 }
 
 // Plays rounds up to number `end`. Afterwards every thread has the same state, and sees all that the block wrote.
-template <class B, class Words> INLINE State place(const B& board, Words words, u32* queue, State state, u32 spared, u32 end, PlacingMemory& common) {
+template <class B, class Words>
+INLINE State place(const B& board, Words words, u32* queue, State state, u32 spared, u32 end, PlacingMemory& common) {
   state = play_rounds(WholeBlock{common.counts}, board, words, queue, state, spared, end);
   if (threadIdx.x < 32) state = play_rounds(FirstWarp{}, board, words, queue, state, spared, end);
   if (threadIdx.x == 0) common.state = state;
@@ -153,7 +158,9 @@ template <class B, class Words> INLINE State place(const B& board, Words words, 
 // Once placing is over, makes the rows that are left the suspects of the repair. It ends in a barrier.
 template <class B> INLINE State hand_to_repair(const B& board, const u32* queue, State state) {
   state = after_placing(board.plan, state);
-  ROLLED for (u32 at = threadIdx.x; state.phase == PLACED && at < state.waiting; at += blockDim.x) board.suspects[at] = queue[at];
+  ROLLED for (u32 at = threadIdx.x; state.phase == PLACED && at < state.waiting; at += blockDim.x) {
+    board.suspects[at] = queue[at];
+  }
   __syncthreads();
   return state;
 }

@@ -72,7 +72,8 @@ struct Stage {
   }
 
   INLINE Stage(const Descent& plan, u64 key, u32 stage)
-      : first(stage * usual_size(plan)), order(stage + 1 < plan.stages ? usual_size(plan) : plan.free - first, draw(key, stage, JOIN)) {}
+      : first(stage * usual_size(plan)),
+        order(stage + 1 < plan.stages ? usual_size(plan) : plan.free - first, draw(key, stage, JOIN)) {}
 
   // Maps an index in the queue to a row. The front of the queue plays last, and alternates between the top rows and the
   // bottom rows.
@@ -130,8 +131,10 @@ template <class Index> INLINE u32 bits_from(const u32* set, Index at) {
 
 // The probe: returns those of a word's free columns where this row's queen would be safe.
 template <class B> INLINE u32 options_of(const B& board, u32 row, typename B::Index first, u32 columns) {
-  u32 options = columns & ~(bits_from(board.taken, board.sum(row, first)) | bits_from(board.taken, board.difference(row, first)));
-  return B::constrained && options ? options & ~board.blocked(row, first, lesser(32u, board.plan.n - u32(first))) : options;
+  u32 options =
+      columns & ~(bits_from(board.taken, board.sum(row, first)) | bits_from(board.taken, board.difference(row, first)));
+  return B::constrained && options ? options & ~board.blocked(row, first, lesser(32u, board.plan.n - u32(first)))
+                                   : options;
 }
 
 INLINE State after_round(State state, u32 placed, u32 live) {

@@ -35,7 +35,8 @@ template <class B> INLINE u64 best_swap(const B& board, BlockMemory& common) {
 
 // Makes up to `budget` steps. Seating the rows that were left over counts as one. Only thread 0 returns the new state.
 // It ends in a barrier, after which common.going says whether the restart has more to do.
-template <class B, class Words> INLINE State repair(const B& board, Words words, State state, u32 budget, BlockMemory& common) {
+template <class B, class Words>
+INLINE State repair(const B& board, Words words, State state, u32 budget, BlockMemory& common) {
   if (state.phase == PLACED) {
     __syncthreads();  // The histograms are complete, and every thread has read the state.
     if (threadIdx.x == 0) state = seat_leftovers(board, words, state);

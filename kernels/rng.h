@@ -18,7 +18,9 @@ INLINE u32 mix32(u32 x, u32 salt) {
   return (x ^ x >> 15) * MIX_SECOND;
 }
 
-INLINE u64 draw(u64 key, u64 step, Purpose purpose) { return mix64(key + (step * 8 + purpose) * 0x9E3779B97F4A7C15ull); }
+INLINE u64 draw(u64 key, u64 step, Purpose purpose) {
+  return mix64(key + (step * 8 + purpose) * 0x9E3779B97F4A7C15ull);
+}
 
 INLINE u32 below(u64 bits, u32 limit) { return (bits >> 32) * limit >> 32; }
 
@@ -47,7 +49,11 @@ struct Scatter {
   static INLINE u32 shift_for(u32 size) { return highest_bit(size) / 2 + (size >> 31); }
 
   INLINE Scatter(u32 size, u64 bits)
-      : size(size), shift(shift_for(size)), grid_rows(((size - 1) >> shift) + 1), first_salt(u32(bits)), last_salt(bits >> 32) {}
+      : size(size),
+        shift(shift_for(size)),
+        grid_rows(((size - 1) >> shift) + 1),
+        first_salt(u32(bits)),
+        last_salt(bits >> 32) {}
 
   // Permutes the grid, whose last row may reach past `size`.
   INLINE u32 step(u32 x) const {

@@ -14,7 +14,9 @@
 using Column = COLUMN;
 
 // Sets a mark, and returns non-zero if it was set before.
-template <class Index> INLINE u32 mark_line(u32* marks, Index line) { return atomicOr(marks + line / 32, 1u << line % 32) >> line % 32 & 1; }
+template <class Index> INLINE u32 mark_line(u32* marks, Index line) {
+  return atomicOr(marks + line / 32, 1u << line % 32) >> line % 32 & 1;
+}
 
 // Adds the terms of a warp to a total. Every lane of the warp must call it.
 INLINE void add_up(u64* total, u64 term) {
@@ -31,7 +33,9 @@ INLINE void mark_board(const u32* boards, u32 n, u64 first, Team team, u32* mark
   ROLLED for (u32 row = team.rank; row < n; row += team.size) {
     const u32 column = __ldcs(boards + row);  // A streaming load leaves the cache to the marks.
     const Lines<u32> lines = lines_of(n, row, column);
-    fault |= column >= n ? 1 : mark_line(marks, lines.column) | mark_line(marks, lines.rising) | mark_line(marks, lines.falling);
+    fault |= column >= n
+                 ? 1
+                 : mark_line(marks, lines.column) | mark_line(marks, lines.rising) | mark_line(marks, lines.falling);
     fingerprint += fingerprint_of((first + team.board) * n + row, column);
   }
   add_up(results + 2 * u64(team.board), fingerprint);
@@ -59,10 +63,13 @@ struct SHARED_WITH_HOST Buckets {
 
 INLINE void mark_queen(const Marks& marks, u64 ring_offset, u32 row, u64 column) {
   auto list = [&](u64 line) {
-    if (const u64 earlier = atomicAdd(marks.tallies + REPEATS, 1ull); earlier < marks.most_repeats) marks.repeats[earlier] = line;
+    if (const u64 earlier = atomicAdd(marks.tallies + REPEATS, 1ull); earlier < marks.most_repeats) {
+      marks.repeats[earlier] = line;
+    }
   };
   const Lines<u64> lines = lines_of(marks, ring_offset, row, column);
-  const u32 in_column = mark_line(marks.bits, lines.column), rising = mark_line(marks.bits, lines.rising), falling = mark_line(marks.bits, lines.falling);
+  const u32 in_column = mark_line(marks.bits, lines.column), rising = mark_line(marks.bits, lines.rising),
+            falling = mark_line(marks.bits, lines.falling);
   if (in_column) list(lines.column);
   if (rising) list(lines.rising);
   if (falling) list(lines.falling);
@@ -86,7 +93,9 @@ KERNEL(256, 4) sort_band(const Buckets buckets, const Column* columns, u32 heigh
   Column own[SORTED_ROWS];
   u64 fingerprint = 0;
 #pragma unroll
-  for (u32 k = 0; k < SORTED_ROWS; ++k) own[k] = first + k * blockDim.x < height ? __ldcs(columns + first + k * blockDim.x) : Column(marks.n);
+  for (u32 k = 0; k < SORTED_ROWS; ++k) {
+    own[k] = first + k * blockDim.x < height ? __ldcs(columns + first + k * blockDim.x) : Column(marks.n);
+  }
 #pragma unroll
   for (u32 k = 0; k < SORTED_ROWS; ++k) {
     const u32 row = first + k * blockDim.x;
@@ -108,7 +117,8 @@ KERNEL(256, 4) sort_band(const Buckets buckets, const Column* columns, u32 heigh
   for (u32 k = 0; k < SORTED_ROWS; ++k) {
     if (own[k] >= Column(marks.n)) continue;
     const u32 row = first + k * blockDim.x, bucket = u32(own[k] >> marks.shift), at = sizes.of[bucket] + ranks[k];
-    if (at < buckets.room) ((Sorted*)buckets.queens)[u64(bucket) * buckets.room + at] = {row, u32(own[k] - (Column(bucket) << marks.shift))};
+    if (at < buckets.room)
+      ((Sorted*)buckets.queens)[u64(bucket) * buckets.room + at] = {row, u32(own[k] - (Column(bucket) << marks.shift))};
     else mark_queen(marks, ring_offset, row, own[k]);
   }
 }

@@ -12,7 +12,9 @@ template <class Index> struct Lines {
 };
 
 // A small board has marks for all its 5n lines at once: n columns, and then 2n diagonals of each kind.
-template <class Index> INLINE Lines<Index> lines_of(Index n, Index row, Index column) { return {column, n + row + column, 4 * n - 1 + row - column}; }
+template <class Index> INLINE Lines<Index> lines_of(Index n, Index row, Index column) {
+  return {column, n + row + column, 4 * n - 1 + row - column};
+}
 
 // Returns a queen's term of the fingerprint. `place` is her index among all the queens of the output.
 INLINE u64 fingerprint_of(u64 place, u64 column) {
@@ -39,7 +41,8 @@ enum Tally : u32 { FINGERPRINT, OFF_BOARD, REPEATS };
 
 // `row` is counted from the top of a band. The band's first diagonals lie at `ring_offset` in their rings.
 INLINE Lines<u64> lines_of(const Marks& marks, u64 ring_offset, u32 row, u64 column) {
-  u64 rising = wrapped(ring_offset + row + column, marks.ring), falling = wrapped(ring_offset + row + (marks.n - 1 - column), marks.ring);
+  u64 rising = wrapped(ring_offset + row + column, marks.ring),
+      falling = wrapped(ring_offset + row + (marks.n - 1 - column), marks.ring);
   return {column, marks.first_ring + rising, marks.first_ring + marks.ring + falling};
 }
 

@@ -50,7 +50,8 @@ INLINE u32 list_attacked(const Restart& restart, u32 origin, AttackedRows& list)
   return lesser(count, plan.rows_per_step);
 }
 
-INLINE i64 best_move(const Restart& restart, const AttackedRows& list, u32 count, WeightedStep step, u32 lanes_per_row) {
+INLINE i64 best_move(const Restart& restart, const AttackedRows& list, u32 count, WeightedStep step,
+                     u32 lanes_per_row) {
   const Weighted& plan = restart.plan;
   i64 best = 0;
   for (u32 slot = lane() / lanes_per_row; slot < count; slot += 32 / lanes_per_row) {

@@ -66,8 +66,12 @@ struct Restart {
   }
 
   // `enter` returns how many queens the new one meets, and `leave` how many the old one leaves behind.
-  INLINE u32 enter(Square s) const { return (lines[s.column]++ & 0xFFFF) + (lines[s.sum]++ & 0xFFFF) + (lines[s.difference]++ & 0xFFFF); }
-  INLINE u32 leave(Square s) const { return (--lines[s.column] & 0xFFFF) + (--lines[s.sum] & 0xFFFF) + (--lines[s.difference] & 0xFFFF); }
+  INLINE u32 enter(Square s) const {
+    return (lines[s.column]++ & 0xFFFF) + (lines[s.sum]++ & 0xFFFF) + (lines[s.difference]++ & 0xFFFF);
+  }
+  INLINE u32 leave(Square s) const {
+    return (--lines[s.column] & 0xFFFF) + (--lines[s.sum] & 0xFFFF) + (--lines[s.difference] & 0xFFFF);
+  }
 
   // Moves a queen, and returns the change in conflicts.
   INLINE int move_to(u32 number) const {
@@ -98,7 +102,9 @@ struct WeightedStep {
   INLINE u32 square_of(i64 rank) const { return (u32(rank) ^ ties) & SQUARE_MASK; }
 };
 
-INLINE WeightedState first_state(u32 conflicts) { return {conflicts ? REPAIRING : SOLVED, 0, 0, 0, conflicts, conflicts}; }
+INLINE WeightedState first_state(u32 conflicts) {
+  return {conflicts ? REPAIRING : SOLVED, 0, 0, 0, conflicts, conflicts};
+}
 
 INLINE void count_move(WeightedState& state, int change) {
   state.conflicts += change;

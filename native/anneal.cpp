@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <array>
 
-#include "anneal_call.h"
+#include "calls.h"
 #include "machine.h"
 
 namespace {
@@ -14,7 +14,8 @@ constexpr int KNOWN = 4, ANY = 1 << 20;
 // ANY above that. The compiler vectorises this loop, so the loop over the swaps needs only one comparison for
 // Metropolis's rule.
 INLINE void list_allowances(const Sweep& sweep, u32 first, u32 count, int* allowances) {
-  const u32 one = sweep.odds, two = sweep.harder(one), three = sweep.harder(two), four = sweep.harder(three), five = sweep.harder(four);
+  const u32 one = sweep.odds, two = sweep.harder(one), three = sweep.harder(two), four = sweep.harder(three),
+            five = sweep.harder(four);
   for (u32 at = 0, end = (count + LANES - 1) / LANES * LANES; at < end; ++at) {
     u32 luck = sweep.luck(first + at);
     allowances[at] = luck < five ? ANY : (luck < one) + (luck < two) + (luck < three) + (luck < four);
@@ -33,7 +34,9 @@ template <class C> INLINE void run_sweep(const C chain, u32 free, const Sweep sw
         const int least = chain.least_change(a, b), allowance = allowances[index - first];
         if (__builtin_expect(least > allowance, true)) continue;
         const auto swap = chain.swap(a, b, least);
-        if (swap.change > allowance || (swap.change > KNOWN && !sweep.accepts(sweep.luck(u32(index)), swap.change))) continue;
+        if (swap.change > allowance || (swap.change > KNOWN && !sweep.accepts(sweep.luck(u32(index)), swap.change))) {
+          continue;
+        }
         chain.make(swap);
         state.conflicts += swap.change;
         state.swaps += 1;
@@ -53,7 +56,8 @@ INLINE void run_tight_offers(const Chain<TIGHT> chain, const Sweep sweep, Anneal
 }
 
 // Runs one restart to its end, and calls report(fraction) about once a millisecond.
-template <Kind KIND, class Report> AnnealState run_restart(const Annealing& plan, u64 key, const u32* start, u32* memory, const Report& report) {
+template <Kind KIND, class Report>
+AnnealState run_restart(const Annealing& plan, u64 key, const u32* start, u32* memory, const Report& report) {
   const Chain<KIND> chain(plan, memory);
   for (u32 diagonal = 0, end = 4 * plan.n; diagonal < end; ++diagonal) chain.clear(diagonal);
   if (start) std::copy_n(start, plan.free, chain.columns);
@@ -78,8 +82,8 @@ template <Kind KIND, class Report> AnnealState run_restart(const Annealing& plan
 
 }  // namespace
 
-void anneal(const Annealing& plan, const u64* keys, const u32* starts, u32 count, u32* columns, AnnealState* states, const Tuning& tuning,
-            const Tick& tick) {
+void anneal(const Annealing& plan, const u64* keys, const u32* starts, u32 count, u32* columns, AnnealState* states,
+            const Tuning& tuning, const Tick& tick) {
   Team team(threads_for(greater(1u, lesser(tuning.threads, count)), 5.0 * count * plan.sweeps * plan.free), tick);
   team.run(count, [&](u32 at, u32 member) {
     auto report = [&](double fraction) {

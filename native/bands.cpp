@@ -5,6 +5,7 @@
 
 #include "calls.h"
 #include "placer.h"
+#include "queue.h"
 #include "repairer.h"
 
 namespace {
@@ -27,7 +28,8 @@ template <class Offset> struct Unplaced {
 
 // Places a zone's rows, and adds those left over to `left`. Returns false if the zone is stuck. `work` is scratch
 // memory, which is reused from zone to zone.
-template <bool VECTORS, class Column> bool place_zone(const Band<Column>& band, u32 index, Unplaced<u32>& work, Unplaced<u64>& left, Team& team) {
+template <bool VECTORS, class Column>
+bool place_zone(const Band<Column>& band, u32 index, Unplaced<u32>& work, Unplaced<u64>& left, Team& team) {
   const Zone zone = band.zone(index);
   const auto board = band.board(zone.key, nullptr);
   work.rows.resize(zone.rows + QUEUE_PADDING);
@@ -62,12 +64,14 @@ template <class Column> State finish(const Band<Column>& band, std::vector<Unpla
   const State state = after_placing(plan, placer.place(all.rows.data(), all.state(), 0));
   if (state.phase == STUCK) return state;
   std::copy_n(all.rows.begin(), state.waiting, suspects.begin());
-  return repair(board, all.words(), state, team, [&](Step step) { return best_partner(board, step.row, step.origin, 0, 1); });
+  return repair(board, all.words(), state, team,
+                [&](Step step) { return best_partner(board, step.row, step.origin, 0, 1); });
 }
 
 }  // namespace
 
-template <class Column> void search_band(const Band<Column>& band, State* state, const Tuning& tuning, const Tick& tick) {
+template <class Column>
+void search_band(const Band<Column>& band, State* state, const Tuning& tuning, const Tick& tick) {
   const u32 zones = band.bands.zones;
   Team team(threads_for(lesser(tuning.threads, zones / 2), 15.0 * band.height()), tick);
   std::vector<Unplaced<u32>> works(team.size());
@@ -78,9 +82,13 @@ template <class Column> void search_band(const Band<Column>& band, State* state,
   team.run(zones, [&](u32 item, u32 member) {
     team.set_progress(double(item) / zones);
     const u32 zone = 2 * item < zones ? 2 * item : 2 * item - zones + 1;
-    while (zone % 2 && !(done[zone - 1] && (zone + 1 == zones || done[zone + 1]))) team.checkpoint(), std::this_thread::yield();
+    while (zone % 2 && !(done[zone - 1] && (zone + 1 == zones || done[zone + 1]))) {
+      team.checkpoint(), std::this_thread::yield();
+    }
     const bool vectors = band.zone(zone).words <= WIDEST_IN_VECTORS / 32;
-    if (!tuned(vectors, [&](auto built) { return place_zone<built()>(band, zone, works[member], left[zone], team); })) stuck = true;
+    if (!tuned(vectors, [&](auto built) { return place_zone<built()>(band, zone, works[member], left[zone], team); })) {
+      stuck = true;
+    }
     done[zone] = true;
   });
   *state = first_state(0, 0);

@@ -17,16 +17,17 @@ namespace py = pybind11;
 
 template <class T> using Array = py::array_t<T, py::array::c_style>;
 
-template <class T> void read(u32 T::*member, T& into, py::handle value) { into.*member = value.cast<u32>(); }
-template <class T> void read(u64 T::*member, T& into, py::handle value) { into.*member = value.cast<u64>(); }
+template <class T> void read(u32 T::* member, T& into, py::handle value) { into.*member = value.cast<u32>(); }
+template <class T> void read(u64 T::* member, T& into, py::handle value) { into.*member = value.cast<u64>(); }
 
-template <class T, class Element> void read(const Element* T::*member, T& into, py::handle value) {
+template <class T, class Element> void read(const Element* T::* member, T& into, py::handle value) {
   if (value.is_none()) return;
   if (!Array<Element>::check_(value)) throw py::type_error("an array is not contiguous, or has the wrong type");
   into.*member = py::reinterpret_borrow<Array<Element>>(value).data();
 }
 
-template <class T, class Element> std::enable_if_t<!std::is_const_v<Element>> read(Element* T::*member, T& into, py::handle value) {
+template <class T, class Element>
+std::enable_if_t<!std::is_const_v<Element>> read(Element* T::* member, T& into, py::handle value) {
   if (!Array<Element>::check_(value)) throw py::type_error("an array is not contiguous, or has the wrong type");
   into.*member = py::reinterpret_borrow<Array<Element>>(value).mutable_data();
 }

@@ -1,10 +1,9 @@
 // Makes the steps of the complete search, which gpuqueens/method/branching.py defines. Each stack is worked on by one
 // thread. gpuqueens/backends/numpy/branch.py is the NumPy twin.
-#include "branch.h"
-
 #include <algorithm>
 #include <cstring>
 
+#include "calls.h"
 #include "machine.h"
 #include "rng.h"
 
@@ -35,7 +34,9 @@ template <u32 WIDTH> class Stack {
         branch(bitset, entries);
         ++top;
       } else {
-        if (round_.room) std::copy_n(bitset, round_.words, round_.solutions + (u64(place_) * round_.room + found) * round_.words);
+        if (round_.room) {
+          std::copy_n(bitset, round_.words, round_.solutions + (u64(place_) * round_.room + found) * round_.words);
+        }
         --top;
         if (++found == round_.room) break;
       }
@@ -104,7 +105,9 @@ template <u32 WIDTH> class Stack {
       u16* at = end;
       end += __builtin_popcountll(lost);
       do {
-        for (u32 more = 0; more < AT_ONCE; ++more, lost &= lost - 1) *at++ = u16(64 * word + __builtin_ctzll(lost | 1ull << 63));
+        for (u32 more = 0; more < AT_ONCE; ++more, lost &= lost - 1) {
+          *at++ = u16(64 * word + __builtin_ctzll(lost | 1ull << 63));
+        }
       } while (lost);
     }
     for (const u16* at = lost_; at < end; ++at) strike(entries, *at);
@@ -125,7 +128,10 @@ template <u32 WIDTH> void run_stack(const BranchRound& round, u32 place) {
 
 void play_round(const BranchRound& round, const Tuning& tuning, const Tick& tick) {
   const u32 group = 8, items = (round.count + group - 1) / group;
-  const auto run = round.width == 32 ? run_stack<32> : round.width == 64 ? run_stack<64> : round.width == 128 ? run_stack<128> : run_stack<256>;
+  const auto run = round.width == 32    ? run_stack<32>
+                   : round.width == 64  ? run_stack<64>
+                   : round.width == 128 ? run_stack<128>
+                                        : run_stack<256>;
   Team team(threads_for(lesser(tuning.threads, items), 20.0 * round.count * round.steps), tick);
   team.run(items, [&](u32 item, u32) {
     team.checkpoint();

@@ -3,6 +3,7 @@
 #ifndef GPUQUEENS_CALLS_H
 #define GPUQUEENS_CALLS_H
 
+#include "anneal.h"
 #include "bands.h"
 #include "colours.h"
 #include "count.h"
@@ -19,14 +20,48 @@ struct Tuning {
 
 // Each runs `count` restarts to their end. Restart i has keys[i]. It leaves its state in states[i], and its result at
 // index i of `boards` or `choices`.
-void search_descent(const Descent& plan, const u64* keys, u32 count, u32* boards, State* states, const Tuning& tuning, const Tick& tick);
-void search_weighted(const Weighted& plan, const u64* keys, u32 count, u32* choices, WeightedState* states, const Tuning& tuning, const Tick& tick);
+void search_descent(const Descent& plan, const u64* keys, u32 count, u32* boards, State* states, const Tuning& tuning,
+                    const Tick& tick);
+void search_weighted(const Weighted& plan, const u64* keys, u32 count, u32* choices, WeightedState* states,
+                     const Tuning& tuning, const Tick& tick);
 
 // Places one band, and repairs it if it is the last. The phase of the state is then SOLVED or STUCK.
-template <class Column> void search_band(const Band<Column>& band, State* state, const Tuning& tuning, const Tick& tick);
+template <class Column>
+void search_band(const Band<Column>& band, State* state, const Tuning& tuning, const Tick& tick);
 
 // Flips the bits of a band's queens and of the crowded diagonals; see Band::flip_queen.
 template <class Column> void flip_band(const Band<Column>& band, const Tuning& tuning, const Tick& tick);
+
+// Runs `count` annealed restarts to their end. Restart i has keys[i], and begins from the columns at index i of
+// `starts`, unless that is null. It leaves its state in states[i], and its columns at index i of `columns`.
+void anneal(const Annealing& plan, const u64* keys, const u32* starts, u32 count, u32* columns, AnnealState* states,
+            const Tuning& tuning, const Tick& tick);
+
+using u16 = unsigned short;
+
+// One round of the complete search. gpuqueens/method/branching.py describes the members.
+struct BranchRound {
+  // Tables
+  u32 rows, words, width;
+  const u32* lines;
+  const u64* masks;
+  // Stacks
+  u64* bitsets;
+  u16* entries;
+  const u32* bottom;
+  u32* top;
+  const u32* search;
+  u64* bits;
+  const float* weights;
+  // Each of `count` running stacks makes up to `steps` steps, and stops early at `room` solutions.
+  const u32* running;
+  u32 count, steps, room;
+  u16* dead_ends;
+  u32* found;
+  u64* solutions;
+};
+
+void play_round(const BranchRound& round, const Tuning& tuning, const Tick& tick);
 
 // An array of small boards as NumPy may hold it: of any integer type, with any strides.
 struct Boards {
@@ -49,7 +84,8 @@ template <class Column> struct MarkedBand {
   u32 height;
 };
 
-template <class Column> void mark_band(const Marks& marks, const MarkedBand<Column>& band, const Tuning& tuning, const Tick& tick);
+template <class Column>
+void mark_band(const Marks& marks, const MarkedBand<Column>& band, const Tuning& tuning, const Tick& tick);
 
 // Writes the number of solutions of each split to `totals`. There must be at least one split.
 void join_splits(const Splits& splits, u64* totals, const Tuning& tuning, const Tick& tick);

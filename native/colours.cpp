@@ -6,8 +6,8 @@
 #include <array>
 #include <cstring>
 
-#include "calls.h"
 #include "avx2.h"
+#include "calls.h"
 #include "machine.h"
 
 namespace {
@@ -145,13 +145,18 @@ class Walk {
   template <class Nodes> void pass(u32 level) {
     Stack& stack = space_.stacks[level];
     const Row row(half_.rows[level]);
-    if (level + 1 < half_.length) return Passes<Nodes>::inner(stack, row, space_.stacks[level + 1], Row(half_.rows[level + 1]));
+    if (level + 1 < half_.length) {
+      return Passes<Nodes>::inner(stack, row, space_.stacks[level + 1], Row(half_.rows[level + 1]));
+    }
     u32* leaves = space_.leaves.data();
     const u32 count = Passes<Nodes>::last(stack, row, leaves);
     const Table table = table_;
     u64 found = 0;
-    if (side_ == TALLY) for (u32 at = 0; at < count; ++at) table.entries[table.entry(leaves[at])] += 1;
-    else for (u32 at = 0; at < count; ++at) found += table.probe(leaves[at]);
+    if (side_ == TALLY) {
+      for (u32 at = 0; at < count; ++at) table.entries[table.entry(leaves[at])] += 1;
+    } else {
+      for (u32 at = 0; at < count; ++at) found += table.probe(leaves[at]);
+    }
     found_ += found;
   }
 
@@ -180,6 +185,8 @@ void join_splits(const Splits& splits, u64* totals, const Tuning& tuning, const 
       if (first) team.checkpoint();
       std::fill_n(table.entries + first, lesser(CLEARED, table.last + 1 - first), 0);
     }
-    for (Side side : {TALLY, PROBE}) totals[split] = Walk(Half(splits, split, side), side, table, space, team).run(advance);
+    for (Side side : {TALLY, PROBE}) {
+      totals[split] = Walk(Half(splits, split, side), side, table, space, team).run(advance);
+    }
   });
 }

@@ -59,7 +59,8 @@ void count_leaves(const Forest& forest, u64* leaves, const Tuning& tuning, const
   each_prefix(forest, tuning, tick, [&](u32 prefix, Team& team) {
     u32 tree = 0;
     Node node = prefix_node(forest, prefix, tree);
-    leaves[prefix] = leaves_below(node, forest.allowed + 32 * u64(tree) + forest.depth, forest.rows - forest.depth, team);
+    leaves[prefix] =
+        leaves_below(node, forest.allowed + 32 * u64(tree) + forest.depth, forest.rows - forest.depth, team);
   });
 }
 

@@ -5,6 +5,7 @@
 #include "calls.h"
 #include "classic.h"
 #include "placer.h"
+#include "queue.h"
 #include "repairer.h"
 
 namespace {
@@ -16,7 +17,10 @@ struct Workspace {
   AllSwaps all_swaps;
 
   explicit Workspace(const Descent& plan)
-      : taken(plan.taken_words), columns(plan.words + 2 * LANES), offsets(plan.words + 2 * LANES), suspects(plan.suspect_capacity),
+      : taken(plan.taken_words),
+        columns(plan.words + 2 * LANES),
+        offsets(plan.words + 2 * LANES),
+        suspects(plan.suspect_capacity),
         queue(8 * u64(plan.taken_words) + QUEUE_PADDING) {}
 
   ByteCounts counts() const { return {reinterpret_cast<u8*>(queue.get())}; }
@@ -55,7 +59,8 @@ void shuffle_stages(const Descent& plan, u64 key, u32* rows, Team& team) {
   const u32 size = plan.free;
   for (u32 number = 0; number < plan.stages; ++number) {
     const Stage stage(plan, key, number);
-    fill_queue(stage.order, 0, stage.order.size, rows + stage.first, team, [&](u32 place) { return Stage::row(stage.first + place, size); });
+    fill_queue(stage.order, 0, stage.order.size, rows + stage.first, team,
+               [&](u32 place) { return Stage::row(stage.first + place, size); });
   }
 }
 
@@ -72,7 +77,9 @@ template <class B> void deal(const B& board, WordList<u64> words, u32* queue, Te
   if (plan.idle_rounds) shuffle_stages(plan, board.key, queue, team);
   else shuffle_evenly(board.key, plan.free, queue);
   if constexpr (B::constrained) {
-    in_chunks(plan.n, team, [&](u64 first, u64 end) { std::copy(plan.preset_board + first, plan.preset_board + end, board.column + first); });
+    in_chunks(plan.n, team, [&](u64 first, u64 end) {
+      std::copy(plan.preset_board + first, plan.preset_board + end, board.column + first);
+    });
     in_chunks(plan.free, team, [&](u64 first, u64 end) {
       for (u64 at = first; at < end; ++at) queue[at] = board.real_row(queue[at]);
     });
@@ -81,13 +88,15 @@ template <class B> void deal(const B& board, WordList<u64> words, u32* queue, Te
 
 template <bool FAR, bool CONSTRAINED, bool VECTORS>
 State run_restart(const Descent& plan, u64 key, u32* column, Workspace& work, Team& team) {
-  const Board<u64, ByteCounts, CONSTRAINED> board{plan, 0, first_difference_of<u64>(plan), key, column, work.taken.get(), work.suspects.get(), work.counts()};
+  const Board<u64, ByteCounts, CONSTRAINED> board{
+      plan, 0, first_difference_of<u64>(plan), key, column, work.taken.get(), work.suspects.get(), work.counts()};
   const WordList<u64> words{work.columns.get() + LANES, 0, work.offsets.get() + LANES};
   deal(board, words, work.queue.get(), team);
   Placer<FAR, VECTORS, decltype(board), WordList<u64>> placer(board, words, plan.n, team);
-  State state = after_placing(plan, placer.place(work.queue.get(), first_state(plan.free, plan.words), 0, [&](const State& now) {
-    if (FAR && team.size() == 1) team.set_progress(1 - double(now.waiting) / plan.free);
-  }));
+  State state =
+      after_placing(plan, placer.place(work.queue.get(), first_state(plan.free, plan.words), 0, [&](const State& now) {
+        if (FAR && team.size() == 1) team.set_progress(1 - double(now.waiting) / plan.free);
+      }));
   if (state.phase == STUCK) return state;
   std::copy_n(work.queue.get(), state.waiting, board.suspects);
   begin_counts(board, board.counts, team);
@@ -99,7 +108,8 @@ State run_restart(const Descent& plan, u64 key, u32* column, Workspace& work, Te
 }
 
 template <bool FAR, bool CONSTRAINED>
-void search(const Descent& plan, const u64* keys, u32 count, u32* boards, State* states, const Tuning& tuning, const Tick& tick) {
+void search(const Descent& plan, const u64* keys, u32 count, u32* boards, State* states, const Tuning& tuning,
+            const Tick& tick) {
   double each = plan.classic ? double(plan.n) * (plan.n + 100) : 15.0 * (plan.n + 20);  // nanoseconds, roughly
   u32 group = u32(greater(1.0, 5e4 / each)), items = (count - 1) / group + 1;
   Team team(threads_for(lesser(tuning.threads, items), each * count), tick);
@@ -118,7 +128,8 @@ void search(const Descent& plan, const u64* keys, u32 count, u32* boards, State*
 
 }  // namespace
 
-void search_descent(const Descent& plan, const u64* keys, u32 count, u32* boards, State* states, const Tuning& tuning, const Tick& tick) {
+void search_descent(const Descent& plan, const u64* keys, u32 count, u32* boards, State* states, const Tuning& tuning,
+                    const Tick& tick) {
   // Only a constrained board can be this large here, because a plain one is made in bands.
   const bool far = !plan.classic && plan.n > tuning.cached_board;
   auto* call = !plan.free_rows ? search<false, false> : far ? search<true, true> : search<false, true>;

@@ -45,7 +45,8 @@ struct OneByOne {
   // Probes the slots from `first` to `end`, and returns the number of claims. Each claim's column is removed from its
   // word at once, as if the claim will win.
   template <bool FAR, class B, class Words>
-  static u32 probe(const B board, const Window<u64> window, const Words words, const Round<Words> round, const u32* rows, u32 first, u32 end, Wave<u64>& wave) {
+  static u32 probe(const B board, const Window<u64> window, const Words words, const Round<Words> round,
+                   const u32* rows, u32 first, u32 end, Wave<u64>& wave) {
     constexpr u32 AHEAD = 24;  // slots between a prefetch and its use
     u32 claims = 0, fewest = 1;
     for (u32 slot = first; slot < end; ++slot) {
@@ -55,7 +56,8 @@ struct OneByOne {
         prefetch(board.taken + board.difference(rows[slot + AHEAD], column) / 32);
       }
       const u32 row = rows[slot], word = round.word(slot);
-      const u32 options = options_of(board, row, words.first(word), words.columns[word]), pick = round.pick(row, options);
+      const u32 options = options_of(board, row, words.first(word), words.columns[word]),
+                pick = round.pick(row, options);
       fewest = lesser(fewest, words.columns[word] ^= options & 1u << pick);
       const u64 column = wave.columns[claims] = u64(words.offset(word)) + pick;
       wave.sums[claims] = window.sum(row, column), wave.differences[claims] = window.difference(row, column);
@@ -88,7 +90,8 @@ class InVectors {
   static constexpr u32 FEW_CLASHES = 8;
 
   template <bool FAR, class B, class Words>
-  AVX2 static u32 probe(const B&, const Window<u32> window, const Words words, const Round<Words> round, const u32* rows, u32 first, u32 end, Wave<u32>& wave) {
+  AVX2 static u32 probe(const B&, const Window<u32> window, const Words words, const Round<Words> round,
+                        const u32* rows, u32 first, u32 end, Wave<u32>& wave) {
     using namespace avx2;
     constexpr u32 AHEAD = FAR ? 8 : 2, RING = 2 * AHEAD;  // groups between finding the diagonals and reading them
     std::array<Group<Words>, RING> groups;
@@ -102,7 +105,9 @@ class InVectors {
       if (step < AHEAD) continue;
       const Group<Words>& group = groups[(step - AHEAD) % RING];
       const u32 slot = first + LANES * (step - AHEAD);
-      const Lanes columns = group.columns(words), options = columns & group.real & ~(group.squares.sums_from(window) | group.squares.differences_from(window));
+      const Lanes columns = group.columns(words),
+                  options = columns & group.real &
+                            ~(group.squares.sums_from(window) | group.squares.differences_from(window));
       const Lanes picks = pick(round, group.rows, options), remaining = columns ^ (options & 1u << picks);
       group.set_columns(words, remaining, end - slot);
       const u32 failed = mask_from(options == 0), found = 255 ^ failed;
@@ -139,13 +144,17 @@ class InVectors {
   AVX2 static u32 list_sharing(const Wave<u32>& wave, u32 count, u32 clashes, u32* list) {
     using namespace avx2;
     std::array<Lanes, FEW_CLASHES> sums, differences;
-    for (u32 at = 0; at < clashes; ++at) sums[at] = Lanes{} + wave.sums[list[at]], differences[at] = Lanes{} + wave.differences[list[at]];
+    for (u32 at = 0; at < clashes; ++at) {
+      sums[at] = Lanes{} + wave.sums[list[at]], differences[at] = Lanes{} + wave.differences[list[at]];
+    }
     u32 lost = 0;
     for (u32 at = 0; at < count; at += LANES) {
       const Lanes own_sums = load(&wave.sums[at]), own_differences = load(&wave.differences[at]);
       Signed shares{};
 #pragma GCC unroll 1
-      for (u32 other = 0; other < clashes; ++other) shares |= (own_sums == sums[other]) | (own_differences == differences[other]);
+      for (u32 other = 0; other < clashes; ++other) {
+        shares |= (own_sums == sums[other]) | (own_differences == differences[other]);
+      }
       const u32 mask = mask_from(shares & (Signed(from(at)) < int(count)));
       store(list + lost, at + Lanes(order_of(mask)));
       lost += count_bits(mask);
@@ -170,11 +179,17 @@ class InVectors {
     }
 
     void fetch(const Window<u32>& window) const {
-      for (u32 lane = 0; lane < LANES; ++lane) prefetch(window.sums + sum_words[lane]), prefetch(window.differences + difference_words[lane]);
+      for (u32 lane = 0; lane < LANES; ++lane) {
+        prefetch(window.sums + sum_words[lane]), prefetch(window.differences + difference_words[lane]);
+      }
     }
 
-    AVX2 Lanes sums_from(const Window<u32>& window) const { return avx2::gather_bits(window.sums, sum_words.data(), sums & 31); }
-    AVX2 Lanes differences_from(const Window<u32>& window) const { return avx2::gather_bits(window.differences, difference_words.data(), differences & 31); }
+    AVX2 Lanes sums_from(const Window<u32>& window) const {
+      return avx2::gather_bits(window.sums, sum_words.data(), sums & 31);
+    }
+    AVX2 Lanes differences_from(const Window<u32>& window) const {
+      return avx2::gather_bits(window.differences, difference_words.data(), differences & 31);
+    }
   };
 
   // Eight slots and their words. The words of a run are scattered. Those of a list lie side by side, unless they wrap
@@ -185,7 +200,8 @@ class InVectors {
     alignas(32) Places words;
     int before_end, after_end;
 
-    AVX2 void locate(const Window<u32>& window, const Words& list, const Round<Words>& round, const u32* queue, u32 slot, u32 end) {
+    AVX2 void locate(const Window<u32>& window, const Words& list, const Round<Words>& round, const u32* queue,
+                     u32 slot, u32 end) {
       using namespace avx2;
       real = Lanes(Signed(from(slot)) < int(end));
       rows = load(queue + slot) & real;
@@ -194,7 +210,8 @@ class InVectors {
         past_end = Lanes(Signed(from(before_end)) >= int(round.live));
         offsets = from_list(list.offsets) & real;
       } else {
-        const Lanes unwrapped = round.start + ((from(slot) & real) * round.stride >> round.FRACTION), word = least(unwrapped, unwrapped - round.live);
+        const Lanes unwrapped = round.start + ((from(slot) & real) * round.stride >> round.FRACTION),
+                    word = least(unwrapped, unwrapped - round.live);
         store(words.data(), word);
         asm("" : "+m"(words));
         offsets = word * list.narrow + least(word, Lanes{} + list.wide_words);
@@ -202,9 +219,13 @@ class InVectors {
       squares.locate(window.first_sum + rows + offsets, window.first_difference - rows + offsets);
     }
 
-    AVX2 Lanes from_list(const u32* list) const { return avx2::Signed(past_end) < 0 ? avx2::load(list + after_end) : avx2::load(list + before_end); }
+    AVX2 Lanes from_list(const u32* list) const {
+      return avx2::Signed(past_end) < 0 ? avx2::load(list + after_end) : avx2::load(list + before_end);
+    }
 
-    AVX2 Lanes columns(const Words& list) const { return Words::listed ? from_list(list.columns) : avx2::gather(list.columns, words.data()); }
+    AVX2 Lanes columns(const Words& list) const {
+      return Words::listed ? from_list(list.columns) : avx2::gather(list.columns, words.data());
+    }
 
     AVX2 void set_columns(const Words& list, Lanes values, u32 count) const {
       if constexpr (Words::listed) {
@@ -215,8 +236,11 @@ class InVectors {
         avx2::store(each.data(), values);
         asm("" : "+m"(each));
         auto set = [&](u32 lane) { list.columns[words[lane]] = each[lane]; };
-        if (count >= LANES) for (u32 lane = 0; lane < LANES; ++lane) set(lane);
-        else for (u32 lane = 0; lane < count; ++lane) set(lane);
+        if (count >= LANES) {
+          for (u32 lane = 0; lane < LANES; ++lane) set(lane);
+        } else {
+          for (u32 lane = 0; lane < count; ++lane) set(lane);
+        }
       }
     }
   };

@@ -38,7 +38,8 @@ template <int WIDTH, bool ALL, class B> u64 best_of_few_partners(const B& board,
 #pragma GCC unroll 32
   for (i64 at = 0; at < WIDTH; ++at) {
     const i64 place = ALL && at > WIDTH - int(LANES) ? lesser<i64>(at, size - 1) : at, other = columns[place];
-    deltas[at] = our_sums[other] + our_differences[other] - their_sums[other + place] - their_differences[other - place];
+    deltas[at] =
+        our_sums[other] + our_differences[other] - their_sums[other + place] - their_differences[other - place];
     // Otherwise the compiler builds vectors lane by lane, which is quicker only for a few partners.
     if (WIDTH > 16) asm("" : "+m"(deltas[at]));
     if (ALL) padded[at] = u32(other);
@@ -60,7 +61,9 @@ template <int WIDTH, bool ALL, class B> u64 best_of_few_partners(const B& board,
 
 template <class B> u64 best_plain_partner(const B& board, Step step) {
   const u32 n = board.plan.n;
-  if (n < 4 || board.plan.partners != lesser(n, USUAL_PARTNERS)) return best_partner(board, step.row, step.origin, 0, 1);
+  if (n < 4 || board.plan.partners != lesser(n, USUAL_PARTNERS)) {
+    return best_partner(board, step.row, step.origin, 0, 1);
+  }
   if (n > USUAL_PARTNERS) return best_of_few_partners<USUAL_PARTNERS, false>(board, step);
   if (n > 24) return best_of_few_partners<32, true>(board, step);
   if (n > 16) return best_of_few_partners<24, true>(board, step);

@@ -33,7 +33,8 @@ class Team {
   // Calls work(item, member) for every item below `items`, and returns when all are done. `member` is the number of the
   // thread, which is below size(). Calls must not be nested.
   template <class Work> void run(u32 items, const Work& work) {
-    dispatch(items, &work, [](const void* erased, u32 item, u32 member) { (*static_cast<const Work*>(erased))(item, member); });
+    dispatch(items, &work,
+             [](const void* erased, u32 item, u32 member) { (*static_cast<const Work*>(erased))(item, member); });
   }
 
   // Reports progress if that is due, and throws if the call is being stopped. A long loop must call this every few
@@ -73,6 +74,8 @@ class Team {
 
 // Returns how many of `threads` are worth starting for this much work. They start one after another, and each takes
 // tens of microseconds.
-inline u32 threads_for(u32 threads, double nanoseconds) { return u32(greater(1.0, lesser(double(threads), std::sqrt(nanoseconds / 4e4)))); }
+inline u32 threads_for(u32 threads, double nanoseconds) {
+  return u32(greater(1.0, lesser(double(threads), std::sqrt(nanoseconds / 4e4))));
+}
 
 #endif

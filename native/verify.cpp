@@ -54,16 +54,22 @@ u32 words_for(u32 n) { return n <= BYTE_MARKS ? (5 * n / 32 + 1) * 4 : 5 * n / 6
 bool is_valid(const Boards& boards, u64 board, u64* marks, u64& fingerprint) {
   const u32 n = boards.n, words = words_for(n);
   std::fill_n(marks, words, 0);
-  auto in_bytes = [bytes = reinterpret_cast<u8*>(marks)](Lines<u64> lines) { bytes[lines.column] = bytes[lines.rising] = bytes[lines.falling] = 1; };
+  auto in_bytes = [bytes = reinterpret_cast<u8*>(marks)](Lines<u64> lines) {
+    bytes[lines.column] = bytes[lines.rising] = bytes[lines.falling] = 1;
+  };
   auto in_bits = [marks](Lines<u64> lines) {
     for (u64 line : {lines.column, lines.rising, lines.falling}) marks[line / 64] |= 1ull << line % 64;
   };
-  if (!(n <= BYTE_MARKS ? each_queen(boards, board, fingerprint, in_bytes) : each_queen(boards, board, fingerprint, in_bits))) return false;
+  if (!(n <= BYTE_MARKS ? each_queen(boards, board, fingerprint, in_bytes)
+                        : each_queen(boards, board, fingerprint, in_bits)))
+    return false;
   u32 marked = 0;
   if (n > BYTE_MARKS) {
     for (u32 word = 0; word < words; ++word) marked += __builtin_popcountll(marks[word]);
   } else {
-    for (u64 word = 0; word < words; word += 4) marked += __builtin_popcountll(marks[word] + 2 * marks[word + 1] + 4 * marks[word + 2] + 8 * marks[word + 3]);
+    for (u64 word = 0; word < words; word += 4) {
+      marked += __builtin_popcountll(marks[word] + 2 * marks[word + 1] + 4 * marks[word + 2] + 8 * marks[word + 3]);
+    }
   }
   return marked == 3 * n;
 }
@@ -71,8 +77,13 @@ bool is_valid(const Boards& boards, u64 board, u64* marks, u64& fingerprint) {
 template <class Column> class BandMarker {
  public:
   BandMarker(const Marks& marks, const MarkedBand<Column>& band, Team& team)
-      : marks_(marks), band_(band), team_(team), width_(1ull << marks.shift), buckets_(u32((marks.n - 1) >> marks.shift) + 1),
-        chunks_((band.height - 1) / CHUNK + 1), starts_(chunks_) {}
+      : marks_(marks),
+        band_(band),
+        team_(team),
+        width_(1ull << marks.shift),
+        buckets_(u32((marks.n - 1) >> marks.shift) + 1),
+        chunks_((band.height - 1) / CHUNK + 1),
+        starts_(chunks_) {}
 
   // Marks without sorting, which suits a board whose marks of one kind fit the cache of one core. A thread takes one
   // kind of line, or the fingerprint.
@@ -106,10 +117,12 @@ template <class Column> class BandMarker {
 
   using Starts = std::array<u32, MOST_BUCKETS + 2>;
 
-  u64 tally(Tally kind, u64 amount) const { return __atomic_fetch_add(marks_.tallies + kind, amount, __ATOMIC_RELAXED); }
+  u64 tally(Tally kind, u64 amount) const {
+    return __atomic_fetch_add(marks_.tallies + kind, amount, __ATOMIC_RELAXED);
+  }
 
   // Marks one kind of line, and returns the number of queens that are off the board.
-  template <u64 Lines<u64>::*KIND> u64 mark_kind() const {
+  template <u64 Lines<u64>::* KIND> u64 mark_kind() const {
     const Marks marks = marks_;
     const MarkedBand<Column> band = band_;
     u64 off_board = 0;
@@ -123,7 +136,8 @@ template <class Column> class BandMarker {
 
   // A counting sort of one chunk of rows. Queens off the board go to an extra last bucket, which is never marked.
   void sort(u32 chunk) {
-    const u32 first = chunk * CHUNK, count = lesser(CHUNK, band_.height - first), shift = marks_.shift, beyond = buckets_;
+    const u32 first = chunk * CHUNK, count = lesser(CHUNK, band_.height - first), shift = marks_.shift,
+              beyond = buckets_;
     const Column* columns = band_.columns + first;
     const u64 n = marks_.n, place = band_.place + first, mask = (1ull << shift) - 1;
     // Each bucket is computed only once, because a memory-mapped file may change meanwhile.
@@ -155,7 +169,8 @@ template <class Column> class BandMarker {
     const Lines<u64> first = first_lines(bucket);
     for (u64 at = (step * width_ / chunks_ + 511) / 512 * 512; at < (step + 1) * width_ / chunks_; at += 512) {
       prefetch(marks_.bits + lesser(first.column + at, marks_.n) / 32);
-      prefetch(marks_.bits + (marks_.first_ring + wrapped(wrapped(first.rising + band_.height + at, marks_.ring), marks_.ring)) / 32);
+      prefetch(marks_.bits +
+               (marks_.first_ring + wrapped(wrapped(first.rising + band_.height + at, marks_.ring), marks_.ring)) / 32);
       prefetch(marks_.bits + (marks_.first_ring + marks_.ring + wrapped(first.falling + at, marks_.ring)) / 32);
     }
   }
@@ -165,13 +180,17 @@ template <class Column> class BandMarker {
     const Marks marks = marks_;
     const u64 left = u64(bucket) << marks.shift, ring_offset = band_.ring_offset, reach = width_ + band_.height;
     const Lines<u64> first = first_lines(bucket);
-    if (wrapped(first.rising, marks.ring) + reach > marks.ring || wrapped(first.falling, marks.ring) + reach > marks.ring || left + width_ > marks.n) {
-      return mark(bucket, [&](Sorted queen) { return lines_of(marks, ring_offset, queen.row, lesser(left + queen.column, marks.n - 1)); });
+    if (wrapped(first.rising, marks.ring) + reach > marks.ring ||
+        wrapped(first.falling, marks.ring) + reach > marks.ring || left + width_ > marks.n) {
+      return mark(bucket, [&](Sorted queen) {
+        return lines_of(marks, ring_offset, queen.row, lesser(left + queen.column, marks.n - 1));
+      });
     }
     // No ring wraps within this bucket, so a queen's lines follow from those of the bucket's first square.
     const Lines<u64> corner = lines_of(marks, ring_offset, 0, left);
     mark(bucket, [&](Sorted queen) {
-      return Lines<u64>{left + queen.column, corner.rising + queen.row + queen.column, corner.falling + queen.row - queen.column};
+      return Lines<u64>{left + queen.column, corner.rising + queen.row + queen.column,
+                        corner.falling + queen.row - queen.column};
     });
   }
 
@@ -180,7 +199,9 @@ template <class Column> class BandMarker {
     for (u32 chunk = 0; chunk < chunks_; ++chunk) {
       if (bucket + 1 < buckets_) fetch(bucket + 1, chunk);
       if (chunk + 2 < chunks_) {
-        for (u32 at = starts_[chunk + 2][bucket]; at < starts_[chunk + 2][bucket + 1]; at += 8) prefetch(band_.sorted + u64(chunk + 2) * CHUNK + at);
+        for (u32 at = starts_[chunk + 2][bucket]; at < starts_[chunk + 2][bucket + 1]; at += 8) {
+          prefetch(band_.sorted + u64(chunk + 2) * CHUNK + at);
+        }
       }
       const Sorted* queens = band_.sorted + u64(chunk) * CHUNK;
       const u32 first = starts_[chunk][bucket], end = starts_[chunk][bucket + 1];
@@ -192,7 +213,9 @@ template <class Column> class BandMarker {
     }
   }
 
-  void set(u32* bits, Lines<u64> lines) const { set(bits, lines.column), set(bits, lines.rising), set(bits, lines.falling); }
+  void set(u32* bits, Lines<u64> lines) const {
+    set(bits, lines.column), set(bits, lines.rising), set(bits, lines.falling);
+  }
 
   void set(u32* bits, u64 line) const {
     const u32 before = bits[line / 32], after = before | 1u << line % 32;
@@ -229,7 +252,8 @@ void verify_boards(const Boards& boards, bool* valid, u64* fingerprints, const T
   });
 }
 
-template <class Column> void mark_band(const Marks& marks, const MarkedBand<Column>& band, const Tuning& tuning, const Tick& tick) {
+template <class Column>
+void mark_band(const Marks& marks, const MarkedBand<Column>& band, const Tuning& tuning, const Tick& tick) {
   const bool unsorted = marks.n <= tuning.unsorted_board;
   Team team(threads_for(lesser(tuning.threads, unsorted ? 4 : MOST_BUCKETS / 4), 5.0 * band.height), tick);
   BandMarker<Column> marker(marks, band, team);

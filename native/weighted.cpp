@@ -30,7 +30,9 @@ WeightedState run_restart(const Restart& restart, int* loads, Team& team) {
   const u32 lines = plan.line_count;
   std::fill_n(restart.lines, lines, UNIT_WEIGHT);
   u32 met = 0;
-  for (u32 row = 0; row < plan.free; ++row) met += restart.enter(restart.square(restart.choice[row] = restart.first_square(row)));
+  for (u32 row = 0; row < plan.free; ++row) {
+    met += restart.enter(restart.square(restart.choice[row] = restart.first_square(row)));
+  }
   for (u32 line = 0; line < lines; ++line) loads[line] = restart.load(line, 0);
 
   WeightedState state = first_state(met);
@@ -39,7 +41,9 @@ WeightedState run_restart(const Restart& restart, int* loads, Team& team) {
     if (i64 best = best_move(restart, loads, step); best < 0) {
       Square to = restart.square(step.square_of(best)), from = restart.square(restart.choice[to.row]);
       count_move(state, restart.move_to(step.square_of(best)));
-      for (u32 line : {from.column, from.sum, from.difference, to.column, to.sum, to.difference}) loads[line] = restart.load(line, 0);
+      for (u32 line : {from.column, from.sum, from.difference, to.column, to.sum, to.difference}) {
+        loads[line] = restart.load(line, 0);
+      }
     } else {
       bool decay = count_minimum(plan, state);
       for (u32 line = 0; line < lines; ++line) restart.reweigh(line, decay);
@@ -53,7 +57,8 @@ WeightedState run_restart(const Restart& restart, int* loads, Team& team) {
 
 }  // namespace
 
-void search_weighted(const Weighted& plan, const u64* keys, u32 count, u32* choices, WeightedState* states, const Tuning& tuning, const Tick& tick) {
+void search_weighted(const Weighted& plan, const u64* keys, u32 count, u32* choices, WeightedState* states,
+                     const Tuning& tuning, const Tick& tick) {
   Team team(lesser(tuning.threads, count), tick);
   team.run(count, [&](u32 at, u32) {
     // Each restart has its own memory, so that no two threads write to one cache line.

@@ -10,6 +10,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
+from emulator import faults
 from emulator.build import FLAGS
 
 from gpuqueens.backends.native import sources, startup
@@ -26,7 +27,7 @@ def _compiled(flags, name, edit):
     included = [name]
     for path in included:
         included += [other for other in texts if f'"{Path(other).name}"' in texts[path] and other not in included]
-    texts = {path: texts[path].replace(*edit) if edit else texts[path] for path in included}
+    texts = {path: faults.planted(texts[path], edit) for path in included}
     if name.endswith("module.cpp"):
         flags = [*flags, f"-DSOURCE_HASH={sources.source_hash(ROOT)}"]
     folder = CACHE / hashlib.sha256(repr((flags, texts)).encode()).hexdigest()[:24]
@@ -49,7 +50,9 @@ def _gcc(*arguments):
 
 
 def install(mode, edit, folder):
-    """`edit` is None, or a text of the sources and what to plant in its place."""
+    """`edit` is None, or a fault to plant, as `emulator.faults` describes."""
+    if edit:
+        faults.require_one_occurrence(edit[0], faults.NATIVE_SOURCES)
     flags = f"-std=c++17 -fPIC -pthread -fvisibility=hidden -Wall -Wextra -Werror {FLAGS[mode]}".split()
     objects = [_compiled(flags, name, edit) for name in sources.files(ROOT) if name.endswith(".cpp")]
     _gcc(*flags, "-shared", *objects, "-o", folder / "_compiled.so")

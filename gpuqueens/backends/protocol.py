@@ -1,9 +1,11 @@
 """What is asked of a back end. NumPy, native and CUDA each implement these protocols, with equal results."""
 
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
+import numpy as np
 from numpy.typing import DTypeLike
 
 from gpuqueens.check.validity import Verifier
@@ -11,11 +13,12 @@ from gpuqueens.core.arrays import Array, Boards
 from gpuqueens.method.plans import Plan
 
 if TYPE_CHECKING:
-    from gpuqueens.backends.annealer import Annealer
     from gpuqueens.backends.bands import BandPlacer
-    from gpuqueens.backends.brancher import Brancher
-    from gpuqueens.backends.counter import Counter
+    from gpuqueens.method.annealing import Annealing
     from gpuqueens.method.bands import Bands
+    from gpuqueens.method.branching import Round, Stacks, Tables
+    from gpuqueens.method.colours import Splits
+    from gpuqueens.method.tree import Prefixes
 
 BackendArray = Any
 """An array in the back end's own memory."""
@@ -79,6 +82,8 @@ class Memory(Protocol):
 
 
 class Searcher(Protocol):
+    """Runs the restarts of the search, and places bands."""
+
     queens_per_second: float  # very roughly; it only sizes benchmarks
 
     @property
@@ -111,6 +116,64 @@ class Searcher(Protocol):
         """A placer for the bands of one board. It compiles what it needs."""
 
 
+class Counter(Protocol):
+    """Counts by colour, and counts and lists by backtracking."""
+
+    busy_splits: int  # the fewest splits that keep the whole back end busy, however large they are
+
+    def join(self, splits: "Splits") -> Array:
+        """The number of solutions of each of one or more splits, as uint64."""
+
+    def table_bytes(self, entries: int) -> int:
+        """The least memory that `join` needs for tables with this many entries."""
+
+    def count(self, roots: "Prefixes") -> int:
+        """The weighted number of leaves of a forest."""
+
+    def complete(self, roots: "Prefixes") -> Iterator[Boards]:
+        """Yields every leaf of one tree as a board, in lexicographic order. The root must have a path."""
+
+
+@dataclass(frozen=True)
+class Annealed:
+    """How each annealed restart of a batch ended. The arrays are on the host."""
+
+    columns: Array  # (restarts, free rows) uint32
+    weight_loss: Array  # minus the log weight, in fixed point: the weight is exp(-weight_loss / annealing.UNIT)
+    swaps: Array
+    conflicts: Array
+
+    @classmethod
+    def from_states(cls, columns: Array, states: Array) -> "Annealed":
+        """`states` is a structured array of the `AnnealState` of `kernels/anneal.h`."""
+        return cls(columns, *(states[name].view(np.int64) for name in ("weight_loss", "swaps", "conflicts")))
+
+
+class Annealer(Protocol):
+    """Runs the annealed restarts of uniform boards and estimates."""
+
+    def prepare(self) -> None:
+        """Compiles what annealing needs."""
+
+    def restart_bytes(self, plan: "Annealing") -> int: ...
+
+    def spare_batch(self, plan: "Annealing") -> int:
+        """How many restarts take hardly longer than one."""
+
+    def best_batch(self, plan: "Annealing") -> int:
+        """The size of batch beyond which a larger one is no faster."""
+
+    def anneal(self, plan: "Annealing", keys: Array, starts: Array | None = None) -> Annealed:
+        """Runs a restart for each key to its end. Restart i begins from starts[i], or else a random permutation."""
+
+
+class Brancher(Protocol):
+    """Makes the steps of the complete search."""
+
+    def __call__(self, tables: "Tables", stacks: "Stacks", running: Array, steps: int, room: int) -> "Round":
+        """Plays a round. Each running stack makes `steps` steps, but stops at `room` solutions unless that is 0."""
+
+
 class Backend(Protocol):
     """One back end. Each member is imported on first use, because start-up is most of the time of a small job."""
 
@@ -129,10 +192,10 @@ class Backend(Protocol):
     def verifier(self) -> Verifier: ...
 
     @property
-    def counter(self) -> "Counter": ...
+    def counter(self) -> Counter: ...
 
     @property
-    def annealer(self) -> "Annealer": ...
+    def annealer(self) -> Annealer: ...
 
     @property
-    def brancher(self) -> "Brancher": ...
+    def brancher(self) -> Brancher: ...

@@ -11,6 +11,8 @@ from gpuqueens.core.ticks import tick
 
 KINDS = ("row", "column", "diagonal", "antidiagonal")
 EXAMPLES = 5
+# Where all the lines of a board share one numbering, each kind begins at this multiple of n.
+FIRST_LINES = {"column": 0, "antidiagonal": 1, "diagonal": 3}
 
 _CHUNK = 1 << 15  # queens at a time, so that temporaries stay in cache
 _LEAST_WINDOW = 1 << 18  # lines counted in one pass
@@ -123,13 +125,20 @@ def _first_on_lines(scan: Iterator[tuple[int, Array, Array]], wanted: set[int]) 
     return list(queens.values())
 
 
-def batch_totals(boards: Array) -> dict[str, int]:
-    """Pairs by kind, summed over a (count, n) array that is small enough to copy."""
+def queens_on_lines(kind: str, boards: Array, counted: Array | None = None) -> Array:
+    """A (k, 2n) array that counts the queens on each line of one kind, for a (k, n) int64 array of boards.
+
+    If `counted` is given, only the queens where that mask is true are counted.
+    """
     count, n = boards.shape
-    columns, origins = boards.astype(np.int64), np.arange(count)[:, None] * (2 * n)
-    return {"row": 0} | {
-        kind: _pairs(np.bincount((origins + lines_of(kind, np.arange(n), columns, n)).ravel())) for kind in KINDS[1:]
-    }
+    lines = np.arange(count)[:, None] * (2 * n) + lines_of(kind, np.arange(n), boards, n)
+    return np.bincount(lines.ravel() if counted is None else lines[counted], minlength=2 * n * count).reshape(-1, 2 * n)
+
+
+def batch_totals(boards: Array) -> dict[str, int]:
+    """The attacking pairs by kind, summed over a (k, n) array of boards that is small enough to copy."""
+    columns = boards.astype(np.int64)
+    return {"row": 0} | {kind: _pairs(queens_on_lines(kind, columns).ravel()) for kind in KINDS[1:]}
 
 
 def _runs(*keys: Array) -> tuple[Array, Array, Array]:
@@ -151,7 +160,7 @@ def loose_conflicts(boards: Array, rows: Array, columns: Array, n: int) -> Confl
     totals, attacks = {}, []
     for kind in KINDS:
         order, starts, sizes = _runs(lines_of(kind, rows, columns, n), boards)
-        totals[kind] = _pairs(sizes) - (kind != "row") * doubled
+        totals[kind] = _pairs(sizes) - (0 if kind == "row" else doubled)
         crowded = np.flatnonzero(sizes > 1)
         for group in crowded[np.argsort(order[starts[crowded]])[:EXAMPLES]]:
             members = order[starts[group] :][: min(sizes[group], EXAMPLES + 1)]

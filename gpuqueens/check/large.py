@@ -5,16 +5,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuqueens.check.conflicts import KINDS, BandReader, Conflicts, lines_of, loose_conflicts, scanned_conflicts
+from gpuqueens.check.conflicts import (
+    FIRST_LINES,
+    KINDS,
+    BandReader,
+    Conflicts,
+    lines_of,
+    loose_conflicts,
+    scanned_conflicts,
+)
 from gpuqueens.check.marks import Marks
 from gpuqueens.check.validity import Verifier
 from gpuqueens.check.verdict import Verdict
 from gpuqueens.core import memory
 from gpuqueens.core.arrays import Array, slices
 from gpuqueens.core.ticks import standing_at, tick
-
-# For each kind of line, where `Marks.repeated` begins to number it, in multiples of n.
-_FIRST_LINES = {"column": 0, "antidiagonal": 1, "diagonal": 3}
 
 EachBand = Callable[[Array, int], object]
 """A function that is called once with every band, and the number of its first row."""
@@ -65,7 +70,7 @@ def _marked(board: LargeBoard, place: int, verifier: Verifier, each: EachBand | 
 
 def _of_kind(lines: Array, kind: str, n: int) -> Array:
     """Selects the lines of one kind, and numbers them as `conflicts.lines_of` does."""
-    lines = lines - _FIRST_LINES[kind] * n
+    lines = lines - FIRST_LINES[kind] * n
     own: Array = lines[(lines >= 0) & (lines < (n if kind == "column" else 2 * n))]
     return own
 
@@ -73,7 +78,7 @@ def _of_kind(lines: Array, kind: str, n: int) -> Array:
 def _counted(lines: Array, n: int) -> dict[str, int]:
     """A line that was marked again k times has k + 1 queens."""
     totals = dict.fromkeys(KINDS, 0)
-    for kind in _FIRST_LINES:
+    for kind in FIRST_LINES:
         again = np.unique(_of_kind(lines, kind, n), return_counts=True)[1]
         totals[kind] = int((again * (again + 1) // 2).sum())
     return totals
@@ -90,7 +95,7 @@ def _among(lines: Array, wanted: Array) -> Array:
 def _named(board: LargeBoard, lines: Array) -> Conflicts:
     """Reads the board once more to gather the queens on these lines. Every attack is between two of them."""
     n, top = board.n, 0
-    crowded = {kind: np.unique(_of_kind(lines, kind, n)) for kind in _FIRST_LINES}
+    crowded = {kind: np.unique(_of_kind(lines, kind, n)) for kind in FIRST_LINES}
     found = []
     for band in board.bands():
         for chunk in slices(len(band), 1 << 18):

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from gpuqueens.check.conflicts import lines_of
 from gpuqueens.check.fingerprint import fingerprints
 from gpuqueens.core.arrays import Array, column_type, slices
 from gpuqueens.core.ticks import standing_at, tick
@@ -153,18 +154,18 @@ class Marks:
     def _lines_of(self, columns: Array, ring_offset: int) -> Iterator[Array]:
         """Yields the indices of the marks of the queens that are on the board, a chunk at a time."""
         n, ring = self.n, self.ring
-        kind: Any = np.uint32 if self.first_ring + 2 * ring <= 2**32 else np.uint64
+        index_type: Any = np.uint32 if self.first_ring + 2 * ring <= 2**32 else np.uint64
         for chunk in slices(len(columns), _CHUNK):
             tick()
-            own = columns[chunk].astype(kind, copy=False)
-            rows = np.arange(ring_offset + chunk.start, ring_offset + chunk.start + len(own), dtype=kind)
+            own = columns[chunk].astype(index_type, copy=False)
+            rows = np.arange(ring_offset + chunk.start, ring_offset + chunk.start + len(own), dtype=index_type)
             if not (inside := columns[chunk] < n).all():
                 own, rows = own[inside], rows[inside]
             yield own
-            for first, crossing in ((self.first_ring, own), (self.first_ring + ring, kind(n - 1) - own)):
-                lines = rows + crossing
-                np.minimum(lines, lines - kind(ring), out=lines)  # modulo the ring
-                lines += kind(first)
+            for first, kind in ((self.first_ring, "antidiagonal"), (self.first_ring + ring, "diagonal")):
+                lines = lines_of(kind, rows, own, n)
+                np.minimum(lines, lines - index_type(ring), out=lines)  # modulo the ring
+                lines += index_type(first)
                 yield lines
 
     def _mark_and_list(self, lines: Array) -> None:

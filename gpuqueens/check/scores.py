@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gpuqueens.check.conflicts import KINDS, lines_of
+from gpuqueens.check.conflicts import KINDS, queens_on_lines
 from gpuqueens.check.foreign import on_host
 from gpuqueens.core.arrays import Array, first_where, slices
 from gpuqueens.core.errors import InputError
@@ -45,10 +45,9 @@ def verify_many(boards: ArrayLike, puzzles: Any = None) -> Scores:
         inside = (values >= 0) & (values < n)
         if values.dtype.kind == "f":
             inside &= values == np.floor(values)
-        columns, origins = np.where(inside, values, 0).astype(np.int64), np.arange(len(values))[:, None] * (2 * n)
+        columns = np.where(inside, values, 0).astype(np.int64)
         for kind in KINDS[1:]:
-            lines = (origins + lines_of(kind, np.arange(n), columns, n))[inside]
-            crowds = np.bincount(lines, minlength=2 * n * len(values)).reshape(-1, 2 * n)
+            crowds = queens_on_lines(kind, columns, inside)
             conflicts[chunk] += (crowds * (crowds - 1)).sum(axis=1) // 2
         whole[chunk] = inside.all(axis=1)
         lacking[chunk] = ((presets[chunk] >= 0) & (presets[chunk] != values)).sum(axis=1)
@@ -61,7 +60,7 @@ def _table(name: str, given: Any, *dimensions: int) -> Array:
         if values.dtype == object:  # a number of more than 64 bits makes it so
             values = np.clip(values, -2, 2**53).astype(float)
     except (ValueError, TypeError):
-        raise InputError(f"{name} must be a (K, n) array of numbers, with lines of one length") from None
+        raise InputError(f"{name} must be a (K, n) array of numbers, with n numbers for every board") from None
     if (
         values.ndim not in dimensions
         or values.dtype.kind not in "iuf"

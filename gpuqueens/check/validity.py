@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gpuqueens.check.conflicts import FIRST_LINES, lines_of
 from gpuqueens.check.fingerprint import fingerprints
 from gpuqueens.check.marks import Marks
 from gpuqueens.core import memory
@@ -100,12 +101,8 @@ def _valid_group(boards: Array, done: float, portion: float) -> NDArray[np.bool_
         if columns.view(np.uint64).max() >= n:
             inside &= (columns.view(np.uint64) < n).all(axis=1)
             columns[~inside] = 0
-        for lines in (
-            columns + origins,
-            columns + (origins + n + rows),
-            columns + (origins + 4 * n - 1 - rows),
-        ):
-            flat = lines.ravel()
+        for kind, first in FIRST_LINES.items():
+            flat = (lines_of(kind, rows, columns, n) + (origins + first * n)).ravel()
             masks = np.uint8(1) << (flat.astype(np.uint8) & np.uint8(7))
             flat >>= 3
             np.add.at(bits, flat, masks)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuqueens.backends.brancher import Brancher
+from gpuqueens.backends.protocol import Brancher
 from gpuqueens.core.arrays import Array
 from gpuqueens.core.ticks import tick
 from gpuqueens.method import rng
@@ -113,7 +113,8 @@ class Exploration:
             np.argsort(-depths, kind="stable")[: min(np.count_nonzero(depths > 1), np.count_nonzero(idle))]
         ]
         takers, given = np.flatnonzero(idle)[: len(givers)].astype(np.uint32), stacks.bottom[givers]
-        stacks.bitsets[takers, 0], stacks.entries[takers, 0] = stacks.bitsets[givers, given], stacks.entries[givers, given]
+        stacks.bitsets[takers, 0] = stacks.bitsets[givers, given]
+        stacks.entries[takers, 0] = stacks.entries[givers, given]
         stacks.bottom[givers] += 1
         stacks.bottom[takers], stacks.top[takers], stacks.search[takers] = 0, 1, stacks.search[givers]
         stacks.bits[takers] = rng.mix64(~stacks.bits[givers]) + np.uint64(self.rounds)

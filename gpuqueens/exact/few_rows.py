@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gpuqueens.backends.brancher import Brancher
-from gpuqueens.backends.protocol import Backend
+from gpuqueens.backends.protocol import Backend, Brancher
 from gpuqueens.core.arrays import Array, Boards, slices
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.outcome import Stop
@@ -66,8 +65,7 @@ def few_completions(space: FreeSpace, backend: Backend) -> Array | None:
 
 
 def _reduced(problem: Problem) -> FreeSpace | None:
-    """The problem's free space after its forced queens are placed, or None if inspection shows that it is impossible.
-    """
+    """The problem's free space after its forced queens are placed, or None if inspection refutes it."""
     try:
         return with_forced_queens(inspected(problem))
     except Stop as stop:

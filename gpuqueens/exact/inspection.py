@@ -9,6 +9,7 @@ from gpuqueens.core.arrays import Array, slices
 from gpuqueens.core.outcome import Stop
 from gpuqueens.core.problem import Problem, with_queens
 from gpuqueens.core.ticks import tick
+from gpuqueens.method.diagonals import diagonals_of
 from gpuqueens.method.free_space import FreeSpace
 
 _PROBES = 1 << 16  # squares tried at a time
@@ -47,7 +48,8 @@ def with_forced_queens(space: FreeSpace) -> FreeSpace:
         found = space.crosses(side, lines, crossing)
         if forced:
             rows, columns = (each.astype(np.int64) for each in space.squares_at(side, lines, crossing))
-            found &= ~(filled[1 - side][crossing] | attacked[0][rows + columns] | attacked[1][rows - columns + n])
+            sums, differences = diagonals_of(rows, columns, n - 1)
+            found &= ~(filled[1 - side][crossing] | attacked[0][sums] | attacked[1][differences])
         return found
 
     def look_further(side: int, lines: Array, into: Array) -> None:
@@ -75,7 +77,7 @@ def with_forced_queens(space: FreeSpace) -> FreeSpace:
                 best, worst = watched[side][:, lines].max(axis=0), watched[side][:, lines].min(axis=0)
                 if (best == _NONE).any():
                     number = (space.rows, space.columns)[side][lines[best.argmin()]]
-                    after = " once the forced queens are placed" * bool(forced)
+                    after = " once the forced queens are placed" if forced else ""
                     raise _impossible(f"{name} {int(number) + 1} has no square left{after}")
                 singles.append(np.column_stack([lines, best])[worst == _NONE][:, :: 1 - 2 * side])
         if not sum(map(len, singles)):
@@ -86,13 +88,14 @@ def with_forced_queens(space: FreeSpace) -> FreeSpace:
             raise _impossible(f"queens are forced onto {pair}, which attack each other")
         forced.append(queens)
         filled[0][places[:, 0]] = filled[1][places[:, 1]] = True
-        attacked[0][queens.sum(axis=1)] = attacked[1][queens[:, 0] - queens[:, 1] + n] = True
+        sums, differences = diagonals_of(queens[:, 0], queens[:, 1], n - 1)
+        attacked[0][sums] = attacked[1][differences] = True
 
 
 def _growing(size: int) -> list[slice]:
     """Slices of range(size), small ones first, so that a large board with no usable square is refuted early."""
     early = [slice(0, 16), slice(16, 256)] if size > 4096 else []
-    return [*early, *(slice(max(chunk.start, 256 * bool(early)), chunk.stop) for chunk in slices(size, _PROBES))]
+    return [*early, *(slice(max(chunk.start, 256 if early else 0), chunk.stop) for chunk in slices(size, _PROBES))]
 
 
 def _attacking_pair(queens: Array) -> str | None:

@@ -11,9 +11,9 @@ from gpuqueens.core.clock import Clock
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.options import Options, flag, takes
 from gpuqueens.core.problem import Problem, as_problem, is_plain
-from gpuqueens.exact.counting import checked_total
 from gpuqueens.exact.few_rows import has_few_free_rows
 from gpuqueens.exact.parts import CountPlan, plan_count
+from gpuqueens.exact.rotations import checked_total
 from gpuqueens.method.branching import MAX_COMPLETE_ROWS
 from gpuqueens.method.tree import MAX_COUNTED_N
 from gpuqueens.runs.folder.counts import CountFolderSink, CountSink, PartValue

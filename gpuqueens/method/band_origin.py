@@ -23,20 +23,8 @@ def is_band_of(plan: Bands, seed: int, board: int, band: int, columns: Array) ->
     zone_columns = plan.first_columns(plan.zone_words)
     for restart in range(_RESTARTS):
         key = np.array([band_keys(seed, board, restart, plan.count)[band]], np.uint64)
-        rows = scattered_at(places, len(columns), rng.draw(key, 0, rng.JOIN))
+        rows = rng.scattered_at(places, len(columns), rng.draw(key, 0, rng.JOIN))
         stand_in = np.searchsorted(zone_columns, columns[rows].astype(np.int64), "right")
         if 2 * np.count_nonzero(stand_in == dealt_to) > _SAMPLED_ROWS:
             return True
     return False
-
-
-def scattered_at(places: Array, size: int, bits: Array) -> Array:
-    """`rng.scattered(size, bits)[0, places]` for one draw, without making the whole permutation."""
-    shift = np.uint32(rng.scatter_shift(size))
-    grid_rows, salts = np.uint32(((size - 1) >> int(shift)) + 1), np.stack([bits, bits >> np.uint64(32)]).astype(np.uint32)
-    values, moving = places.astype(np.uint32), np.arange(len(places))
-    while len(moving):
-        grid_row, place = np.divmod(values[moving], np.uint32(1) << shift)
-        values[moving] = rng._scatter_step(grid_row, place, shift, grid_rows, *salts)
-        moving = moving[values[moving] >= size]
-    return values

@@ -29,9 +29,8 @@ class Splits:
     lengths: Array  # (count, 2): without the padding, but at least 1
     sizes: Array  # the entries of each table: one for each pair of a set of even columns and a set of odd ones
     widths: Array  # the number of sets of odd columns
-    mirrored: (
-        Array  # 1 if one row of each colour keeps only its left half, so that a probe also looks up its mirror image
-    )
+    # 1 if one row of each colour keeps only its left half, so that a probe must also look up its mirror image.
+    mirrored: Array
     # (4, 2^half): the rank of each set among the sets of its size. The four tables are for even columns, odd columns,
     # and the mirror images of both.
     ranks: Array

@@ -10,6 +10,7 @@ import numpy as np
 from gpuqueens.core.arrays import Array, ranks, slices
 from gpuqueens.core.problem import Problem
 from gpuqueens.core.ticks import tick
+from gpuqueens.method.diagonals import diagonals_of
 from gpuqueens.method.words import diagonal_words, open_words
 
 MOST_IN_ROW = 2048
@@ -48,8 +49,10 @@ class FreeSpace:
         # The diagonals that the problem uses up: the sums, and then the differences. See `diagonals.py`.
         self.taken = np.zeros((2, 2 * n), np.uint8)
         sums, differences = self.taken
-        sums[rows + columns] = sums[problem.excluded_sums] = 1
-        differences[columns - rows + (n - 1)] = differences[(n - 1) - problem.excluded_differences] = 1
+        preset_sums, preset_differences = diagonals_of(rows, columns, n - 1)
+        sums[preset_sums] = sums[problem.excluded_sums] = 1
+        # A problem names a difference diagonal by `row - column`.
+        differences[preset_differences] = differences[(n - 1) - problem.excluded_differences] = 1
         self.blocked = _square_keys(*problem.blocked.T)  # sorted
 
     def is_blocked(self, rows: Array, columns: Array) -> Array:
@@ -73,7 +76,8 @@ class FreeSpace:
     def is_usable(self, rows: Array, columns: Array) -> Array:
         """Whether a queen may stand on these squares of free rows and columns; broadcasts."""
         rows, columns = rows.astype(np.int64), columns.astype(np.int64)
-        taken = self.taken[0].take(rows + columns) | self.taken[1].take(columns - rows + (self.n - 1))
+        sums, differences = diagonals_of(rows, columns, self.n - 1)
+        taken = self.taken[0].take(sums) | self.taken[1].take(differences)
         usable: Array = (taken == 0) & ~self.is_blocked(rows, columns)
         return usable
 
@@ -96,9 +100,8 @@ class FreeSpace:
         hits = np.empty(len(lines), np.int64)
         for chunk in slices(len(lines), _PROBES // probes):
             tick()
-            hits[chunk] = self.crosses(side, lines[chunk], self.probe_order(lines[chunk], np.arange(probes)[:, None])).sum(
-                0
-            )
+            crossing = self.probe_order(lines[chunk], np.arange(probes)[:, None])
+            hits[chunk] = self.crosses(side, lines[chunk], crossing).sum(axis=0)
         return hits
 
     def density(self) -> float:
@@ -164,7 +167,8 @@ class FreeSpace:
     def _numbered(self, row: Array, column: Array) -> UsableSquares:
         real_row, real_column = self.rows[row].astype(np.int64), self.columns[column].astype(np.int64)
         lines, line_count = [column], len(self.columns)
-        for diagonal in (real_row + real_column, real_row - real_column):
+        sums, differences = diagonals_of(real_row, real_column, 0)
+        for diagonal in (sums, -differences):  # this is the order of CP-SAT's constraints, which decides its board
             tick()
             distinct, dense = np.unique(diagonal, return_inverse=True)
             lines.append(line_count + dense)

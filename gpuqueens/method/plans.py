@@ -51,8 +51,7 @@ class Descent:
 
     @property
     def stages(self) -> int:
-        """The stages of the queue; see `Stage` in `kernels/place.h`. More give a smoother density, but shuffle slower.
-        """
+        """The stages of the queue; see `Stage` in `kernels/place.h`. More smooth the density, but are slower."""
         return _FEWEST_STAGES if self.free < 256 else 16 if self.free < 4096 else 64
 
     @property

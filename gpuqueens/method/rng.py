@@ -118,6 +118,19 @@ def scattered(size: int, bits: Array) -> Array:
     return orders
 
 
+def scattered_at(places: Array, size: int, bits: Array) -> Array:
+    """`scattered(size, bits)[0, places]` for one draw, without making the whole permutation."""
+    shift = np.uint32(scatter_shift(size))
+    grid_rows = np.uint32(((size - 1) >> int(shift)) + 1)
+    salts = np.stack([bits, bits >> U64(32)]).astype(U32)
+    values, moving = places.astype(np.uint32), np.arange(len(places))
+    while len(moving):
+        grid_row, place = np.divmod(values[moving], np.uint32(1) << shift)
+        values[moving] = _scatter_step(grid_row, place, shift, grid_rows, *salts)
+        moving = moving[values[moving] >= size]
+    return values
+
+
 def _scatter_step(
     grid_row: Array, place: Array, shift: np.uint32, grid_rows: np.uint32, first_salt: Array, last_salt: Array
 ) -> Array:

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from gpuqueens.backends.annealer import Annealed
-from gpuqueens.backends.protocol import Backend
+from gpuqueens.backends.protocol import Annealed, Backend
 from gpuqueens.core.arrays import Array
 from gpuqueens.core.clock import Clock
 from gpuqueens.core.ticks import tick

@@ -4,7 +4,7 @@ import hashlib
 
 import numpy as np
 
-from gpuqueens.backends.brancher import Brancher
+from gpuqueens.backends.protocol import Brancher
 from gpuqueens.core.arrays import Array, Boards, slices
 from gpuqueens.core.problem import Problem
 from gpuqueens.exact.complete import Exploration, stacks_that_fit

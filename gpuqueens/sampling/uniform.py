@@ -14,8 +14,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gpuqueens.backends.annealer import Annealed
-from gpuqueens.backends.protocol import Backend, BackendBoards, Memory, RestartStates
+from gpuqueens.backends.protocol import Annealed, Backend, BackendBoards, Memory, RestartStates
 from gpuqueens.core.arrays import Array
 from gpuqueens.core.clock import Clock
 from gpuqueens.exact.few_rows import few_completions

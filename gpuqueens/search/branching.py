@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpuqueens.backends.brancher import Brancher
+from gpuqueens.backends.protocol import Brancher
 from gpuqueens.core.arrays import Array, Boards, slices
 from gpuqueens.core.outcome import Stop
 from gpuqueens.exact.complete import Exploration, stacks_that_fit

@@ -99,15 +99,15 @@ def test_a_healthy_machine():
 
 
 LARGE_BOARDS_CORRUPTED = [
-    "state.swaps += 1;",
-    "state.swaps += 1; if (plan.n > 30000 && !state.conflicts) board.column[0] ^= 1;",
+    "state.conflicts += delta;",
+    "state.conflicts += delta; if (plan.n > 30000 && !state.conflicts) board.column[0] ^= 1;",
 ]
 
 
 @pytest.mark.parametrize(
     ("edit", "check"),
     [
-        (["state.rounds, TURN", "state.rounds, TIE"], "shared memory"),
+        (["state.rounds, SHIFT", "state.rounds, TIE"], "shared memory"),
         (LARGE_BOARDS_CORRUPTED, "large board"),
         (["mark_line(marks, lines.column) | ", ""], "verifier"),
     ],

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from helpers import brute_force_conflicts, find, keys_of, planted
 
-from gpuqueens.backends.cuda import layout
+from gpuqueens.backends.cuda import descent
 from gpuqueens.backends.cuda.descent import fits_shared
 from gpuqueens.backends.numpy.backend import NumpyBackend
 from gpuqueens.backends.numpy.repair import Repair
@@ -23,11 +23,11 @@ SCHEDULES = {"shared": {}, "global": {"shared_bytes": 0}}
 def histograms(request, monkeypatch):
     """With bits, a small plain board takes the histograms of a large one."""
     if request.param == "bits":
-        monkeypatch.setattr(layout, "_BYTE_COUNTS", 0)
+        monkeypatch.setattr(descent, "_BYTE_COUNTS", 0)
 
 
 def by_board(n, sums, differences):
-    """NumPy's two arrays as one line for each board, in the kernels' order."""
+    """NumPy's two arrays as one (boards, diagonals) array, in the kernels' order."""
     return np.hstack([sums.reshape(-1, 2 * n), differences.reshape(-1, 2 * n)[::-1]])
 
 
@@ -74,7 +74,7 @@ def cuda_history(backend, plan, keys):
                 counts = work[batch["at_counts"] :]
                 if restarts.in_shared and state["phase"] != REPAIRING:  # a finished block keeps only its board
                     counts = recount(plan, boards[slot])
-                elif layout.module_of(plan) == "large":
+                elif descent.module_of(plan) == "large":
                     crowded = counts.view(np.int64)
                     counts = taken + np.bincount(crowded[1 : 1 + crowded[0]], minlength=len(taken))
                 history[slot, "step", state["steps"]] = (

@@ -7,10 +7,9 @@ import subprocess
 import sys
 
 import pytest
+from emulator import faults
 from emulator.build import sanitized_environment
 from helpers import ROOT
-
-from gpuqueens.backends.cuda.source import MODULES, source
 
 DESCENT, OTHERS = "tests/backends/test_kernels_descent.py", "tests/backends/test_kernels_others.py"
 ANNEAL, BANDS = "tests/backends/test_kernels_anneal.py", "tests/backends/test_kernels_bands.py"
@@ -58,7 +57,7 @@ FAULTS = {
     "stack packed while it is read": (
         "thread",
         f"{JOIN}[plain 12-default]",
-        ("node = stack[first + lane()];\n    __syncwarp();", "node = stack[first + lane()];"),
+        ("node = stack[first + lane()]; __syncwarp();", "node = stack[first + lane()];"),
         "data race",
     ),
     "probe past the table": (
@@ -76,13 +75,13 @@ FAULTS = {
     "missing barrier": (
         "thread",
         WARPS,
-        ("players.sync();\n      const bool placed", "const bool placed"),
+        ("players.sync(); const bool placed", "const bool placed"),
         "data race",
     ),
     "settling before all have yielded": (
         "plain",
         WARPS,
-        ("if (clashed) claim.clear();\n  players.sync();", "if (clashed) claim.clear();"),
+        ("if (clashed) claim.clear(); players.sync();", "if (clashed) claim.clear();"),
         "AssertionError|Segmentation fault",
     ),
     "plain write for an atomic": (
@@ -106,7 +105,7 @@ FAULTS = {
     "missing warp barrier": (
         "thread",
         f"{OTHERS}::test_constrained_searches_match_numpy",
-        ("batch.lanes_per_row);\n    __syncwarp();", "batch.lanes_per_row);"),
+        ("batch.lanes_per_row); __syncwarp();", "batch.lanes_per_row);"),
         "data race",
     ),
     "overrun of global memory": (
@@ -131,10 +130,15 @@ FAULTS = {
     "divergent barrier": (
         "plain",
         BLOCK,
-        ("players.sync();\n      const bool placed", "if (lane()) players.sync();\n      const bool placed"),
+        ("players.sync(); const bool placed", "if (lane()) players.sync(); const bool placed"),
         "KernelFault",
     ),
-    "wrong argument type": ("plain", BLOCK, ("u32 resume, u32 round", "u64 resume, u32 round"), "KernelFault"),
+    "wrong argument type": (
+        "plain",
+        BLOCK,
+        ("search_in_shared(const Batch batch, u32", "search_in_shared(const Batch batch, u64"),
+        "KernelFault",
+    ),
     "verifier ignores columns": (
         "plain",
         VERIFIER,
@@ -150,7 +154,7 @@ FAULTS = {
     "verifier drops a full bucket": (
         "plain",
         f"{BANDS}::test_the_marks_of_bands_find_and_list_every_fault",
-        ("else mark_queen(marks, turn, row, own[k]);", ""),
+        ("else mark_queen(marks, ring_offset, row, own[k]);", ""),
         "AssertionError",
     ),
     "32-bit loop index": (
@@ -159,10 +163,20 @@ FAULTS = {
         ("EACH(row, team, n) into", "for (u32 row = team.rank; row < n; row += team.size) into"),
         r"Timeout \(",
     ),
-    "swap while others read": ("thread", ANNEALED, ("__syncwarp();  // all have read", ""), "data race"),
-    "swap that others miss": ("thread", ANNEALED, ("__syncwarp();  // all will see the swap", ""), "data race"),
-    "rotation while others read": ("thread", TIGHT, ("__syncwarp();  // no lane is still scoring", ""), "data race"),
-    "rotation that others miss": ("thread", TIGHT, ("__syncwarp();  // all will see the rotation", ""), "data race"),
+    "swap while others read": (
+        "thread",
+        ANNEALED,
+        ("if (!ballot) break; __syncwarp();", "if (!ballot) break;"),
+        "data race",
+    ),
+    "swap that others miss": ("thread", ANNEALED, ("__syncwarp(); waiting &=", "waiting &="), "data race"),
+    "cycle while others read": (
+        "thread",
+        TIGHT,
+        ("if (!ballot) continue; __syncwarp();", "if (!ballot) continue;"),
+        "data race",
+    ),
+    "cycle that others miss": ("thread", TIGHT, ("__syncwarp(); state.swaps += 1;", "state.swaps += 1;"), "data race"),
     "large changes refused": (
         "plain",
         ANNEALED,
@@ -181,7 +195,7 @@ FAULTS = {
     "32-bit diagonal": (
         "plain",
         f"{HUGE}::test_the_marks_of_the_last_rows",
-        ("wrapped(turn + row + column,", "wrapped(turn + row + u32(column),"),
+        ("wrapped(ring_offset + row + column,", "wrapped(ring_offset + row + u32(column),"),
         "AssertionError",
     ),
 }
@@ -189,7 +203,7 @@ NATIVE_FAULTS = {
     "one table for all threads": (
         "thread",
         f"{COLOURS}::test_native_stacks_that_fill_up",
-        ("spaces[member]", "spaces[member * 0]"),
+        ("if (!spaces[member])", "member = 0; if (!spaces[member])"),
         "data race",
     ),
     "restarts share their memory": (
@@ -202,8 +216,8 @@ NATIVE_FAULTS = {
         "thread",
         f"{NATIVE}::test_threads_share_the_zones_of_a_band",
         (
-            "2 * task < zones ? 2 * task : 2 * task - zones + 1;",
-            "task;\n    if (zone % 2) done[zone - 1] = done[(zone + 1) % zones] = true;",
+            "2 * item < zones ? 2 * item : 2 * item - zones + 1;",
+            "item; if (zone % 2) done[zone - 1] = done[(zone + 1) % zones] = true;",
         ),
         "data race",
     ),
@@ -216,17 +230,31 @@ NATIVE_FAULTS = {
 }
 
 
+def test_every_fault_matches_the_source_once():
+    for table, sources in ((FAULTS, faults.KERNEL_SOURCES), (NATIVE_FAULTS, faults.NATIVE_SOURCES)):
+        for _, _, (old, _), _ in table.values():
+            faults.require_one_occurrence(old, sources)
+
+
+def test_a_fault_is_matched_by_whole_tokens():
+    source = "if (a)  // f(x, 1);\n  f( x,\n    1 );\nff(x, 1); f(x, 10);"
+    assert faults.planted(source, ("f(x, 1);", "g();")) == "if (a)  // f(x, 1);\n  g();\nff(x, 1); f(x, 10);"
+    for old in ("no_such_name", "__syncwarp();"):
+        with pytest.raises(LookupError, match="exactly once"):
+            faults.require_one_occurrence(old, faults.KERNEL_SOURCES)
+
+
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_planted_fault_is_caught(fault):
     mode, test, edit, symptom = FAULTS[fault]
-    assert any(edit[0] in source(module) for module in MODULES), "the fault no longer applies to the source"
+    faults.require_one_occurrence(edit[0], faults.KERNEL_SOURCES)
     check_caught(symptom, mode, test, "--hang-seconds", "20" if "Timeout" in symptom else "120", edit=edit)
 
 
 @pytest.mark.parametrize("fault", NATIVE_FAULTS)
 def test_a_planted_native_fault_is_caught(fault):
     mode, test, edit, symptom = NATIVE_FAULTS[fault]
-    assert any(edit[0] in path.read_text() for path in (ROOT / "native").iterdir()), "the fault no longer applies"
+    faults.require_one_occurrence(edit[0], faults.NATIVE_SOURCES)
     check_caught(symptom, mode, test, "--native-edit", *edit)
 
 

@@ -2,7 +2,7 @@
 // reaches a barrier or a warp operation; a seed decides which runs next, and the order of the blocks.
 //
 // Under ThreadSanitizer each fiber counts as a thread, ordered with others only by __syncthreads,
-// __syncwarp and the ends of a launch. Blocks take their fibers in turn from a pool, so a race between
+// __syncwarp and the ends of a launch. Blocks take their fibers one after another from a pool, so a race between
 // two blocks is seen too, as long as the pool holds both.
 #pragma once
 #include <sanitizer/asan_interface.h>
@@ -112,7 +112,8 @@ __attribute__((no_sanitize("thread", "address"), noipa)) static void enter(Fiber
 }
 
 UNWATCHED void transfer(Fiber& from, Fiber& to, bool fresh = false) {
-  IF_ASAN(__sanitizer_start_switch_fiber(nullptr, &to == &host ? host_stack : to.stack, &to == &host ? host_stack_size : STACK);)
+  IF_ASAN(__sanitizer_start_switch_fiber(nullptr, &to == &host ? host_stack : to.stack,
+                                         &to == &host ? host_stack_size : STACK);)
   IF_TSAN(__tsan_switch_to_fiber(to.sanitizer, __tsan_switch_to_fiber_no_sync);)
   if (!__builtin_setjmp(from.context)) enter(to, fresh);
   IF_ASAN(if (&from == &host) __sanitizer_finish_switch_fiber(nullptr, nullptr, nullptr);
@@ -223,7 +224,9 @@ UNWATCHED const char* launch(void (*kernel)(void**), int grid, int size, size_t 
 template <class... A, size_t... I> void call(void (*kernel)(A...), void** values, std::index_sequence<I...>) {
   kernel(*(A*)values[I]...);
 }
-template <class... A> void call(void (*kernel)(A...), void** values) { call(kernel, values, std::index_sequence_for<A...>{}); }
+template <class... A> void call(void (*kernel)(A...), void** values) {
+  call(kernel, values, std::index_sequence_for<A...>{});
+}
 
 // The compiler's view of a kernel's parameters: a letter for the kind of each, and its size.
 template <class... A> const char* signature(void (*)(A...)) {
@@ -233,18 +236,24 @@ template <class... A> const char* signature(void (*)(A...)) {
   return text;
 }
 
-template <class T> struct Unqualified { using type = std::remove_const_t<T>; };
-template <class T> struct Unqualified<T*> { using type = std::remove_const_t<T>*; };
+template <class T> struct Unqualified {
+  using type = std::remove_const_t<T>;
+};
+template <class T> struct Unqualified<T*> {
+  using type = std::remove_const_t<T>*;
+};
 template <class... A> auto unqualified(void (*)(A...)) -> void (*)(typename Unqualified<A>::type...);
 
-template <class T> T shuffle(unsigned mask, T value, int from, int line) { return T(exchange(mask, value, from, line)); }
+template <class T> T shuffle(unsigned mask, T value, int from, int line) {
+  return T(exchange(mask, value, from, line));
+}
 
 }  // namespace emulator
 
-#define EXPORT(kernel)                                                                                   \
+#define EXPORT(kernel)                                                                                       \
   extern "C" const char* launch_##kernel(int grid, int block, size_t shared, void** values, uint64_t seed) { \
     return emulator::launch([](void** v) { emulator::call(kernel, v); }, grid, block, shared, values, seed); \
-  }                                                                                                      \
+  }                                                                                                          \
   extern "C" const char* signature_##kernel() { return emulator::signature(kernel); }
 
 // The part of CUDA that the kernels use.
@@ -271,7 +280,9 @@ struct alignas(16) uint4 {
 };
 inline int __popc(unsigned value) { return __builtin_popcount(value); }
 template <class T> T __ldcs(const T* at) { return *at; }
-inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned by) { return (uint64_t(high) << 32 | low) >> by % 32; }
+inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned by) {
+  return (uint64_t(high) << 32 | low) >> by % 32;
+}
 inline int __clz(int value) { return __builtin_clz(value); }
 inline int __ffs(int value) { return __builtin_ffs(value); }
 inline unsigned atomicAdd(unsigned* at, unsigned value) { return __atomic_fetch_add(at, value, __ATOMIC_RELAXED); }

@@ -15,11 +15,11 @@ import gpuqueens
 from gpuqueens import Problem
 from gpuqueens.backends.choice import host_backend
 from gpuqueens.backends.numpy.backend import NumpyBackend
-from gpuqueens.backends.numpy.backtrack import count_leaves
+from gpuqueens.backends.numpy.counter import count_leaves
 from gpuqueens.core.errors import OutOfMemoryError
 from gpuqueens.exact import parts as exact_parts
 from gpuqueens.exact.parts import CountPlan, plan_count
-from gpuqueens.exact.turns import unchanged_by_rotation
+from gpuqueens.exact.rotations import unchanged_by_rotation
 from gpuqueens.method import tree
 from gpuqueens.method.colours import Colouring
 
@@ -59,7 +59,7 @@ SYMMETRIES = {
     "none": ([], 1),
     "mirror": ([np.fliplr], 2),
     "flip": ([np.flipud], 2),
-    "turn": ([np.flip], 2),
+    "rotation": ([np.flip], 2),
     "all": ([np.fliplr, np.flipud], 4),
 }
 
@@ -157,7 +157,7 @@ def test_a_table_that_cannot_fit_is_refused_before_any_work():
 
 
 @pytest.mark.parametrize("n", [1, 4, 5, 6, 7, 12, 13])
-def test_the_solutions_that_a_turn_leaves_unchanged(n):
+def test_the_solutions_that_a_rotation_leaves_unchanged(n):
     boards = np.concatenate(list(gpuqueens.solutions(n))).astype(int)
     half, quarter = n - 1 - boards[:, ::-1], n - 1 - boards.argsort(axis=1)
     expected = [int((boards == image).all(axis=1).sum()) for image in (half, quarter)]

@@ -12,7 +12,7 @@ import gpuqueens
 from gpuqueens.backends.choice import host_backend
 from gpuqueens.cli import run
 from gpuqueens.method import rng
-from gpuqueens.method.band_origin import is_band_of, scattered_at
+from gpuqueens.method.band_origin import is_band_of
 from gpuqueens.method.bands import band_keys, bands
 
 N = 600_001  # in 16 bands
@@ -158,7 +158,7 @@ def test_a_damaged_band_of_an_unfinished_board_is_named(tmp_path, number):
 @pytest.mark.parametrize("size", [1000, 4096, 37_504, 37_441])
 def test_the_sampled_shuffle_is_the_search_s(size):
     bits = np.array([2**63 + size], np.uint64)
-    assert np.array_equal(scattered_at(np.arange(size), size, bits), rng.scattered(size, bits)[0])
+    assert np.array_equal(rng.scattered_at(np.arange(size), size, bits), rng.scattered(size, bits)[0])
 
 
 def test_a_band_is_known_by_its_seed_board_and_place_after_any_restart():

@@ -22,9 +22,9 @@ class Abi:
     def __init__(self, source: str) -> None:
         code = re.sub(r"//.*", "", source)
         if column := re.search(r"#define COLUMN (\w+)", code):  # the first definition holds
-            code = re.sub(r"\bColumn\*", f"{column[1]}*", code)
-        structs = re.findall(r"struct SHARED_WITH_HOST (\w+) \{(.*?)\};", code, re.DOTALL)
-        kernels = re.findall(r"^KERNEL\((\d+), \d+\) (\w+)\((.*?)\) \{", code, re.DOTALL | re.MULTILINE)
+            code = re.sub(r"\bColumn\s*\*", f"{column[1]}*", code)
+        structs = re.findall(r"struct\s+SHARED_WITH_HOST\s+(\w+)\s*\{(.*?)\};", code, re.DOTALL)
+        kernels = re.findall(r"^KERNEL\((\d+),\s*\d+\)\s*(\w+)\((.*?)\)\s*\{", code, re.DOTALL | re.MULTILINE)
         self.structs = {name: _members(body.split(";")[:-1]) for name, body in structs}
         self.kernels = {name: _members(parameters.split(",")) for _, name, parameters in kernels}
         self.most_threads = {name: int(threads) for threads, name, _ in kernels}
@@ -80,5 +80,6 @@ def _pointer(name: str, c_type: str, element: np.dtype[Any], value: Any) -> np.u
 
 
 def _members(declarations: list[str]) -> Members:
-    words = [declaration.removeprefix("const ").split() for declaration in map(str.strip, declarations)]
-    return {name: c_type for c_type, name in words}
+    """Parses declarations such as `const u32* keys`, however they are spaced."""
+    tokens = (re.findall(r"\w+|\S", re.sub(r"\bconst\b", "", declaration)) for declaration in declarations)
+    return {name: "".join(c_type) for *c_type, name in tokens}

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from gpuqueens.backends.annealer import Annealed, annealing_struct, restart_words
 from gpuqueens.backends.cuda.device import Device
 from gpuqueens.backends.cuda.tuning import Tuning
+from gpuqueens.backends.protocol import Annealed
+from gpuqueens.backends.structs import annealing_struct, restart_words
 from gpuqueens.core.arrays import Array
 from gpuqueens.core.ticks import tick
 from gpuqueens.method.annealing import Annealing
@@ -32,11 +33,12 @@ class CudaAnnealer:
 
     def anneal(self, plan: Annealing, keys: Array, starts: Array | None = None) -> Annealed:
         device, count, shared = self.device, len(keys), self._shared(plan)
+        state_type = device.load("anneal").dtype("AnnealState")
         batch = {
             "plan": device.upload_struct(annealing_struct(plan)),
             "keys": device.upload(keys, np.uint64),
             "starts": None if starts is None else device.upload(starts),
-            "states": device.empty((count, device.load("anneal").dtype("AnnealState").itemsize // 4)),
+            "states": device.empty((count, state_type.itemsize // 4)),
             "work": device.empty((count, restart_words(plan))),
             "columns": device.empty((count, plan.free)),
             "in_shared": shared > 0,
@@ -49,7 +51,8 @@ class CudaAnnealer:
             end = min(first + stride, plan.sweeps)
             device.launch("anneal", _kernel(plan), count, 32, shared, batch=batch, first=first, end=end)
             device.download(batch["states"][0])  # This waits for the launch, so that a stop finds nothing queued.
-        return Annealed(device.download(batch["columns"]), *device.download(batch["states"]).view(np.int64).T)
+        states = device.download(batch["states"]).view(state_type).ravel()
+        return Annealed.from_states(device.download(batch["columns"]), states)
 
     def _shared(self, plan: Annealing) -> int:
         size = 4 * restart_words(plan)

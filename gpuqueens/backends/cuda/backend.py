@@ -13,10 +13,7 @@ from gpuqueens.backends.cuda.verify import CudaVerifier
 from gpuqueens.backends.numpy.backend import NumpyBackend
 
 if TYPE_CHECKING:
-    from gpuqueens.backends.annealer import Annealer
-    from gpuqueens.backends.brancher import Brancher
-    from gpuqueens.backends.counter import Counter
-    from gpuqueens.backends.protocol import Backend, Searcher
+    from gpuqueens.backends.protocol import Annealer, Backend, Brancher, Counter, Searcher
 
 
 class CudaBackend:

@@ -71,8 +71,7 @@ class Device:
             raise UnavailableError(f"GPU {self.index} stopped with {error}: {advice}") from error
 
     def free_bytes(self) -> int:
-        """The most memory that one new array could get. CuPy's pool can release only allocations that it has not split.
-        """
+        """The most memory that one new array could get. CuPy's pool cannot release allocations that it has split."""
         with self.current():
             self._cupy.get_default_memory_pool().free_all_blocks()
             return int(self._cupy.cuda.runtime.memGetInfo()[0])

@@ -1,9 +1,8 @@
 """The search on one GPU, as the `Searcher` protocol."""
 
 from gpuqueens.backends.cuda.bands import CudaBands, band_bytes
-from gpuqueens.backends.cuda.descent import DescentRestarts, fits_shared
+from gpuqueens.backends.cuda.descent import DescentRestarts, fits_shared, layout, module_of, queue_bytes
 from gpuqueens.backends.cuda.device import Device
-from gpuqueens.backends.cuda.layout import layout, module_of, queue_bytes
 from gpuqueens.backends.cuda.tuning import Tuning
 from gpuqueens.backends.cuda.weighted import WeightedRestarts, upload_tables
 from gpuqueens.backends.protocol import Restarts

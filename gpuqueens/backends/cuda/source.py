@@ -34,8 +34,7 @@ def folder() -> Path:
 
 @functools.cache
 def source(module: str) -> str:
-    """A module's source as one string, with its headers inlined. CuPy's cache would miss an edit to an included file.
-    """
+    """A module's source with its headers inlined, because CuPy's cache would miss an edit to an included file."""
     name, preamble = MODULES[module]
     included = set()
 

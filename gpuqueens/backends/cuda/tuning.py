@@ -20,9 +20,7 @@ class Tuning:
     mark_bytes: int | None = None  # the verifier's marks in use at once; by default half the L2 cache
     prefixes: int = 1 << 21  # at least this many, if the tree has them, so that all threads finish together
     bursts: int = 1 << 15  # the bursts of 8 nodes that a counting thread makes in a launch
-    join_bytes: int | None = (
-        None  # of colour tables in use at once, unless one alone has more; by default a third of L2
-    )
+    join_bytes: int | None = None  # the colour tables in use at once, or one if it is larger; by default L2 / 3
     join_warps: int = 32  # for each multiprocessor, if its shared memory holds their stacks
     join_depth: int | None = None  # the rows in a prefix; by default, enough for about 64 nodes a ticket
     join_steps: int = 1 << 16  # the steps of 32 nodes that a warp makes in a launch; at least 2

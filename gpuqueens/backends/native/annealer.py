@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from gpuqueens.backends.annealer import Annealed, annealing_struct, restart_words
 from gpuqueens.backends.native.startup import compiled
 from gpuqueens.backends.native.tuning import Tuning
+from gpuqueens.backends.protocol import Annealed
+from gpuqueens.backends.structs import annealing_struct, restart_words
 from gpuqueens.core.arrays import Array
 from gpuqueens.core.ticks import tick
 from gpuqueens.method.annealing import Annealing
@@ -31,4 +32,4 @@ class NativeAnnealer:
     def anneal(self, plan: Annealing, keys: Array, starts: Array | None = None) -> Annealed:
         starts = np.empty(0, np.uint32) if starts is None else starts
         columns, states = self._code.anneal(annealing_struct(plan), keys, starts, vars(self.tuning), tick)
-        return Annealed(columns, *states.view("i8").T)
+        return Annealed.from_states(columns, states.view(self._code.ANNEAL_STATE).ravel())

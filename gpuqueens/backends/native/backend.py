@@ -9,10 +9,7 @@ from gpuqueens.backends.native.tuning import Tuning
 from gpuqueens.backends.native.verify import NativeVerifier
 
 if TYPE_CHECKING:
-    from gpuqueens.backends.annealer import Annealer
-    from gpuqueens.backends.brancher import Brancher
-    from gpuqueens.backends.counter import Counter
-    from gpuqueens.backends.protocol import Searcher
+    from gpuqueens.backends.protocol import Annealer, Brancher, Counter, Searcher
 
 _MOST_SIDE_BY_SIDE = 16
 

@@ -16,9 +16,6 @@ if TYPE_CHECKING:
     from gpuqueens.backends.bands import BandPlacer
     from gpuqueens.method.bands import Bands
 
-# Where a report's phase, swaps and conflicts are in `State` and in `WeightedState`.
-_STATE, _WEIGHTED_STATE = (0, 6, 7), (0, 2, 5)
-
 
 class NativeSearcher:
     queens_per_second = 5e7
@@ -59,8 +56,14 @@ class NativeSearcher:
         return max(1, min(failed_batches, 4) * 256 // plan.free)
 
     def start(self, plan: Plan, keys: Array) -> Restarts:
-        call = self._code.weigh if isinstance(plan, Weighted) else self._code.descend
-        return _Finished(plan, *call(plan_struct(plan), keys, vars(self.tuning), tick))
+        code, arguments = self._code, (plan_struct(plan), keys, vars(self.tuning), tick)
+        if isinstance(plan, Weighted):
+            choices, words = code.search_weighted(*arguments)
+            states = words.view(code.WEIGHTED_STATE).ravel()
+            return _Finished(plan, choices, RestartStates(states["phase"], states["moves"], states["fewest"]))
+        boards, words = code.search_descent(*arguments)
+        states = words.view(code.STATE).ravel()
+        return _Finished(plan, boards, RestartStates(states["phase"], states["swaps"], states["conflicts"]))
 
     def band_bytes(self, plan: "Bands") -> int:
         """Each thread has the queue and the listed words of a zone, in vectors that may grow to twice their size."""
@@ -73,14 +76,13 @@ class NativeSearcher:
 
 
 class _Finished:
-    """Restarts that have all run to their end."""
+    """Restarts that have all run to their end. A result is a board, or the squares of a weighted restart."""
 
-    def __init__(self, plan: Plan, results: Array, states: Array) -> None:
+    def __init__(self, plan: Plan, results: Array, states: RestartStates) -> None:
         self._plan, self.results, self.states = plan, results, states
 
     def advance(self) -> RestartStates:
-        phase, swaps, conflicts = _WEIGHTED_STATE if isinstance(self._plan, Weighted) else _STATE
-        return RestartStates(self.states[:, phase], self.states[:, swaps], self.states[:, conflicts])
+        return self.states
 
     def collect(self, into: Array | None, count: int, slots: Array, places: Array) -> Array:
         if isinstance(self._plan, Weighted):

@@ -10,11 +10,12 @@ import math
 
 import numpy as np
 
-from gpuqueens.backends.annealer import Annealed
+from gpuqueens.backends.protocol import Annealed
 from gpuqueens.core.arrays import Array
 from gpuqueens.core.ticks import tick
 from gpuqueens.method import rng
 from gpuqueens.method.annealing import Annealing
+from gpuqueens.method.diagonals import attacking_pairs, diagonals_of, first_difference_of
 from gpuqueens.method.rng import U32, U64
 
 _CALL = 1 << 12  # swaps scored at once: enough to repay a NumPy call, and few enough for the cache
@@ -85,13 +86,13 @@ class _Chains:
         # Adding a column to `_bases` gives the two diagonals through that square of each seat's row.
         self._rows = np.repeat(self._indices if space is None else space.rows.astype(np.int64), count)
         origins = np.tile(self._restarts * 4 * plan.n, plan.free)
-        self._bases = np.stack([origins + self._rows, origins + (3 * plan.n - 1) - self._rows])
+        self._bases = np.stack(diagonals_of(self._rows, origins, first_difference_of(plan.n)))
 
         taken = np.zeros(4 * plan.n, np.int64) if space is None else space.taken.ravel()
         crowds = np.bincount((self._bases + self.columns.ravel()).ravel(), minlength=count * 4 * plan.n)
         crowds = crowds.reshape(count, -1) + taken
         self._counts = crowds.astype(np.int16).ravel()
-        self.conflicts = (crowds * (crowds - 1) // 2).sum(axis=1)
+        self.conflicts = attacking_pairs(crowds)
         if self._has_blocked:
             self.conflicts += self._blocked(self._rows, self.columns.ravel()).reshape(-1, count).sum(axis=0)
         self.swaps, self._accepted_share = np.zeros(count, np.int64), 1.0

@@ -7,10 +7,7 @@ from gpuqueens.backends.host import HostMemory
 from gpuqueens.check.validity import Verifier
 
 if TYPE_CHECKING:
-    from gpuqueens.backends.annealer import Annealer
-    from gpuqueens.backends.brancher import Brancher
-    from gpuqueens.backends.counter import Counter
-    from gpuqueens.backends.protocol import Searcher
+    from gpuqueens.backends.protocol import Annealer, Brancher, Counter, Searcher
 
 
 class NumpyBackend:

@@ -5,7 +5,7 @@ import numpy as np
 from gpuqueens.core.arrays import Array
 from gpuqueens.core.ticks import tick
 from gpuqueens.method import rng
-from gpuqueens.method.branching import FILLED, Stacks, Round, Tables, bit_of, set_bits
+from gpuqueens.method.branching import FILLED, Round, Stacks, Tables, bit_of, set_bits
 
 
 def play_round(tables: Tables, stacks: Stacks, running: Array, steps: int, room: int) -> Round:

@@ -81,8 +81,7 @@ class DescentRestarts:
         return rows
 
     def _seated(self, placed: Placement) -> Repair:
-        """Gives the rows that are left the columns that are left, and expands the bits into histograms for the repair.
-        """
+        """Gives the rows that are left the columns that are left, and expands the bits into histograms."""
         plan, waiting = self._plan, placed.queues.waiting
         whole = np.flatnonzero(waiting <= plan.most_left)
         owners, rows = np.repeat(whole, waiting[whole]), placed.queues.leftovers(whole)

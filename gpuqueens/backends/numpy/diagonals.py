@@ -6,6 +6,7 @@ import numpy as np
 
 from gpuqueens.backends.numpy.taken import Taken, flip
 from gpuqueens.core.arrays import Array
+from gpuqueens.method.diagonals import diagonals_of
 from gpuqueens.method.free_space import FreeSpace
 
 _ONE = np.uint8(1)  # np.add.at is fast only with an operand of the array's own type
@@ -18,31 +19,32 @@ class Queens(NamedTuple):
     column: Array
 
 
-def diagonals_of(n: int, size: int, row: Array, column: Array) -> tuple[Array, Array]:
-    """Places in two arrays of `size`. Both rise with the column, so the boards lie backwards in the second."""
-    first = size - n - 1  # it is added to the smaller array
-    return row + column, first - row + column if row.size < column.size else first + column - row
-
-
 class Diagonals:
     def __init__(self, n: int, sums: Array, differences: Array, space: FreeSpace | None = None) -> None:
-        """The histograms are uint8, with 2n counts for each board."""
-        self.n, self.sums, self.differences, self._size = n, sums, differences, len(sums)
+        """The histograms are uint8, with 2n counts for each board.
+
+        Differences fall as the row rises, so the boards lie in reverse order in `differences`.
+        """
+        self.n, self.sums, self.differences = n, sums, differences
+        self._first_difference = len(differences) - n - 1
         self._blocking = space if space is not None and len(space.blocked) else None
 
     def load(self, row: Array, column: Array) -> Array:
         """Queens on the two diagonals through each square."""
-        sums, differences = diagonals_of(self.n, self._size, row, column)
-        return np.add(
+        sums, differences = diagonals_of(row, column, self._first_difference)
+        load: Array = np.add(
             self.sums.take(sums, mode="wrap"), self.differences.take(differences, mode="wrap"), dtype=np.int16
         )
+        return load
 
     def add(self, queens: Queens) -> None:
-        for counts, index in zip((self.sums, self.differences), diagonals_of(self.n, self._size, *queens), strict=True):
+        diagonals = diagonals_of(queens.row, queens.column, self._first_difference)
+        for counts, index in zip((self.sums, self.differences), diagonals, strict=True):
             np.add.at(counts, index, _ONE)
 
     def remove(self, queens: Queens) -> None:
-        for counts, index in zip((self.sums, self.differences), diagonals_of(self.n, self._size, *queens), strict=True):
+        diagonals = diagonals_of(queens.row, queens.column, self._first_difference)
+        for counts, index in zip((self.sums, self.differences), diagonals, strict=True):
             np.subtract.at(counts, index, _ONE)
 
     def cost(self, row: Array, column: Array) -> Array:

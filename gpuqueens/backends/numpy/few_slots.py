@@ -9,6 +9,7 @@ from collections.abc import Callable
 from gpuqueens.backends.numpy.taken import Taken
 from gpuqueens.core.arrays import Array
 from gpuqueens.method import rng
+from gpuqueens.method.diagonals import diagonals_of
 
 FRACTION = 6  # the fractional bits in the stride of a round over a run of words
 _WORD, _MIX = 2**32 - 1, int(rng.MIX_FIRST)
@@ -28,8 +29,9 @@ def play_wave(
     """Takes the winners' diagonals and columns. Returns each row's column, or None if it was not placed."""
     bits, free, claims = taken.words.data, columns.data, []
     claimants: dict[int, int] = {}
+    top_sum, top_difference = diagonals_of(origin, 0, taken.first_difference)
     for row, word, first in zip(rows, words, firsts, strict=True):
-        rising, falling = origin + row + first, taken.first_difference - origin - row + first
+        rising, falling = top_sum + row + first, top_difference - row + first
         sums = (bits[rising >> 5] | bits[(rising >> 5) + 1] << 32) >> (rising & 31)
         differences = (bits[falling >> 5] | bits[(falling >> 5) + 1] << 32) >> (falling & 31)
         if options := free[word] & ~(sums | differences):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from gpuqueens.core.arrays import Array
+from gpuqueens.method.diagonals import stacked_diagonals
 
 NARROW_WORDS = 2**27  # below this many, 32-bit indices halve the memory traffic
 _ONE, _FIVE, _LOW, _WORD = (np.uint32(value) for value in (1, 5, 31, 32))
@@ -17,11 +18,7 @@ class Taken:
 
     def lines(self, rows: Array, columns: Array) -> Array:
         """The two diagonals of each square, stacked along a new first axis."""
-        lines = np.empty((2, *np.broadcast(rows, columns).shape), self.index)
-        np.add(rows, columns, out=lines[0], casting="unsafe")
-        np.subtract(columns, rows, out=lines[1], casting="unsafe")  # may wrap, and then wraps back
-        lines[1] += self.index(self.first_difference)
-        return lines
+        return stacked_diagonals(rows, columns, self.first_difference, self.index)
 
     def bits_from(self, index: Array) -> Array:
         """The 32 bits that start at each index."""

@@ -6,6 +6,7 @@ from gpuqueens.backends.host import collect_queens
 from gpuqueens.backends.protocol import RestartStates
 from gpuqueens.core.arrays import Array, ranks
 from gpuqueens.method import rng
+from gpuqueens.method.diagonals import attacking_pairs
 from gpuqueens.method.plans import REPAIRING, SOLVED, STUCK, Weighted
 
 _SQUARE_BITS = 22  # plans.MAX_WEIGHTED_SQUARES
@@ -30,7 +31,7 @@ class WeightedRestarts:
         self._locate()
         crowds = np.bincount(self._held.ravel(), minlength=self.weights.size).reshape(count, -1)
         self._counts = crowds.astype(np.int32)
-        self._conflicts = (crowds * (crowds - 1) // 2).sum(axis=1)
+        self._conflicts = attacking_pairs(crowds)
         self.fewest = self._conflicts.copy()
         self._retire()
 

@@ -19,7 +19,7 @@ from gpuqueens.core.errors import InputError
 from gpuqueens.core.problem import Problem, is_plain
 from gpuqueens.core.ticks import share, standing_at
 from gpuqueens.core.words import first_few
-from gpuqueens.exact.counting import WrongCountError, checked_total
+from gpuqueens.exact.rotations import WrongCountError, checked_total
 from gpuqueens.runs.folder.bands import BandFiles
 from gpuqueens.runs.folder.counts import CountFolder
 from gpuqueens.runs.folder.manifest import Manifest

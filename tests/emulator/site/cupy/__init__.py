@@ -15,7 +15,7 @@ import weakref
 from types import SimpleNamespace
 
 import numpy as np
-from emulator import build
+from emulator import build, faults
 
 __version__ = "14.0.0+emulated"
 
@@ -33,7 +33,7 @@ MACHINE = {
     "fail_after": None,  # [launches, CUDA status]: from then on, every wait for the GPU fails
     "order": 1,  # seeds the order of threads and blocks
     "ptx": False,  # runs NVRTC's code, and counts its instructions and accesses to global memory
-    "edit": None,  # [old, new]: plants a fault in the source
+    "edit": None,  # [old, new]: plants a fault in the source; see faults.py
 } | json.loads(os.environ.get("EMULATED_MACHINE", "{}"))
 COUNTS = collections.Counter()  # launches, waits, bytes_to_host, bytes_in_use, peak_bytes
 
@@ -199,7 +199,7 @@ class RawKernel:
 
 class RawModule:
     def __init__(self, *, code, options):
-        self._code = code.replace(*MACHINE["edit"]) if MACHINE["edit"] else code
+        self._code = faults.planted(code, MACHINE["edit"])
 
     def compile(self):
         self._library = ctypes.PyDLL(build.build(self._code))  # holds the GIL: one launch at a time
