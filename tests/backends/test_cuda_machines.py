@@ -206,7 +206,7 @@ def test_a_stream_on_two_queues_ends_at_the_first_board_that_it_cannot_find(cuda
     assert found == list(range(next(index for index, used in enumerate(restarts) if used > 8)))
 
 
-@pytest.mark.parametrize(("threads", "cores", "lanes"), [(None, 3, 3), (2, 16, 2), (None, 64, 8)])
+@pytest.mark.parametrize(("threads", "cores", "copiers"), [(None, 3, 3), (2, 16, 2), (None, 64, 8)])
 def test_the_copy_threads_keep_to_the_cores_that_may_be_used(monkeypatch, threads, cores, copiers):
     monkeypatch.setattr("gpuqueens.backends.cuda.memory.usable_cores", lambda: cores)
     device = Device(emulator.load(), 0, chunk_bytes=64)

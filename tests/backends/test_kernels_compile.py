@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from gpuqueens.backends.cuda.abi import Abi
+from gpuqueens.backends.cuda.annealer import MOST_BLOCKS
 from gpuqueens.backends.cuda.source import MODULES, OPTIONS, folder, source
 
 
@@ -36,6 +37,12 @@ def test_compiles_with_no_spills(nvrtc, module, architecture):
     kernels = compiled(nvrtc, source(module), architecture)
     assert kernels.keys() == Abi(source(module)).kernels.keys()
     assert {name: local for name, (local, _) in kernels.items() if local} == {}
+
+
+def test_the_annealer_expects_no_more_blocks_than_the_registers_hold(nvrtc):
+    """A multiprocessor has four files of 16,384 registers, and gives each thread a multiple of eight."""
+    for name, (_, registers) in compiled(nvrtc, source("anneal"), 90).items():
+        assert MOST_BLOCKS[name] <= 4 * (16_384 // (32 * 8 * -(-registers // 8)))
 
 
 def test_a_spill_would_be_seen(nvrtc):

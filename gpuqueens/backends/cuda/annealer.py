@@ -10,7 +10,8 @@ from gpuqueens.core.arrays import Array
 from gpuqueens.core.ticks import tick
 from gpuqueens.method.annealing import Annealing
 
-_MOST_BLOCKS = {"anneal": 28, "anneal_tight": 24}  # how many blocks the registers of one multiprocessor hold
+# How many blocks the registers of one multiprocessor hold, as compiled for an H100. A test checks these.
+MOST_BLOCKS = {"anneal": 28, "anneal_tight": 16}
 _BLOCK_SHARED = 1024  # the shared memory that the driver reserves for each block
 
 
@@ -61,7 +62,7 @@ class CudaAnnealer:
     def _resident(self, plan: Annealing) -> int:
         """How many restarts one multiprocessor runs at once."""
         by_memory = self.device.multiprocessor_shared_bytes // (self._shared(plan) + _BLOCK_SHARED)
-        return max(1, min(_MOST_BLOCKS[_kernel(plan)], self.device.multiprocessor_threads // 64, by_memory))
+        return max(1, min(MOST_BLOCKS[_kernel(plan)], self.device.multiprocessor_threads // 64, by_memory))
 
 
 def _kernel(plan: Annealing) -> str:
