@@ -16,7 +16,7 @@ from gpuqueens.backends.native.tuning import Tuning
 from gpuqueens.backends.numpy import colours as numpy_colours
 from gpuqueens.backends.numpy.backend import NumpyBackend
 from gpuqueens.backends.structs import splits_struct
-from gpuqueens.core.ticks import watched_by
+from gpuqueens.core.ticks import tick, watched_by
 from gpuqueens.exact.parts import CountPlan, plan_count
 from gpuqueens.method import tree
 from gpuqueens.method.colours import Colouring
@@ -61,7 +61,8 @@ def busiest(name, count):
 
 def joined(counter, splits):
     fractions = [0]
-    counts = counter.join(splits, fractions.append)
+    with watched_by(fractions.append):
+        counts = counter.join(splits)
     assert counts.dtype == np.uint64
     assert fractions == sorted(fractions)
     assert fractions[-1] <= 1
@@ -92,7 +93,7 @@ def test_native_joins_each_split(native, name):
     assert joined(native.counter, splits) == expected.tolist()
     splits, expected = busiest(name, 20)
     for depth in (1, 3, 4):
-        counts = compiled().join_splits(splits_struct(splits, depth), vars(native.tuning))
+        counts = compiled().join_splits(splits_struct(splits, depth), vars(native.tuning), tick)
         assert counts.tolist() == expected.tolist()
 
 
@@ -144,11 +145,11 @@ def test_a_part_of_a_huge_count_reports_and_stops(cuda, kind, n):
         backend.counter.tuning = dataclasses.replace(backend.tuning, join_warps=1, join_steps=200)
     fractions, began = [], time.monotonic()
 
-    def tick(fraction):
+    def watch(fraction):
         fractions.append(fraction)
         if fraction > 0 or time.monotonic() > began + 60:
             raise TimeoutError
 
-    with pytest.raises(TimeoutError), watched_by(tick):
+    with pytest.raises(TimeoutError), watched_by(watch):
         plan_count(Problem(n)).count_part(0, backend)
     assert 0 < fractions[-1] < 0.01

@@ -160,7 +160,10 @@ FAULTS = {
     "32-bit loop index": (
         "plain",
         f"{HUGE}::test_loops_over_rows_end_after_the_last",
-        ("EACH(row, team, n) into", "for (u32 row = team.rank; row < n; row += team.size) into"),
+        (
+            "EACH(row, team, n) into[row] = from",
+            "for (u32 row = team.rank; row < n; row += team.size) into[row] = from",
+        ),
         r"Timeout \(",
     ),
     "swap while others read": (

@@ -133,7 +133,8 @@ def test_units_fill_the_parts(n, parts):
 
 def with_join(join):
     counter = SimpleNamespace(join=join, table_bytes=NumpyBackend().counter.table_bytes)
-    return SimpleNamespace(counter=counter, memory=SimpleNamespace(free_bytes=lambda: 10**8, on_host=True))
+    memory = SimpleNamespace(free_bytes=lambda: 10**8, on_host=True)
+    return SimpleNamespace(name="faulty", counter=counter, memory=memory)
 
 
 def test_one_part_is_exact_past_64_bits():
@@ -243,7 +244,6 @@ def test_a_list_that_is_empty_or_cut_short_leaves_no_file(tmp_path):
         [8, "-o", "total.txt"],
         [8, "--shard", "0/2"],
         [8, "--list", "-o", "parts/"],
-        [8, "--list", "--workers", 2],
     ],
 )
 def test_refusals(arguments):

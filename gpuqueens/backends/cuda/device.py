@@ -122,14 +122,18 @@ class Device:
                 stream.synchronize()
                 self._idle_streams.append(stream)
 
-    def upload(self, host: Array, dtype: DTypeLike = np.uint32) -> DeviceArray:
-        """Copies in chunks, so that a memory-mapped or converted array needs no whole copy on the host."""
+    def upload(self, host: Array, dtype: DTypeLike = np.uint32, ticks: bool = False) -> DeviceArray:
+        """Copies in chunks, so that a memory-mapped or converted array needs no whole copy on the host.
+
+        It reports its progress only if `ticks` is set, because most uploads are a tiny share of their caller's work.
+        """
         array = self.empty(host.shape, dtype)
         flat, flat_host, step = array.reshape(-1), host.reshape(-1), self._chunk_bytes // array.dtype.itemsize
         for first in range(0, host.size, step):
             with self.current():
                 flat[first : first + step].set(np.ascontiguousarray(flat_host[first : first + step], dtype))
-            tick(first / host.size)
+            if ticks:
+                tick(first / host.size)
         return array
 
     def upload_struct(self, struct: Struct) -> Struct:

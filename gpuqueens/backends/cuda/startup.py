@@ -11,6 +11,7 @@ import warnings
 from typing import TYPE_CHECKING, Any
 
 from gpuqueens.core.errors import NoBackendError
+from gpuqueens.core.ticks import unwatched
 
 if TYPE_CHECKING:
     from gpuqueens.backends.cuda.backend import CudaBackend
@@ -35,7 +36,8 @@ def open_backend(index: int = 0) -> "CudaBackend":
 
     try:
         backend = CudaBackend(Device(cupy, index))
-        fault = None if backend.works() else "it gave a wrong answer"
+        with unwatched():  # a time limit that ran out here would look like a faulty GPU
+            fault = None if backend.works() else "it gave a wrong answer"
     except Exception as error:  # CuPy reports a broken installation through many types
         fault = _first_line(error)
     if fault:

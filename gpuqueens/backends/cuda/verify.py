@@ -36,7 +36,7 @@ class CudaVerifier(Verifier):
         else:
             results = np.empty((count, 2), np.uint64)
             for chunk in slices(count, max(1, self.tuning.batch_queens // n)):
-                uploaded = self.device.upload(fitted(boards[chunk], n), np.uint32)
+                uploaded = self.device.upload(fitted(boards[chunk], n), np.uint32, ticks=True)
                 results[chunk] = self._results(uploaded, (first or 0) + chunk.start)
         return Checked(results[:, 1] == 0, results[:, 0])
 
