@@ -63,7 +63,8 @@ AnnealState run_restart(const Annealing& plan, u64 key, const u32* start, u32* m
   if (start) std::copy_n(start, plan.free, chain.columns);
   else chain.deal(key);
   AnnealState state = chain.begin();
-  for (u32 first = 0, stride = 1 + (1 << 17) / (plan.free + plan.tight_offers); first < plan.sweeps; first += stride) {
+  const u32 stride = 1 + (1 << 17) / greater(1u, plan.free + plan.tight_offers);
+  for (u32 first = 0; first < plan.sweeps; first += stride) {
     if (first) report(double(first) / plan.sweeps);
     state = tuned([&] {
       AnnealState now = state;
