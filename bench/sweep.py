@@ -78,7 +78,7 @@ def workloads(tiny):
     def estimating(backend):
         work, count = (WeightWork(Problem(8), 1, 0, 4), 2) if tiny else (WeightWork(Problem(27), 1, 0, 1350), 1 << 18)
         return functools.reduce(
-            lambda crc, paid: zlib.crc32(paid, crc), work.pieces([range(count)], backend, Clock()), 0
+            lambda crc, losses: zlib.crc32(losses, crc), work.pieces([range(count)], backend, Clock()), 0
         )
 
     others = {"count": counting, "backtrack": backtracking, "estimate": estimating}

@@ -1,4 +1,4 @@
-// Restarts of the weighted search of kernels/weighted.h, a thread to each.
+// Runs restarts of the weighted search of kernels/weighted.h, with one thread for each restart.
 #include <algorithm>
 
 #include "calls.h"
@@ -6,7 +6,8 @@
 
 namespace {
 
-// The best move of the first few attacked queens. `loads` holds what each line would cost a newcomer.
+// Returns the rank of the best move of the first few attacked queens. `loads` holds what each line would cost a queen
+// that enters it.
 i64 best_move(const Restart& restart, const int* loads, WeightedStep step) {
   const Weighted& plan = restart.plan;
   i64 best = 0;
@@ -29,7 +30,9 @@ WeightedState run_restart(const Restart& restart, int* loads, Team& team) {
   const u32 lines = plan.line_count;
   std::fill_n(restart.lines, lines, UNIT_WEIGHT);
   u32 met = 0;
-  for (u32 row = 0; row < plan.free; ++row) met += restart.enter(restart.square(restart.choice[row] = restart.first_square(row)));
+  for (u32 row = 0; row < plan.free; ++row) {
+    met += restart.enter(restart.square(restart.choice[row] = restart.first_square(row)));
+  }
   for (u32 line = 0; line < lines; ++line) loads[line] = restart.load(line, 0);
 
   WeightedState state = first_state(met);
@@ -38,7 +41,9 @@ WeightedState run_restart(const Restart& restart, int* loads, Team& team) {
     if (i64 best = best_move(restart, loads, step); best < 0) {
       Square to = restart.square(step.square_of(best)), from = restart.square(restart.choice[to.row]);
       count_move(state, restart.move_to(step.square_of(best)));
-      for (u32 line : {from.column, from.sum, from.difference, to.column, to.sum, to.difference}) loads[line] = restart.load(line, 0);
+      for (u32 line : {from.column, from.sum, from.difference, to.column, to.sum, to.difference}) {
+        loads[line] = restart.load(line, 0);
+      }
     } else {
       bool decay = count_minimum(plan, state);
       for (u32 line = 0; line < lines; ++line) restart.reweigh(line, decay);
@@ -52,10 +57,12 @@ WeightedState run_restart(const Restart& restart, int* loads, Team& team) {
 
 }  // namespace
 
-void search_weighted(const Weighted& plan, const u64* keys, u32 count, u32* choices, WeightedState* states, const Tuning& tuning, const Tick& tick) {
+void search_weighted(const Weighted& plan, const u64* keys, u32 count, u32* choices, WeightedState* states,
+                     const Tuning& tuning, const Tick& tick) {
   Team team(lesser(tuning.threads, count), tick);
   team.run(count, [&](u32 at, u32) {
-    Buffer<u32> lines(plan.line_count), choice(plan.free);  // its own, so that no two threads write one cache line
+    // Each restart has its own memory, so that no two threads write to one cache line.
+    Buffer<u32> lines(plan.line_count), choice(plan.free);
     Buffer<int> loads(plan.line_count);
     states[at] = tuned([&] { return run_restart({plan, keys[at], lines.get(), choice.get()}, loads.get(), team); });
     std::copy_n(choice.get(), plan.free, choices + u64(at) * plan.free);

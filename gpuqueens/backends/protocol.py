@@ -1,9 +1,11 @@
-"""What is asked of a back end. NumPy, native and CUDA each answer it, with equal results."""
+"""What is asked of a back end. NumPy, native and CUDA each implement these protocols, with equal results."""
 
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
+import numpy as np
 from numpy.typing import DTypeLike
 
 from gpuqueens.check.validity import Verifier
@@ -11,16 +13,17 @@ from gpuqueens.core.arrays import Array, Boards
 from gpuqueens.method.plans import Plan
 
 if TYPE_CHECKING:
-    from gpuqueens.backends.annealer import Annealer
     from gpuqueens.backends.bands import BandPlacer
-    from gpuqueens.backends.brancher import Brancher
-    from gpuqueens.backends.counter import Counter
+    from gpuqueens.method.annealing import Annealing
     from gpuqueens.method.bands import Bands
+    from gpuqueens.method.branching import Round, Stacks, Tables
+    from gpuqueens.method.colours import Splits
+    from gpuqueens.method.tree import Prefixes
 
 BackendArray = Any
 """An array in the back end's own memory."""
 BackendBoards = Any
-"""Such an array of shape (count, n), with a board in each line."""
+"""A (k, n) array of boards in the back end's own memory."""
 
 
 @dataclass(frozen=True)
@@ -30,17 +33,17 @@ class RestartStates:
     phase: Array
     swaps: Array
     conflicts: Array  # the fewest reached, or plans.UNKNOWN
-    placed: float = 1.0  # fraction of all queens
+    placed: float = 1.0  # the fraction of all queens that are placed
 
 
 class Restarts(Protocol):
     """A batch of restarts in progress."""
 
     def advance(self) -> RestartStates:
-        """Works for a fraction of a second, or for longer while it calls the batch's tick as often."""
+        """Works for a fraction of a second, or for longer if it calls `tick` that often."""
 
     def collect(self, into: BackendBoards | None, count: int, slots: Array, places: Array) -> BackendBoards:
-        """Puts the boards of restarts `slots` on lines `places` of `into`, or of a new array of `count`."""
+        """Copies the board of restart slots[i] to index places[i] of `into`, or of a new array of `count` boards."""
 
 
 class Memory(Protocol):
@@ -54,10 +57,10 @@ class Memory(Protocol):
         """The GPU memory that this process holds, or None on the host."""
 
     def to_host(self, boards: BackendBoards, into: Boards | None = None) -> Boards:
-        """For boards that have been verified, and so are finished. It waits for no work in progress."""
+        """Copies boards that have been verified, and so are finished. It does not wait for work in progress."""
 
     def fetch(self, boards: BackendBoards) -> Boards:
-        """The same for any boards, after all the work that is queued."""
+        """Copies any array to the host, after all the work that is queued."""
 
     def from_host(self, boards: Boards) -> BackendBoards: ...
 
@@ -69,19 +72,21 @@ class Memory(Protocol):
         """Sets every byte of a contiguous array, and returns the array."""
 
     def copy(self, into: BackendArray, source: BackendArray) -> None:
-        """Both are contiguous, of one size and type, and do not overlap."""
+        """Copies between contiguous arrays of one size and type, which must not overlap."""
 
     def own_queue(self) -> AbstractContextManager[object]:
-        """Within the block, this thread's work does not wait for that of others. It is all done when the block ends."""
+        """Inside this context, this thread's work does not wait for other threads'. It is all done on leaving."""
 
     def wait(self) -> None:
         """Returns when all the work that this thread has queued is done."""
 
     def peak(self) -> AbstractContextManager[list[int]]:
-        """After the block, the list holds the most bytes that were in use during it."""
+        """On leaving this context, its list holds the most bytes that were in use meanwhile."""
 
 
 class Searcher(Protocol):
+    """Runs the restarts of the search, and places bands."""
+
     queens_per_second: float  # very roughly; it only sizes benchmarks
 
     @property
@@ -96,31 +101,89 @@ class Searcher(Protocol):
         """Compiles what the plan needs."""
 
     def restart_bytes(self, plan: Plan) -> int:
-        """Memory that one restart takes, its board and the verification of it included."""
+        """The memory that one restart takes, including its board and the verification of it."""
 
     def best_batch(self, plan: Plan) -> int:
-        """Restarts at once beyond which a larger batch is no faster."""
+        """The size of batch beyond which a larger one is no faster."""
 
     def spare_batch(self, plan: Plan, failed_batches: int) -> int:
-        """Restarts worth running at once when only a few boards are wanted, after `failed_batches` failed batches."""
+        """How many restarts are worth running at once when few boards are wanted and this many batches have failed."""
 
     def start(self, plan: Plan, keys: Array) -> Restarts:
-        """A restart for each key."""
+        """Starts a restart for each key."""
 
     def band_bytes(self, plan: "Bands") -> int:
-        """Memory that placing one band takes, beside its columns and what outlives it."""
+        """The memory that placing one band takes, apart from its columns and the state carried between bands."""
 
     def band_placer(self, plan: "Bands") -> "BandPlacer":
-        """For one board. It compiles what it needs."""
+        """A placer for the bands of one board. It compiles what it needs."""
+
+
+class Counter(Protocol):
+    """Counts by colour, and counts and lists by backtracking."""
+
+    busy_splits: int  # the fewest splits that keep the whole back end busy, however large they are
+
+    def join(self, splits: "Splits") -> Array:
+        """The number of solutions of each of one or more splits, as uint64."""
+
+    def table_bytes(self, entries: int) -> int:
+        """The least memory that `join` needs for tables with this many entries."""
+
+    def count(self, roots: "Prefixes") -> int:
+        """The weighted number of leaves of a forest."""
+
+    def complete(self, roots: "Prefixes") -> Iterator[Boards]:
+        """Yields every leaf of one tree as a board, in lexicographic order. The root must have a path."""
+
+
+@dataclass(frozen=True)
+class Annealed:
+    """How each annealed restart of a batch ended. The arrays are on the host."""
+
+    columns: Array  # (restarts, free rows) uint32
+    weight_loss: Array  # minus the log weight, in fixed point: the weight is exp(-weight_loss / annealing.UNIT)
+    swaps: Array
+    conflicts: Array
+
+    @classmethod
+    def from_states(cls, columns: Array, states: Array) -> "Annealed":
+        """`states` is a structured array of the `AnnealState` of `kernels/anneal.h`."""
+        return cls(columns, *(states[name].view(np.int64) for name in ("weight_loss", "swaps", "conflicts")))
+
+
+class Annealer(Protocol):
+    """Runs the annealed restarts of uniform boards and estimates."""
+
+    def prepare(self) -> None:
+        """Compiles what annealing needs."""
+
+    def restart_bytes(self, plan: "Annealing") -> int: ...
+
+    def spare_batch(self, plan: "Annealing") -> int:
+        """How many restarts take hardly longer than one."""
+
+    def best_batch(self, plan: "Annealing") -> int:
+        """The size of batch beyond which a larger one is no faster."""
+
+    def anneal(self, plan: "Annealing", keys: Array, starts: Array | None = None) -> Annealed:
+        """Runs a restart for each key to its end. Restart i begins from starts[i], or else a random permutation."""
+
+
+class Brancher(Protocol):
+    """Makes the steps of the complete search."""
+
+    def __call__(self, tables: "Tables", stacks: "Stacks", running: Array, steps: int, room: int) -> "Round":
+        """Plays a round. Each running stack makes `steps` steps, but stops at `room` solutions unless that is 0."""
 
 
 class Backend(Protocol):
-    """A part is imported when it is first used, since start-up is most of the time of a small job."""
+    """One back end. Each member is imported on first use, because start-up is most of the time of a small job."""
 
-    name: str  # for reports; only `choice.py` goes by it
+    name: str  # for reports; only `choice.py` makes decisions by it
 
     def side_by_side(self) -> "tuple[int, Backend]":
-        """How many boards of a few bands it makes best at once, and the back end for each of them."""
+        """How many boards of a few bands it is best to make at once, and the back end to use for each."""
 
     @property
     def memory(self) -> Memory: ...
@@ -132,10 +195,10 @@ class Backend(Protocol):
     def verifier(self) -> Verifier: ...
 
     @property
-    def counter(self) -> "Counter": ...
+    def counter(self) -> Counter: ...
 
     @property
-    def annealer(self) -> "Annealer": ...
+    def annealer(self) -> Annealer: ...
 
     @property
-    def brancher(self) -> "Brancher": ...
+    def brancher(self) -> Brancher: ...

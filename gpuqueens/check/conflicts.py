@@ -11,6 +11,8 @@ from gpuqueens.core.ticks import tick
 
 KINDS = ("row", "column", "diagonal", "antidiagonal")
 EXAMPLES = 5
+# Where all the lines of a board share one numbering, each kind begins at this multiple of n.
+FIRST_LINES = {"column": 0, "antidiagonal": 1, "diagonal": 3}
 
 _CHUNK = 1 << 15  # queens at a time, so that temporaries stay in cache
 _LEAST_WINDOW = 1 << 18  # lines counted in one pass
@@ -27,12 +29,16 @@ class Attack(NamedTuple):
 
 
 Conflicts = tuple[dict[str, int], tuple[Attack, ...]]
+# A function that yields the columns of a board, band by band from the top, each time that it is called.
 BandReader = Callable[[], Iterable[Array]]
 """Gives the columns of a board from the top down, each time that it is called."""
 
 
 def lines_of(kind: str, rows: Array, columns: Array, n: int) -> Array:
-    """The number, below 2n, of each queen's line of this kind. Takes int64; broadcasts."""
+    """The number, below 2n, of each queen's line of this kind; broadcasts.
+
+    This is the one numbering of the verifier, and `lines_of` in `kernels/verify.h` is its twin.
+    """
     if kind == "diagonal":
         return np.asarray(rows + (n - 1) - columns)
     if kind == "antidiagonal":
@@ -43,37 +49,38 @@ def lines_of(kind: str, rows: Array, columns: Array, n: int) -> Array:
 def _pairs(counts: Array) -> int:
     total = 0
     for start in range(0, len(counts), _CHUNK):
-        part = counts[start : start + _CHUNK].astype(np.uint64)
-        if part.sum() >> np.uint64(32):  # their squares might not fit
-            part = part.astype(object)
-        total += int((part * (part - 1)).sum()) // 2
+        chunk = counts[start : start + _CHUNK].astype(np.uint64)
+        if chunk.sum() >> np.uint64(32):  # their squares might not fit
+            chunk = chunk.astype(object)
+        total += int((chunk * (chunk - 1)).sum()) // 2
     return total
 
 
 def _first(attacks: list[Attack]) -> tuple[Attack, ...]:
-    """In the order of the rows, but shared rows and columns first: they are the plainer fault."""
+    """The first few attacks, by row. Those in a row or column come before those on a diagonal, as the plainer fault."""
     return tuple(sorted(set(attacks), key=lambda attack: (attack.kind in KINDS[2:], attack))[:EXAMPLES])
 
 
 def _scan(n: int, bands: BandReader, kind: str) -> Iterator[tuple[int, Array, Array]]:
-    """The first row, the columns and the lines of each chunk of queens."""
+    """Yields the first row, the columns and the lines of each chunk of queens."""
     top = 0
     for band in bands():
-        for part in slices(len(band), _CHUNK):
-            columns = band[part].astype(np.int64)
-            yield top, band[part], lines_of(kind, np.arange(top, top + len(columns)), columns, n)
+        for chunk in slices(len(band), _CHUNK):
+            columns = band[chunk].astype(np.int64)
+            yield top, band[chunk], lines_of(kind, np.arange(top, top + len(columns)), columns, n)
             top += len(columns)
 
 
 def board_conflicts(board: Array) -> Conflicts:
-    """Pairs by kind and the first few, for `column[row]`."""
+    """The attacking pairs of one board by kind, and the first few of them."""
     return scanned_conflicts(len(board), lambda: [board])
 
 
 def scanned_conflicts(n: int, bands: BandReader) -> Conflicts:
-    """The same for a board that is read many times, in 4/3 bytes a queen, and in half of that if it is large.
+    """Like `board_conflicts`, for a board that can be read many times but need not fit memory.
 
-    Counters for every line would take 8 bytes a queen, so each pass counts one window of lines.
+    Counters for every line would take 8 bytes a queen, so each pass counts one window of the lines. That takes 4/3
+    bytes a queen, or half as much on a large board.
     """
     counter = column_type(n)
     window = max(-(-n // 3) if n <= _FEW_PASSES else -(-2 * n // (3 * counter().itemsize)), min(_LEAST_WINDOW, 2 * n))
@@ -98,7 +105,7 @@ def scanned_conflicts(n: int, bands: BandReader) -> Conflicts:
 
 
 def _first_attacked(scan: Iterator[tuple[int, Array, Array]], low: int, counts: Array) -> list[tuple[int, int]]:
-    """(row, line) of the first queens on this window's crowded lines: enough to lead EXAMPLES pairs."""
+    """The (row, line) of the first queens on this window's crowded lines: enough to find the first EXAMPLES pairs."""
     found: list[tuple[int, int]] = []
     for top, _, lines in scan:
         inside = np.flatnonzero((lines - low).view(np.uint64) < len(counts))
@@ -118,13 +125,20 @@ def _first_on_lines(scan: Iterator[tuple[int, Array, Array]], wanted: set[int]) 
     return list(queens.values())
 
 
-def batch_totals(boards: Array) -> dict[str, int]:
-    """Pairs by kind, summed over a (count, n) array that is small enough to copy."""
+def queens_on_lines(kind: str, boards: Array, counted: Array | None = None) -> Array:
+    """A (k, 2n) array that counts the queens on each line of one kind, for a (k, n) int64 array of boards.
+
+    If `counted` is given, only the queens where that mask is true are counted.
+    """
     count, n = boards.shape
-    columns, origins = boards.astype(np.int64), np.arange(count)[:, None] * (2 * n)
-    return {"row": 0} | {
-        kind: _pairs(np.bincount((origins + lines_of(kind, np.arange(n), columns, n)).ravel())) for kind in KINDS[1:]
-    }
+    lines = np.arange(count)[:, None] * (2 * n) + lines_of(kind, np.arange(n), boards, n)
+    return np.bincount(lines.ravel() if counted is None else lines[counted], minlength=2 * n * count).reshape(-1, 2 * n)
+
+
+def batch_totals(boards: Array) -> dict[str, int]:
+    """The attacking pairs by kind, summed over a (k, n) array of boards that is small enough to copy."""
+    columns = boards.astype(np.int64)
+    return {"row": 0} | {kind: _pairs(queens_on_lines(kind, columns).ravel()) for kind in KINDS[1:]}
 
 
 def _runs(*keys: Array) -> tuple[Array, Array, Array]:
@@ -138,12 +152,15 @@ def _runs(*keys: Array) -> tuple[Array, Array, Array]:
 
 
 def loose_conflicts(boards: Array, rows: Array, columns: Array, n: int) -> Conflicts:
-    """The same for sorted queens anywhere on their boards. Two on one square are one pair, in a row."""
+    """Like `board_conflicts`, for sorted queens that may stand anywhere on their boards.
+
+    Two queens on one square count as one pair, which shares a row.
+    """
     doubled = _pairs(_runs(columns, rows, boards)[2])
     totals, attacks = {}, []
     for kind in KINDS:
         order, starts, sizes = _runs(lines_of(kind, rows, columns, n), boards)
-        totals[kind] = _pairs(sizes) - (kind != "row") * doubled
+        totals[kind] = _pairs(sizes) - (0 if kind == "row" else doubled)
         crowded = np.flatnonzero(sizes > 1)
         for group in crowded[np.argsort(order[starts[crowded]])[:EXAMPLES]]:
             members = order[starts[group] :][: min(sizes[group], EXAMPLES + 1)]

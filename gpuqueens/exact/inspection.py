@@ -1,4 +1,4 @@
-"""What follows from a problem without any search: faults in its presets, dead lines and forced queens.
+"""Finds what follows from a problem without any search: faulty preset queens, lines with no square, forced queens.
 
 It runs on the host, so all back ends agree.
 """
@@ -9,6 +9,7 @@ from gpuqueens.core.arrays import Array, slices
 from gpuqueens.core.outcome import Stop
 from gpuqueens.core.problem import Problem, with_queens
 from gpuqueens.core.ticks import tick
+from gpuqueens.method.diagonals import diagonals_of
 from gpuqueens.method.free_space import FreeSpace
 
 _PROBES = 1 << 16  # squares tried at a time
@@ -32,9 +33,10 @@ def inspected(problem: Problem) -> FreeSpace:
 
 
 def with_forced_queens(space: FreeSpace) -> FreeSpace:
-    """Presets the one square left in any row or column, again and again. Raises Stop if a line has none.
+    """Presets a queen wherever a row or column has one square left, until none has. Raises Stop if a line has none.
 
-    Each line watches two usable squares, and looks further only when it loses one.
+    Each line watches two of its usable squares, and looks for another only when it loses one, like the watched literals
+    of a SAT solver.
     """
     n, size, forced = space.n, len(space.rows), list[Array]()
     filled = np.zeros((2, size), bool)  # rows, then columns
@@ -45,8 +47,9 @@ def with_forced_queens(space: FreeSpace) -> FreeSpace:
     def usable(side: int, lines: Array, crossing: Array) -> Array:
         found = space.crosses(side, lines, crossing)
         if forced:
-            rows, columns = (part.astype(np.int64) for part in space.squares_at(side, lines, crossing))
-            found &= ~(filled[1 - side][crossing] | attacked[0][rows + columns] | attacked[1][rows - columns + n])
+            rows, columns = (each.astype(np.int64) for each in space.squares_at(side, lines, crossing))
+            sums, differences = diagonals_of(rows, columns, n - 1)
+            found &= ~(filled[1 - side][crossing] | attacked[0][sums] | attacked[1][differences])
         return found
 
     def look_further(side: int, lines: Array, into: Array) -> None:
@@ -66,7 +69,7 @@ def with_forced_queens(space: FreeSpace) -> FreeSpace:
         singles = []
         for side, name in enumerate(("row", "column")):
             unfilled = np.flatnonzero(~filled[side])
-            for lines in (unfilled[part] for part in _growing(len(unfilled))):
+            for lines in (unfilled[chunk] for chunk in _growing(len(unfilled))):
                 for slot in watched[side]:
                     lost = lines[(slot[lines] == _NONE) | ~usable(side, lines, slot[lines])] if forced else lines
                     slot[lost] = _NONE
@@ -74,7 +77,7 @@ def with_forced_queens(space: FreeSpace) -> FreeSpace:
                 best, worst = watched[side][:, lines].max(axis=0), watched[side][:, lines].min(axis=0)
                 if (best == _NONE).any():
                     number = (space.rows, space.columns)[side][lines[best.argmin()]]
-                    after = " once the forced queens are placed" * bool(forced)
+                    after = " once the forced queens are placed" if forced else ""
                     raise _impossible(f"{name} {int(number) + 1} has no square left{after}")
                 singles.append(np.column_stack([lines, best])[worst == _NONE][:, :: 1 - 2 * side])
         if not sum(map(len, singles)):
@@ -85,20 +88,21 @@ def with_forced_queens(space: FreeSpace) -> FreeSpace:
             raise _impossible(f"queens are forced onto {pair}, which attack each other")
         forced.append(queens)
         filled[0][places[:, 0]] = filled[1][places[:, 1]] = True
-        attacked[0][queens.sum(axis=1)] = attacked[1][queens[:, 0] - queens[:, 1] + n] = True
+        sums, differences = diagonals_of(queens[:, 0], queens[:, 1], n - 1)
+        attacked[0][sums] = attacked[1][differences] = True
 
 
 def _growing(size: int) -> list[slice]:
-    """Small pieces first, so that a large board whose lines are all dead shows it early."""
+    """Slices of range(size), small ones first, so that a large board with no usable square is refuted early."""
     early = [slice(0, 16), slice(16, 256)] if size > 4096 else []
-    return [*early, *(slice(max(part.start, 256 * bool(early)), part.stop) for part in slices(size, _PROBES))]
+    return [*early, *(slice(max(chunk.start, 256 if early else 0), chunk.stop) for chunk in slices(size, _PROBES))]
 
 
 def _attacking_pair(queens: Array) -> str | None:
     rows, columns = queens.T
     for lines in (rows, columns, rows + columns, rows - columns):
         tick()
-        # Lines that differ in their low halves differ, and those sort in half the time.
+        # Numbers whose low 32 bits differ are different, and 32-bit numbers sort in half the time.
         if all((np.diff(np.sort(lines.astype(kind))) == 0).any() for kind in (np.int32, np.int64)):
             order = np.argsort(lines, kind="stable")
             first = int((np.diff(lines[order]) == 0).argmax())

@@ -18,7 +18,7 @@ class Work(Protocol[Piece]):
 
     @property
     def most_in_task(self) -> int:
-        """The most units that a worker is given at once. Their pieces should fit 64 MB."""
+        """The most units for one task, as a worker that has done one sees it. Their pieces should fit 64 MB."""
 
     def least_in_task(self, backend: Backend) -> int:
         """The fewest units that keep a worker with this back end busy, however long they take."""

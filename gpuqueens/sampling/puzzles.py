@@ -4,10 +4,10 @@ import hashlib
 
 import numpy as np
 
-from gpuqueens.backends.brancher import Brancher
+from gpuqueens.backends.protocol import Brancher
 from gpuqueens.core.arrays import Array, Boards, slices
 from gpuqueens.core.problem import Problem
-from gpuqueens.exact.complete import Exploration, lanes_that_fit
+from gpuqueens.exact.complete import Exploration, stacks_that_fit
 from gpuqueens.method import rng
 from gpuqueens.method.branching import Tables, bit_of
 from gpuqueens.method.free_space import FreeSpace
@@ -65,12 +65,12 @@ class Thinner:
         self._n, self._brancher = n, brancher
         self._tables = Tables(FreeSpace(Problem(n)))  # square n * row + column is that bit
         self._left_by = self._tables.left_by(np.arange(n * n))
-        self._lanes = lanes_that_fit(self._tables, 1 << 14)
+        self._stacks = stacks_that_fit(self._tables, 1 << 14)
 
     def thinned(self, solutions: Boards, orders: Array, fewest: int) -> Array:
         """Each keeps `fewest` queens, or more if no other can go."""
         puzzles = solutions.astype(np.int32)
-        for part in slices(len(puzzles), self._lanes // 4):
+        for part in slices(len(puzzles), self._stacks // 4):
             group, queens = puzzles[part], np.full(len(puzzles[part]), self._n)
             for rows in orders[part].T:
                 trying = np.flatnonzero(queens > fewest)
@@ -89,7 +89,7 @@ class Thinner:
             roots[kept] &= self._left_by[n * row + puzzles[kept, row]]
         moved = n * rows + puzzles[index, rows]
         roots[index, moved >> 6] &= ~bit_of(moved)
-        spare = min(self._lanes - len(puzzles), 512)
+        spare = min(self._stacks - len(puzzles), 512)
         search = Exploration(self._tables, self._brancher, index.astype(np.uint64), spare=spare, roots=roots)
         another = np.zeros(len(puzzles), bool)
         while not search.finished:

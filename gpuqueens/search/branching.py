@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from gpuqueens.backends.brancher import Brancher
+from gpuqueens.backends.protocol import Brancher
 from gpuqueens.core.arrays import Array, Boards, slices
 from gpuqueens.core.outcome import Stop
-from gpuqueens.exact.complete import Exploration, lanes_that_fit
+from gpuqueens.exact.complete import Exploration, stacks_that_fit
 from gpuqueens.method import rng
 from gpuqueens.method.branching import Tables
 
@@ -22,9 +22,9 @@ class BranchRunner:
         self._searches: dict[int, Exploration] = {}
 
     def glance(self, places: Array) -> tuple[Array, Boards]:
-        """A short search in one lane for each board, all at once. The long one starts from its weights."""
+        """A short search in one stack for each board, all at once. The long one starts from its weights."""
         found = []
-        for part in slices(len(places), lanes_that_fit(self._tables, 1 << 14)):
+        for part in slices(len(places), stacks_that_fit(self._tables, 1 << 14)):
             group = places[part]
             search, solved = Exploration(self._tables, self._brancher, self._keys[group]), 0
             while not search.finished and search.rounds < GLANCE_ROUNDS:
@@ -38,14 +38,14 @@ class BranchRunner:
         return self._boards(found)
 
     def explore(self, rounds: int, places: Array) -> tuple[Array, Boards]:
-        """Goes on with each board's search, on many lanes, until it has had so many rounds."""
+        """Goes on with each board's search, on many stacks, until it has had so many rounds."""
         found, going = [], {}
         for place in places.tolist():
             search = self._searches.pop(place, None) or Exploration(
                 self._tables,
                 self._brancher,
                 self._keys[place, None],
-                spare=lanes_that_fit(self._tables) - 1,
+                spare=stacks_that_fit(self._tables) - 1,
                 weights=self._weights[place],
             )
             while search.rounds < rounds:

@@ -88,7 +88,7 @@ class BoardWork:
 
     @property
     def most_in_task(self) -> int:
-        return max(1, (1 << 24) // self.spec.problem.n)
+        return max(1, (1 << 24 if self.needs_boards else 1 << 34) // self.spec.problem.n)
 
     def least_in_task(self, backend: Backend) -> int:
         return self.source.least_in_task(self.spec, backend)

@@ -99,15 +99,15 @@ def test_a_healthy_machine():
 
 
 LARGE_BOARDS_CORRUPTED = [
-    "state.swaps += 1;",
-    "state.swaps += 1; if (plan.n > 30000 && !state.conflicts) board.column[0] ^= 1;",
+    "state.conflicts += delta;",
+    "state.conflicts += delta; if (plan.n > 30000 && !state.conflicts) board.column[0] ^= 1;",
 ]
 
 
 @pytest.mark.parametrize(
     ("edit", "check"),
     [
-        (["state.rounds, TURN", "state.rounds, TIE"], "shared memory"),
+        (["state.rounds, SHIFT", "state.rounds, TIE"], "shared memory"),
         (LARGE_BOARDS_CORRUPTED, "large board"),
         (["mark_line(marks, lines.column) | ", ""], "verifier"),
     ],
@@ -206,12 +206,12 @@ def test_a_stream_on_two_queues_ends_at_the_first_board_that_it_cannot_find(cuda
     assert found == list(range(next(index for index, used in enumerate(restarts) if used > 8)))
 
 
-@pytest.mark.parametrize(("threads", "cores", "lanes"), [(None, 3, 3), (2, 16, 2), (None, 64, 8)])
-def test_the_copy_threads_keep_to_the_cores_that_may_be_used(monkeypatch, threads, cores, lanes):
+@pytest.mark.parametrize(("threads", "cores", "copiers"), [(None, 3, 3), (2, 16, 2), (None, 64, 8)])
+def test_the_copy_threads_keep_to_the_cores_that_may_be_used(monkeypatch, threads, cores, copiers):
     monkeypatch.setattr("gpuqueens.backends.cuda.memory.usable_cores", lambda: cores)
     device = Device(emulator.load(), 0, chunk_bytes=64)
     copied = DeviceMemory(device, threads).to_host(device.upload(np.arange(999)))
-    assert (copied.tolist(), len(device._lanes)) == (list(range(999)), lanes)
+    assert (copied.tolist(), len(device._copiers)) == (list(range(999)), copiers)
 
 
 def test_auto_leaves_the_gpu_out_of_work_that_it_does_slower():

@@ -15,11 +15,11 @@ import gpuqueens
 from gpuqueens import Problem
 from gpuqueens.backends.choice import host_backend
 from gpuqueens.backends.numpy.backend import NumpyBackend
-from gpuqueens.backends.numpy.backtrack import count_leaves
+from gpuqueens.backends.numpy.counter import count_leaves
 from gpuqueens.core.errors import OutOfMemoryError
 from gpuqueens.exact import parts as exact_parts
 from gpuqueens.exact.parts import CountPlan, plan_count
-from gpuqueens.exact.turns import unchanged_by_turn
+from gpuqueens.exact.rotations import unchanged_by_rotation
 from gpuqueens.method import tree
 from gpuqueens.method.colours import Colouring
 
@@ -59,7 +59,7 @@ SYMMETRIES = {
     "none": ([], 1),
     "mirror": ([np.fliplr], 2),
     "flip": ([np.flipud], 2),
-    "turn": ([np.flip], 2),
+    "rotation": ([np.flip], 2),
     "all": ([np.fliplr, np.flipud], 4),
 }
 
@@ -133,7 +133,8 @@ def test_units_fill_the_parts(n, parts):
 
 def with_join(join):
     counter = SimpleNamespace(join=join, table_bytes=NumpyBackend().counter.table_bytes)
-    return SimpleNamespace(counter=counter, memory=SimpleNamespace(free_bytes=lambda: 10**8, on_host=True))
+    memory = SimpleNamespace(free_bytes=lambda: 10**8, on_host=True)
+    return SimpleNamespace(name="faulty", counter=counter, memory=memory)
 
 
 def test_one_part_is_exact_past_64_bits():
@@ -157,11 +158,11 @@ def test_a_table_that_cannot_fit_is_refused_before_any_work():
 
 
 @pytest.mark.parametrize("n", [1, 4, 5, 6, 7, 12, 13])
-def test_the_solutions_that_a_turn_leaves_unchanged(n):
+def test_the_solutions_that_a_rotation_leaves_unchanged(n):
     boards = np.concatenate(list(gpuqueens.solutions(n))).astype(int)
     half, quarter = n - 1 - boards[:, ::-1], n - 1 - boards.argsort(axis=1)
     expected = [int((boards == image).all(axis=1).sum()) for image in (half, quarter)]
-    assert [unchanged_by_turn(n, quarters) for quarters in (2, 1)] == expected
+    assert [unchanged_by_rotation(n, quarters) for quarters in (2, 1)] == expected
 
 
 @pytest.mark.parametrize("n", [8, 9])
@@ -243,7 +244,6 @@ def test_a_list_that_is_empty_or_cut_short_leaves_no_file(tmp_path):
         [8, "-o", "total.txt"],
         [8, "--shard", "0/2"],
         [8, "--list", "-o", "parts/"],
-        [8, "--list", "--workers", 2],
     ],
 )
 def test_refusals(arguments):

@@ -61,8 +61,8 @@ def test_it_agrees_with_the_count_of_a_problem(problem):
 @pytest.mark.parametrize("problem", [Problem(6), Problem(7, blocked=[(0, 1), (3, 3)], excluded_sums=[6]), TIGHT_LINES])
 def test_the_weights_are_unbiased_however_few_the_sweeps(problem):
     """Far from equilibrium, a fault in the start, the rule or the payments would show."""
-    paid = WeightWork(problem, 1, 0, 12).pieces([range(400_000)], choose_backend("native")[0], Clock())
-    tally = Tally().plus(np.concatenate(list(paid)))
+    losses = WeightWork(problem, 1, 0, 12).pieces([range(400_000)], choose_backend("native")[0], Clock())
+    tally = Tally().plus(np.concatenate(list(losses)))
     assert abs(tally.ln_count(problem.n) - math.log(gpuqueens.count(problem))) < 3.5 * tally.error < 0.15
 
 
@@ -72,9 +72,9 @@ def test_the_errors_are_honest():
 
 def test_a_tally_is_the_mean_and_its_error():
     random = np.random.default_rng(1)
-    paid = np.where(np.arange(500) % 5 < 2, UNSOLVED, (random.normal(900, 1, 500) * UNIT).astype(np.int64))
-    tally, weights = Tally(), np.exp(900 - paid / UNIT)
-    for part in np.split(paid, [1, 2, 3, 40, 41]):
+    losses = np.where(np.arange(500) % 5 < 2, UNSOLVED, (random.normal(900, 1, 500) * UNIT).astype(np.int64))
+    tally, weights = Tally(), np.exp(900 - losses / UNIT)
+    for part in np.split(losses, [1, 2, 3, 40, 41]):
         tally = tally.plus(part)
     assert tally.ln_count(4) == pytest.approx(math.log(24 * weights.mean()) - 900, rel=1e-12)
     assert tally.error == pytest.approx(weights.std(ddof=1) / weights.mean() / math.sqrt(500))

@@ -1,6 +1,6 @@
-"""Kernel signatures and struct layouts, read from the source, and the check of arguments against them.
+"""Reads kernel signatures and struct layouts from the source, and checks a launch's arguments against them.
 
-CuPy checks nothing: a Python int becomes a long long, and strides are ignored.
+CuPy itself checks nothing: it passes a Python int as a long long, and ignores strides.
 """
 
 import functools
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 Members = dict[str, str]
-"""Names and C types, in order."""
+"""The names and C types of a struct's members or a kernel's parameters, in order."""
 
 _SCALARS = {"u8": np.uint8, "u32": np.uint32, "u64": np.uint64}
 _NULL = np.uint64(0)
@@ -22,9 +22,9 @@ class Abi:
     def __init__(self, source: str) -> None:
         code = re.sub(r"//.*", "", source)
         if column := re.search(r"#define COLUMN (\w+)", code):  # the first definition holds
-            code = re.sub(r"\bColumn\*", f"{column[1]}*", code)
-        structs = re.findall(r"struct SHARED_WITH_HOST (\w+) \{(.*?)\};", code, re.DOTALL)
-        kernels = re.findall(r"^KERNEL\((\d+), \d+\) (\w+)\((.*?)\) \{", code, re.DOTALL | re.MULTILINE)
+            code = re.sub(r"\bColumn\s*\*", f"{column[1]}*", code)
+        structs = re.findall(r"struct\s+SHARED_WITH_HOST\s+(\w+)\s*\{(.*?)\};", code, re.DOTALL)
+        kernels = re.findall(r"^KERNEL\((\d+),\s*\d+\)\s*(\w+)\((.*?)\)\s*\{", code, re.DOTALL | re.MULTILINE)
         self.structs = {name: _members(body.split(";")[:-1]) for name, body in structs}
         self.kernels = {name: _members(parameters.split(",")) for _, name, parameters in kernels}
         self.most_threads = {name: int(threads) for threads, name, _ in kernels}
@@ -38,7 +38,7 @@ class Abi:
         return np.dtype([(name, self.dtype(kind)) for name, kind in self.structs[c_type].items()], align=True)
 
     def _converter(self, name: str, c_type: str) -> Callable[[Any], Any]:
-        """Checks a value, and gives what CuPy is to be passed. A struct comes as a dict, and a null pointer as None."""
+        """Returns a function that checks a value and converts it for CuPy. A struct is a dict, and null is None."""
         if c_type in _SCALARS:
             zero: Any = _SCALARS[c_type](0)
             # Adding is quicker than the type's constructor, and also raises if the value is out of range.
@@ -52,13 +52,13 @@ class Abi:
         members = self.structs[c_type]
         if values.keys() != members.keys():
             raise TypeError(f"{name} takes {sorted(members)}, not {sorted(values)}")
-        parts = (
+        fields = (
             self._struct(f"{name}.{member}", kind, values[member])[0]
             if kind in self.structs
             else self.converter(f"{name}.{member}", kind)(values[member])
             for member, kind in members.items()
         )
-        return np.array([tuple(parts)], self.dtype(c_type))
+        return np.array([tuple(fields)], self.dtype(c_type))
 
 
 def _pointer(name: str, c_type: str, element: np.dtype[Any], value: Any) -> np.uint64:
@@ -68,7 +68,7 @@ def _pointer(name: str, c_type: str, element: np.dtype[Any], value: Any) -> np.u
         raise TypeError(f"{name} must be an array on the device")
     if not value.flags.c_contiguous:
         raise TypeError(f"{name} must be contiguous")
-    # An array of structs is held as words, a line for each.
+    # An array of structs is held as a (structs, words) array of uint32.
     if element.names is not None:
         matches = value.dtype == np.uint32 and value.shape[-1] * 4 == element.itemsize
     else:
@@ -80,5 +80,6 @@ def _pointer(name: str, c_type: str, element: np.dtype[Any], value: Any) -> np.u
 
 
 def _members(declarations: list[str]) -> Members:
-    words = [declaration.removeprefix("const ").split() for declaration in map(str.strip, declarations)]
-    return {name: c_type for c_type, name in words}
+    """Parses declarations such as `const u32* keys`, however they are spaced."""
+    tokens = (re.findall(r"\w+|\S", re.sub(r"\bconst\b", "", declaration)) for declaration in declarations)
+    return {name: "".join(c_type) for *c_type, name in tokens}

@@ -1,6 +1,7 @@
 """One round of one queue in plain Python, as `kernels/place.h` describes it.
 
-A round in NumPy is over a hundred calls however few its slots, and most rounds have few. This is quicker for those.
+A round in NumPy takes over a hundred calls, however few slots it has, and most rounds have few. For those, plain Python
+is quicker.
 """
 
 from collections.abc import Callable
@@ -8,8 +9,9 @@ from collections.abc import Callable
 from gpuqueens.backends.numpy.taken import Taken
 from gpuqueens.core.arrays import Array
 from gpuqueens.method import rng
+from gpuqueens.method.diagonals import diagonals_of
 
-FRACTION = 6  # bits behind the point, in the stride of a round over a run of words
+FRACTION = 6  # the fractional bits in the stride of a round over a run of words
 _WORD, _MIX = 2**32 - 1, int(rng.MIX_FIRST)
 
 Pick = Callable[[int, int], int]
@@ -27,8 +29,9 @@ def play_wave(
     """Takes the winners' diagonals and columns. Returns each row's column, or None if it was not placed."""
     bits, free, claims = taken.words.data, columns.data, []
     claimants: dict[int, int] = {}
+    top_sum, top_difference = diagonals_of(origin, 0, taken.first_difference)
     for row, word, first in zip(rows, words, firsts, strict=True):
-        rising, falling = origin + row + first, taken.first_difference - origin - row + first
+        rising, falling = top_sum + row + first, top_difference - row + first
         sums = (bits[rising >> 5] | bits[(rising >> 5) + 1] << 32) >> (rising & 31)
         differences = (bits[falling >> 5] | bits[(falling >> 5) + 1] << 32) >> (falling & 31)
         if options := free[word] & ~(sums | differences):
@@ -49,12 +52,12 @@ def play_wave(
 
 
 def picker(bits: int, word_width: int) -> Pick:
-    """Gives a row's first option at or after a random column of the word, going round."""
+    """Returns a function that picks a row's first option at or after a random column of the word, wrapping round."""
     salt = bits & _WORD
 
     def pick(row: int, options: int) -> int:
         start = (((row ^ salt) * _MIX & _WORD) >> 16) * word_width >> 16
-        turned = (options | options << 32) >> start
-        return (turned & -turned).bit_length() - 1 + start & 31
+        shifted = (options | options << 32) >> start
+        return (shifted & -shifted).bit_length() - 1 + start & 31
 
     return pick

@@ -1,27 +1,24 @@
-"""One bit for each diagonal: all that placement needs, in an eighth of the memory of the histograms."""
+"""One bit for each diagonal. That is all that placement needs, and takes an eighth of the memory of the histograms."""
 
 import numpy as np
 
 from gpuqueens.core.arrays import Array
+from gpuqueens.method.diagonals import stacked_diagonals
 
 NARROW_WORDS = 2**27  # below this many, 32-bit indices halve the memory traffic
 _ONE, _FIVE, _LOW, _WORD = (np.uint32(value) for value in (1, 5, 31, 32))
 
 
 class Taken:
-    """The square in row r and column c lies on the diagonals `r + c` and `first_difference - r + c`."""
+    """The bits of the diagonals that are taken, numbered by `diagonals_of` with this `first_difference`."""
 
     def __init__(self, words: Array, first_difference: int) -> None:
         self.words, self.first_difference = words, first_difference
         self.index = np.uint32 if len(words) < NARROW_WORDS else np.int64
 
     def lines(self, rows: Array, columns: Array) -> Array:
-        """The two diagonals of each square, as the two lines of an array."""
-        lines = np.empty((2, *np.broadcast(rows, columns).shape), self.index)
-        np.add(rows, columns, out=lines[0], casting="unsafe")
-        np.subtract(columns, rows, out=lines[1], casting="unsafe")  # may wrap, and then wraps back
-        lines[1] += self.index(self.first_difference)
-        return lines
+        """The two diagonals of each square, stacked along a new first axis."""
+        return stacked_diagonals(rows, columns, self.first_difference, self.index)
 
     def bits_from(self, index: Array) -> Array:
         """The 32 bits that start at each index."""
@@ -42,7 +39,7 @@ class Taken:
         return bits
 
     def claim(self, lines: Array) -> Array:
-        """Takes the free diagonals of the queens that share none, and returns the places of the others."""
+        """Takes the diagonals of the queens that share none with another claim. Returns the indices of the others."""
         lines = lines.ravel()
         ordered = np.sort(lines)
         shared = ordered.take((ordered[1:] == ordered[:-1]).nonzero()[0])

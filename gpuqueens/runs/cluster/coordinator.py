@@ -6,6 +6,7 @@ import concurrent.futures
 import contextlib
 import os
 import pickle
+import sys
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import replace
@@ -84,6 +85,7 @@ class Cluster:
         # A task and not scattered data, so that Dask can make it again after a worker dies.
         order = self._client.submit(bytes, pickle.dumps(Order(work, self._backend, self._threads_each)), pure=False)
         tasks, flying = self._tasks(ranges), collections.deque[_Task]()
+        self._most_in_task = sys.maxsize
         clock, self._task_size = self._clock, GrowingSize(quick_seconds=_TASK_SECONDS)
 
         def submit(numbers: range) -> Any:
@@ -101,7 +103,7 @@ class Cluster:
                         flying[0].future.release()
                         flying[0] = _Task(flying[0].numbers, submit(flying[0].numbers))
                 flying[0].future.release()
-                self._note(answer, len(flying.popleft().numbers), work.most_in_task)
+                self._note(answer, len(flying.popleft().numbers))
                 yield from answer.pieces
                 if answer.ending is not None:
                     raise self._own(answer.ending)
@@ -143,12 +145,13 @@ class Cluster:
                 return stop.after(ending.restarts, ending.fewest_conflicts)
         return ending
 
-    def _note(self, answer: Answer, size: int, most: int) -> None:
+    def _note(self, answer: Answer, size: int) -> None:
         self._backends.add(answer.backend)
         self.fallback = self.fallback or answer.fallback
         self._clock.add(answer.phases)
         self._task_size.record(size, answer.seconds)
-        self._task_size.size = min(most, max(self._task_size.size, answer.least_in_task))
+        self._most_in_task = min(self._most_in_task, answer.most_in_task)
+        self._task_size.size = min(self._most_in_task, max(self._task_size.size, answer.least_in_task))
 
     def _result(self, future: Any) -> Answer | None:
         """None if a worker was lost while the answer was being fetched. Dask might then wait for ever."""

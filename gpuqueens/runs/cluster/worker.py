@@ -30,6 +30,7 @@ class Answer:
     phases: dict[str, float]  # seconds
     seconds: float  # in all, but for starting the back end
     least_in_task: int
+    most_in_task: int
 
 
 def crowds_of(workers: Mapping[str, int]) -> dict[str, int]:
@@ -63,4 +64,4 @@ def work(pickled_order: bytes, numbers: range, limits: Limits, crowds: Mapping[s
     except Stop as stop:
         ending = stop.with_traceback(None)
     seconds, least = time.monotonic() - began, order.work.least_in_task(backend)
-    return Answer(backend.name, fallback, pieces, ending, clock.seconds(), seconds, least)
+    return Answer(backend.name, fallback, pieces, ending, clock.seconds(), seconds, least, order.work.most_in_task)

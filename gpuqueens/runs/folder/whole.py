@@ -30,6 +30,8 @@ from gpuqueens.search.distinct import ENDLESS, Distinct
 from gpuqueens.search.spec import BoardPiece, Receipt
 from gpuqueens.search.stream import BoardWork
 
+_MOST_WRITTEN_IN_TASK = 1024  # parts
+
 
 class _Gatherer:
     """Gathers pieces of boards until they fill a part. `gaps` gives each part to fill, and the boards that it lacks."""
@@ -73,6 +75,8 @@ class _PartWork:
 
     @property
     def most_in_task(self) -> int:
+        if is_reachable(self.folder, self.token):
+            return _MOST_WRITTEN_IN_TASK
         largest = max([self.manifest.boards_per_part, *(size for _, size in self.manifest.extensions)])
         return max(1, self.boards.most_in_task // largest)
 
