@@ -5,6 +5,7 @@ It also measures what each part costs the commanding process, and from that, how
 
 import argparse
 import contextlib
+import json
 import shutil
 import statistics
 import subprocess
@@ -48,6 +49,15 @@ def with_workers(count, folder):
     return time.perf_counter() - began, used / seconds, used / parts
 
 
+def seconds_a_part(folder, parts=6000):
+    """What a part costs the commanding process when parts come as fast as a GPU's would. They hold four boards each."""
+    subprocess.run(command(1, folder), check=True)
+    next(folder.glob("part-*")).unlink()
+    manifest = json.loads((folder / "manifest.json").read_text()) | {"count": 4 * parts, "boards_per_part": 4}
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    return with_workers(4 * parts, folder)[2]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", type=int, default=200, help="of 64 MB each; at least 64")
@@ -62,16 +72,17 @@ def main():
             folder = Path(scratch, "boards")
             shards, names = with_shards(count, folder), sorted(each.name for each in folder.iterdir())
             shutil.rmtree(folder)
-            workers, cores, each = with_workers(count, folder)
+            workers, cores, _ = with_workers(count, folder)
             assert sorted(each.name for each in folder.iterdir()) == names  # a part's name holds its checksum
+            each = seconds_a_part(Path(scratch, "tiny"))
         runs.append((shards / workers, cores, each))
         print(f"two shards {shards:.1f} s, two workers {workers:.1f} s", flush=True)
     ratio, cores, each = map(statistics.median, zip(*runs, strict=True))
     cards = BOARDS_A_PART / each / H100_BOARDS_A_SECOND
     print(
-        f"A part costs the commanding process {each * 1e3:.1f} ms, so it takes {1 / each:.0f} parts a second at most."
+        f"A part costs the commanding process {each * 1e3:.2f} ms, so it takes {1 / each:.0f} parts a second at most."
     )
-    print(f"That is {cards:.2f} H100s at {H100_BOARDS_A_SECOND:.0e} boards a second each.\n")
+    print(f"That is {cards:.0f} H100s at {H100_BOARDS_A_SECOND:.0e} boards a second each.\n")
     record.target("rate of two workers over that of two shards", ratio, 0.8, 0.95, more_is_better=True)
     record.target("cores of the commanding process", cores, 0.1, 0.1)
     return record.finish()

@@ -99,6 +99,9 @@ def local_client(workers: int | None, backend: str, clock: Clock) -> Iterator[An
 
     settings = {
         "distributed.worker.profile.enabled": False,
+        # Dask watches itself fifty times a second, which costs the commanding process a twentieth of a core.
+        "distributed.admin.tick.interval": "1s",
+        "distributed.admin.system-monitor.interval": "10s",
         "distributed.scheduler.allowed-failures": 10,
         # Dask makes malloc return every freed page at once, which halves the speed of NumPy's temporaries.
         "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
