@@ -164,9 +164,8 @@ class BoardJob(Job[Any, BoardSink]):
         if backend is None or not spec.in_bands:
             return on_host, None if backend is None else backend.memory.device_bytes()
         on_host += n * column_type(n)().itemsize if spec.distinct or not self.sink.takes_bands else 0
-        return (
-            (on_host + plain_bytes(n, backend), None) if backend.memory.on_host else (on_host, plain_bytes(n, backend))
-        )
+        planned = plain_bytes(n, backend) * 7 // 8  # the plan is an upper bound, and runs take about this share of it
+        return (on_host + planned, None) if backend.memory.on_host else (on_host, planned)
 
     def done_in_words(self) -> str:
         return str(self.done) if self.spec.is_open_ended else super().done_in_words()

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import click
 import pytest
+import yaml
 from helpers import ROOT
 
 from gpuqueens import cli
@@ -87,3 +88,11 @@ def test_help_has_examples_that_parse(name, capsys):
         parse(line)
     with pytest.raises(click.NoSuchOption):
         parse(f"{examples[0]} --frobnicate")
+
+
+def test_the_kubernetes_job_runs_a_command_that_parses():
+    (job,) = (yaml.safe_load(text) for language, text in blocks(ROOT / "docs" / "cloud.md") if language == "yaml")
+    name, *arguments = (
+        each.replace("$(INDEX)", "3") for each in job["spec"]["template"]["spec"]["containers"][0]["args"]
+    )
+    assert COMMANDS[name].make_context(name, arguments).params["shard"] == (3, job["spec"]["completions"])
