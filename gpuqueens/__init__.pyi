@@ -22,5 +22,7 @@ from .jobs.listing import solutions as solutions
 from .jobs.puzzles import Puzzles as Puzzles
 from .jobs.puzzles import generate as generate
 from .picture import show as show
+from .scoring.reward import Score as Score
+from .scoring.reward import score as score
 
 __version__: str

@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Generator
 from dataclasses import dataclass
-from typing import Any, Generic, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,6 +24,9 @@ from gpuqueens.runs.run import Run
 from gpuqueens.runs.settings import Settings
 from gpuqueens.runs.sinks import BoardSink
 from gpuqueens.search.spec import MAX_BOARDS, BoardSpec
+
+if TYPE_CHECKING:
+    from gpuqueens.picture.animation import Trace
 
 Item = TypeVar("Item")
 
@@ -52,6 +55,7 @@ class Result:
         fewest_conflicts: the closest that a constrained search came, if it gave up.
         fallback: why `backend="auto"` passed over CUDA, and over the native code if it did.
         fingerprint: 16 hex digits that the verifier computes from the board, to compare runs by. None unless solved.
+        trace: if it was asked for, the search. It has `steps` and `save(path)`, and displays as an animation.
     """
 
     status: Status
@@ -68,6 +72,7 @@ class Result:
     fewest_conflicts: int | None
     fallback: str | None
     fingerprint: str | None
+    trace: "Trace | None" = None
 
     @property
     def n(self) -> int:
@@ -84,6 +89,8 @@ class Result:
         return f"Result(status={self.status!r}, n={self.n}, seed={self.seed}, backend={self.backend!r}, {detail})"
 
     def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
+        if self.trace is not None:
+            return self.trace._repr_mimebundle_()
         if self.board is None or (self.n > _MOST_FETCHED and not isinstance(self.board, np.ndarray)):
             return {}
         from gpuqueens.picture import show
@@ -97,13 +104,14 @@ def _job(n: int | Problem, settings: Settings, options: dict[str, Any]) -> Board
 
 
 @takes(BoardSpec, Settings, but=_FOR_MANY)
-def solve(n: int | Problem, *, device_array: bool = False, **options: Any) -> Result:
+def solve(n: int | Problem, *, device_array: bool = False, trace: bool = False, **options: Any) -> Result:
     """Finds one random, verified board. Prints nothing.
 
     Args:
         n: the size of a plain board, up to 2**40, or a `Problem`. With no time limit, the search for a problem's board
             gives up after 60 seconds.
         device_array: leave the board on the GPU, as a CuPy array.
+        trace: keep the search, swap by swap, as the result's `trace`. It is for plain boards up to n = 100.
 
     Returns:
         A `Result`, also when there is no board: look at its `status`.
@@ -118,6 +126,10 @@ def solve(n: int | Problem, *, device_array: bool = False, **options: Any) -> Re
     if device_array and settings.has_workers:
         raise InputError("device_array leaves the board on this process's GPU, so it cannot be used with workers")
     job = _job(n, settings, options)
+    if trace:
+        from gpuqueens.search.trace import require_traceable
+
+        require_traceable(job.spec)
     run = Run(job, settings, lambda: BoardSink(1, takes_bands=False, on_host=not device_array))
     outcome = run.finish(lambda piece: boards.append(piece.boards[0]))
     return Result(
@@ -127,6 +139,7 @@ def solve(n: int | Problem, *, device_array: bool = False, **options: Any) -> Re
         backend=outcome.backend,
         fallback=outcome.fallback,
         reason=outcome.reason,
+        trace=job.trace(outcome) if trace else None,
         **job.search_facts(outcome),
     )
 

@@ -61,8 +61,8 @@ def test_streams_estimates_and_scores_are_true_only_if_all_is_well():
     assert not gpuqueens.verify_many([[1, 3, 0, 2], [0, 1, 2, 3]])
 
 
-@pytest.mark.parametrize("name", ["x.dzn", "x.param", "x.lp", "x.csv", "x.npy", "x.png"])
+@pytest.mark.parametrize("name", ["x.csv", "x.npy", "x.png", "x.mps"])
 def test_a_problem_is_not_saved_under_the_name_of_another_kind(name, tmp_path):
-    with pytest.raises(gpuqueens.InputError, match="saved as JSON"):
+    with pytest.raises(gpuqueens.InputError, match="cannot be saved as"):
         gpuqueens.save_problem(tmp_path / name, gpuqueens.Problem(4))
     assert not list(tmp_path.iterdir())

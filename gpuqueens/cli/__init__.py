@@ -24,6 +24,8 @@ _COMMANDS = {
     "count": None,
     "estimate": "gpuqueens.jobs.estimate:EstimateJob",
     "generate": "gpuqueens.jobs.puzzles:PuzzleJob",
+    "score": "gpuqueens.jobs.scores:ScoreJob",
+    "export": None,
     "bench": None,
     "doctor": None,
 }

@@ -2,16 +2,20 @@
 
 import re
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 import numpy as np
 
 from gpuqueens.cli.invocation import note
 from gpuqueens.cli.options import INTEGER, PATH, group, option
+from gpuqueens.cli.paths import refuse_if_same
 from gpuqueens.core.arrays import Array
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.problem import Problem, constraints
+
+if TYPE_CHECKING:
+    from gpuqueens.formats.instances import Instance
 
 
 def _last_file(context: click.Context, parameter: click.Parameter, files: tuple[str, ...]) -> str | None:
@@ -56,6 +60,33 @@ def read_problem(
 def stated_problem(given: Mapping[str, Any]) -> Problem:
     """From N and the `problem_options` of a command."""
     return read_problem(*(given[name] for name in ("n", "file", "first_diagonals", "queens", "blocks", "field")))
+
+
+def stated_problem_or_batch(given: Mapping[str, Any]) -> "Problem | list[Instance]":
+    """The same, where --problem may also be a folder or a file of many. --queen and --block add to each."""
+    if given["file"] is None:
+        return stated_problem(given)
+    from gpuqueens.formats.instances import read_instances
+    from gpuqueens.formats.model import Request
+
+    found = read_instances(given["file"], Request(field=given["field"], n=given["n"]), given["first_diagonals"])
+    if isinstance(found, Problem):
+        return with_squares(found, given["queens"], given["blocks"])
+    _refuse_to_replace_an_instance(given["file"], given["output"])
+    if not (given["queens"] or given["blocks"]):
+        return found
+    return [
+        each._replace(problem=each.problem and with_squares(each.problem, given["queens"], given["blocks"]))
+        for each in found
+    ]
+
+
+def _refuse_to_replace_an_instance(source: str, output: str | None) -> None:
+    from gpuqueens.formats.instances import instance_files
+    from gpuqueens.formats.streams import is_folder
+
+    for name in instance_files(source) if is_folder(source) else ():
+        refuse_if_same(f"{source.rstrip('/')}/{name}", output or "-")
 
 
 def read_problem_and_layout(

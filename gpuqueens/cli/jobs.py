@@ -35,9 +35,12 @@ def run_job(
     rehearsal_sink: Callable[[], Sink[Piece]] | None = None,
     more_fields: Given | None = None,
     each: Callable[[Piece], object] | None = None,
-    picture: Callable[[], str | None] = lambda: None,
+    afterwards: Callable[[Outcome], object] | None = None,
 ) -> int:
-    """Returns the exit code. `more_fields` are for the JSON, `each` sees the pieces, and `picture` is for stdout."""
+    """Returns the exit code.
+
+    `more_fields` are for the JSON, `each` sees the pieces, and `afterwards` is called before the report.
+    """
     if settings.has_workers:
         logging.disable(logging.ERROR)  # Dask's faults reach the user as our own errors
     if given["dry_run"]:
@@ -59,10 +62,11 @@ def run_job(
                 with contextlib.suppress(Error, OSError):
                     _report(job, run.outcome(), given, {**(more_fields or {}), "error": str(error)})
             raise
-    if text := picture():
-        click.echo(text, color=True)
-    _report(job, outcome := run.outcome(), given, more_fields or {})
-    return _EXIT_CODES.get(outcome.status, 0)
+    outcome = run.outcome()
+    if afterwards is not None:
+        afterwards(outcome)
+    _report(job, outcome, given, more_fields or {})
+    return _EXIT_CODES.get(outcome.status) or job.exit_code()
 
 
 def _dry_run(job: Job[Piece, Any], settings: Settings, open_sink: Callable[[], Sink[Piece]], given: Given) -> int:
@@ -122,12 +126,18 @@ def _summary(job: Job[Any, Any], outcome: Outcome) -> str:
 
 def command_for(name: str, job_type: Any) -> click.Command:
     """The whole command for a kind of job that needs no flags but its own options, and perhaps `-o`."""
-    takes_problem = "problem" in (field.name for field in dataclasses.fields(job_type.options))
+    subject = dataclasses.fields(job_type.options)[0].name
+    takes_problem = subject == "problem"
+    argument = (
+        click.argument("path", type=PATH, metavar="FILE")
+        if subject == "path"
+        else click.argument("n", type=INTEGER, required=not takes_problem)
+    )
     description, _, examples = inspect.cleandoc(job_type.__doc__).partition("\b")
     output = option("-o", "--output", type=PATH, metavar="FILE", help=job_type.output_help)
 
     @click.command(name, help=description, epilog=f"\b{examples}")
-    @click.argument("n", type=INTEGER, required=not takes_problem)
+    @argument
     @(problem_options if takes_problem else group())
     @flags_of(job_type.options)
     @(output if job_type.output_help else group())
@@ -136,10 +146,17 @@ def command_for(name: str, job_type: Any) -> click.Command:
     def command(**given: Any) -> int:
         settings = Settings.among(given)
         output = given["output"] = None if given.get("output") == "-" else given.get("output")
-        if given["as_json"] and job_type.output_help and output is None and not given["dry_run"]:
+        if (
+            given["as_json"]
+            and job_type.output_help
+            and job_type.writes_to_stdout
+            and output is None
+            and not given["dry_run"]
+        ):
             raise InputError("--json needs stdout for itself; give -o a file")
-        subject = {"problem": stated_problem(given)} if takes_problem else {"n": given["n"]}
-        job = job_type(job_type.options.among(given, **subject))
+        job = job_type(
+            job_type.options.among(given, **{subject: stated_problem(given) if takes_problem else given[subject]})
+        )
         return run_job(job, settings, lambda: job.open_sink(output, settings.time_limit is not None), given)
 
     return command

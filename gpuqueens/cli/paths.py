@@ -10,12 +10,13 @@ from gpuqueens.core.arguments import STORE_EXTRAS, is_url, path_of
 from gpuqueens.core.errors import InputError
 
 _STDIN, _STDOUT = 0, 1
+_WRITTEN = ("output", "metrics", "trace")
 
 
 class _Path(click.Path):
     """Shell completion offers file names for it. Whoever opens it says what else is wrong with it.
 
-    `output` and `metrics` are written, and all others are read. Each is compared with those that were parsed
+    The parameters in `_WRITTEN` are written, and all others are read. Each is compared with those that were parsed
     before it, so no command has to ask for the check.
     """
 
@@ -27,12 +28,12 @@ class _Path(click.Path):
             inputs, outputs = ctx.meta.setdefault(__name__, ([], ["-"]))
             if param.name == "metrics" and path == "-":
                 return path
-            if param.name in ("output", "metrics") and path != "-" and _identity(path) in map(_identity, outputs):
-                raise InputError(f"{path} is given for both the output and the metrics; choose another name for one")
-            (outputs if param.name in ("output", "metrics") else inputs).append(path)
+            if param.name in _WRITTEN and path != "-" and _identity(path) in map(_identity, outputs):
+                raise InputError(f"{path} is given for two outputs; choose another name for one")
+            (outputs if param.name in _WRITTEN else inputs).append(path)
             for source in inputs:
                 for output in outputs:
-                    _refuse_if_same(source, output)
+                    refuse_if_same(source, output)
         return path
 
 
@@ -45,7 +46,7 @@ def _identity(path: str) -> str:
     return f"{STORE_EXTRAS[scheme]}://{rest.rstrip('/')}" if is_url(path) else os.path.realpath(path)
 
 
-def _refuse_if_same(source: str, output: str) -> None:
+def refuse_if_same(source: str, output: str) -> None:
     if is_url(source) or is_url(output):
         from gpuqueens.runs.folder.parts import is_job_file
 

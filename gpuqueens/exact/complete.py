@@ -68,6 +68,7 @@ class Exploration:
         stacks.bitsets[:count, 0], stacks.entries[:count, 0] = roots, tables.entries(roots)
         self._running = np.arange(count, dtype=np.uint32)
         self.rounds = 0
+        self.solutions, self.dead_ends = np.zeros((2, count), np.int64)  # that each search has met so far
 
     @property
     def finished(self) -> bool:
@@ -76,6 +77,12 @@ class Exploration:
     def unfinished(self) -> Array:
         """The searches that have more to explore."""
         return np.flatnonzero(np.bincount(self._stacks.search[self._running]))
+
+    def stop_those(self, is_enough: Array) -> Array:
+        """Ends the searches in this mask, and returns those of them that had more to explore."""
+        owners = self._stacks.search[self._running]
+        self._running, stopped = self._running[~is_enough[owners]], owners[is_enough[owners]]
+        return np.asarray(stopped)
 
     def play(self, room: int, *, first_only: bool = False) -> Findings:
         """Plays one round. A stack stops early once it has `room` solutions. If `room` is 0, they are only counted.
@@ -88,6 +95,8 @@ class Exploration:
         result = self._brancher(self._tables, stacks, running, steps, room)
         self.rounds += 1
         owners = stacks.search[running]
+        np.add.at(self.solutions, owners, result.found.astype(np.int64))
+        np.add.at(self.dead_ends, owners, result.dead_ends.sum(axis=1, dtype=np.int64))
         if len(self.weights) == 1:
             self.weights += result.dead_ends.sum(axis=0, dtype=np.uint32)
         else:

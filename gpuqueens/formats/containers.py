@@ -89,12 +89,17 @@ def npz_fields(stream: BinaryIO) -> Fields:
     return {name: Field([array[()]], [1], [0], "record") for name, array in arrays.items()}
 
 
-def parquet_fields(stream: BinaryIO) -> Fields:
+def import_parquet() -> Any:
+    """The module pyarrow, with its part for Parquet loaded."""
     try:
-        import pyarrow
         import pyarrow.parquet
     except ImportError:
-        raise UnavailableError("reading Parquet needs pyarrow; run: pip install 'gpuqueens[parquet]'") from None
+        raise UnavailableError("Parquet needs pyarrow; run: pip install 'gpuqueens[parquet]'") from None
+    return pyarrow
+
+
+def parquet_fields(stream: BinaryIO) -> Fields:
+    pyarrow = import_parquet()
     try:
         records = pyarrow.parquet.ParquetFile(stream).read(use_threads=False).to_pylist()
     except (pyarrow.ArrowException, OSError) as error:

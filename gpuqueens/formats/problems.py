@@ -12,11 +12,10 @@ import numpy as np
 from gpuqueens.core.arguments import board_size, path_of
 from gpuqueens.core.arrays import Array
 from gpuqueens.core.errors import InputError
-from gpuqueens.core.problem import Problem, constraints
+from gpuqueens.core.problem import Problem
 from gpuqueens.formats import containers
 from gpuqueens.formats.model import NoBoard, Reading, Request
-from gpuqueens.formats.reading import Contents, open_contents, read_contents, reading_of, require_field
-from gpuqueens.formats.streams import open_input
+from gpuqueens.formats.reading import Contents, open_file_or_stdin, read_contents, reading_of, require_field
 from gpuqueens.formats.tables import BLANK, read_array
 from gpuqueens.formats.text import Text, plain_text, quote
 
@@ -32,6 +31,7 @@ _CONSTRAINT_KEYS = [
     "col",
     "q",
 ]
+_NOTES = ("id", "name", "completions", "difficulty")  # keys of a JSON problem that do not constrain it
 _KEYS = ["n", "base", *_CONSTRAINT_KEYS, "numdiags", "m"]
 _SQUARE_FACTS = {"queen": "queens", "q": "queens", "block": "blocked", "blocked": "blocked"}
 _SIZE_FACTS = ("board", "size", "n", "num", "row", "col")
@@ -42,6 +42,12 @@ _FACT = re.compile(r"\( *+(?:(-?\d++) *+,|\d++\.\.)? *+(-?\d++) *+\)[\s.]*+")
 _STATES_A_PROBLEM = re.compile(
     r'(?i)\b(?:(?:init|block(?:s|ed)|diags|excluded_\w+)"?\s*+(?:[=:]|be)\s*+[\[(]|block\w*+\(\d|m = \d+;\srow)'
 )
+
+
+class SeveralProblems(InputError):
+    def __init__(self, message: str, reading: Reading | None = None) -> None:
+        super().__init__(message)
+        self.reading = reading
 
 
 class _Key(NamedTuple):
@@ -67,20 +73,20 @@ def load_problem(
 
 def read_problem_file(name: str, request: Request, first_diagonals: int | None) -> tuple[Problem, str | None]:
     """The problem, and its `Reading.layout` if it is drawn."""
-    with reading_of(name), open(0, "rb", closefd=False) if name == "-" else open_input(name) as file:
-        return _parse(open_contents(file), request, first_diagonals)
+    with reading_of(name):
+        return parse_problem(open_file_or_stdin(name), request, first_diagonals)
 
 
-def problem_json(problem: Problem) -> bytes:
-    """The JSON form. Equal problems give equal bytes."""
-    lists = {name: values.tolist() for name, values in constraints(problem).items()}
-    return json.dumps({"n": problem.n, "base": 0, **lists}, separators=(",", ":")).encode() + b"\n"
+def problem_in_text(text: str) -> Problem:
+    if not text.strip():
+        raise InputError("found no problem: the text is empty")
+    return parse_problem(text, Request())[0]
 
 
 def boards_or_problem(contents: Contents, request: Request) -> Reading | Problem:
     """For a file that may hold either. Queens that attack, or lack just one, are a board."""
     if isinstance(contents, str) and any(Text(contents).find(_STATES_A_PROBLEM)):
-        return _parse(contents, request)[0]
+        return parse_problem(contents, request)[0]
     failure = boards = None
     try:
         boards = read_contents(contents, request)
@@ -89,7 +95,7 @@ def boards_or_problem(contents: Contents, request: Request) -> Reading | Problem
     has_puzzle = isinstance(contents, str) and '"puzzle"' in contents[: 1 << 16] and request.field is None
     if boards is None or has_puzzle or (boards.count == 1 and boards.n < 1 << 17 and not boards.is_valid()):
         with contextlib.suppress(InputError):
-            problem = _parse(contents, request)[0]
+            problem = parse_problem(contents, request)[0]
             if boards is None or has_puzzle or _is_unfinished(problem, boards):
                 return problem
     if boards is None:
@@ -107,7 +113,9 @@ def _is_unfinished(problem: Problem, board: Reading) -> bool:
     return sparse and min(map(len, lines)) == len(queens)
 
 
-def _parse(contents: Contents, request: Request, first_diagonals: int | None = None) -> tuple[Problem, str | None]:
+def parse_problem(
+    contents: Contents, request: Request, first_diagonals: int | None = None
+) -> tuple[Problem, str | None]:
     n, field = request.n, request.field
     if isinstance(contents, str) and (keys := _json_keys(contents, field)):
         return _from_keys(keys, True, n, first_diagonals), None
@@ -121,7 +129,9 @@ def _parse(contents: Contents, request: Request, first_diagonals: int | None = N
         raise InputError("found no problem: expected `n = 8`, facts, JSON, a grid of Q, x and ., or a list") from None
     require_field(reading, field)
     if reading.count > 1:
-        raise InputError(f"this holds {reading.count} problems of n = {reading.n}; give just one, such as one line")
+        raise SeveralProblems(
+            f"this holds {reading.count} problems of n = {reading.n}; give just one, such as one line", reading
+        )
     if n not in (None, reading.n):
         raise InputError(f"the file's n is {reading.n}, which disagrees with n = {n}")
     blocked = () if reading.blocked is None else reading.blocked
@@ -140,6 +150,7 @@ def _json_keys(chars: str, field: str | None) -> dict[str, _Key] | None:
         return None
     inner = record.get(field or "problem")
     record = inner if isinstance(inner, dict) else record if field is None else {}
+    record = {key: value for key, value in record.items() if key not in _NOTES}
     stated = {key.lower() for key, value in record.items() if not isinstance(value, str)} & set(_CONSTRAINT_KEYS)
     if not record or (not stated and any(isinstance(value, str | list | dict) and value for value in record.values())):
         return None

@@ -1,30 +1,81 @@
-"""Files of puzzles: a .npz of two arrays, or JSON lines. Both are 0-based, with -1 in an empty row."""
+"""The records of a data set of puzzles. docs/datasets.md describes them, and they are a promise."""
 
-import io
-import json
-import sys
-from typing import BinaryIO
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpuqueens.core.arrays import Array
-from gpuqueens.core.errors import InputError, UnavailableError
-from gpuqueens.formats.digits import total_digits
-from gpuqueens.formats.files import AtomicFile, require_disk
-from gpuqueens.formats.streams import open_output
-from gpuqueens.formats.suffixes import suffix_of
+from gpuqueens.core.errors import InputError
+from gpuqueens.core.problem import Problem
+
+_MOST_DRAWN = 40  # a prompt lists the presets of a larger board
 
 
-def json_lines(puzzles: Array, solutions: Array) -> bytes:
-    pairs = zip(puzzles.tolist(), solutions.tolist(), strict=True)
-    records = ({"n": len(puzzle), "base": 0, "puzzle": puzzle, "solution": solution} for puzzle, solution in pairs)
-    return "".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records).encode()
+class PuzzleSet(NamedTuple):
+    """Some puzzles, as arrays with an entry for each. An empty row or an unknown number is -1."""
+
+    puzzles: Array
+    solutions: Array
+    completions: Array
+    difficulty: Array
+    ids: list[str]
+    splits: list[str] | None = None
+    prompts: list[str] | None = None
+    problems: list[Problem] | None = None  # only of the random families, whose puzzles have no presets
+
+    def columns(self) -> dict[str, Any]:
+        """For JSON Lines and Parquet."""
+        count, n = self.puzzles.shape
+        found: dict[str, Any] = {"n": [n] * count, "base": [0] * count, "puzzle": self.puzzles, "id": self.ids}
+        found["solution"] = [None if each[0] < 0 else each for each in self.solutions.tolist()]
+        for name in ("completions", "difficulty"):
+            found[name] = [None if each < 0 else each for each in getattr(self, name).tolist()]
+        for name in ("blocked", "excluded_sums", "excluded_differences") if self.problems else ():
+            found[name] = [getattr(problem, name).tolist() for problem in self.problems or ()]
+        return found | {"split": self.splits, "prompt": self.prompts}
+
+    def arrays(self, flat: bool) -> dict[str, Any]:
+        """For a .npz. With `flat`, each board is also given as n² squares, row by row, with 1 for a queen."""
+        found = {name: np.asarray(each) for name, each in self._asdict().items() if each is not None}
+        for name, boards in (("puzzle_squares", self.puzzles), ("solution_squares", self.solutions)) if flat else ():
+            found[name] = (boards[:, :, None] == np.arange(boards.shape[1])).reshape(len(boards), -1).astype(np.uint8)
+        return found
 
 
-def npz(puzzles: Array, solutions: Array) -> memoryview:
-    archive = io.BytesIO()
-    np.savez(archive, puzzles=puzzles, solutions=solutions)
-    return archive.getbuffer()
+def column_types(family: str, has_splits: bool, has_prompts: bool) -> dict[str, str]:
+    stated = {
+        "completion": {"puzzle": "integers", "solution": "integers"},
+        "blocked": {"blocked": "pairs"},
+        "diagonals": {"excluded_sums": "integers", "excluded_differences": "integers"},
+    }[family]
+    types = {
+        "n": "integer",
+        "base": "integer",
+        **stated,
+        "id": "text",
+        "completions": "integer",
+        "difficulty": "integer",
+    }
+    return types | ({"split": "text"} if has_splits else {}) | ({"prompt": "text"} if has_prompts else {})
+
+
+def prompt_for(puzzle: list[int]) -> str:
+    """Its words are the same whether or not the puzzle has a completion."""
+    n = len(puzzle)
+    if n <= _MOST_DRAWN:
+        rows = "\n".join(" ".join("Q" if column == queen else "." for column in range(n)) for queen in puzzle)
+        board, form = f"Q is a queen and . is an empty square.\n\n{rows}\n", "the whole board, drawn in the same way"
+    else:
+        presets = ", ".join(f"({row}, {column})" for row, column in enumerate(puzzle) if column >= 0) or "none"
+        board = f"Rows and columns count from 0. The queens so far, as (row, column), are: {presets}\n"
+        form = f"a list of {n} numbers, which are the column of the queen in each row"
+    return (
+        f"Add queens to this {n} x {n} chessboard until it has {n}, "
+        "so that no two share a row, a column or a diagonal. "
+        f"The queens that are there already must stay where they are. {board}\n"
+        f"Your final answer is {form}. If the board has no completion, it is just the word impossible. "
+        "End your reply with the final answer, between the tags <answer> and </answer>."
+    )
 
 
 def read_puzzles(path: str, field: str | None = None) -> Array:
@@ -38,75 +89,3 @@ def read_puzzles(path: str, field: str | None = None) -> Array:
     if np.count_nonzero(puzzles >= 0) < len(rows) or np.size(reading.blocked if reading.blocked is not None else ()):
         raise InputError(f"{path}: a puzzle has at most one queen in a row and no blocked square; use --problem")
     return puzzles
-
-
-class PuzzleWriter:
-    """Writes up to `count` puzzles. No path is stdout. A file appears only at `commit`."""
-
-    def __init__(self, path: str | None, count: int, size: int = 0, must_fit: bool = False) -> None:
-        """`size` is the least bytes that all the puzzles take, and `must_fit` says that they are sure to come."""
-        suffix = suffix_of(path)
-        if suffix not in ("", ".npz", ".jsonl", ".ndjson"):
-            raise InputError(f"puzzles are saved as .npz or .jsonl, not as {suffix}")
-        self._holds_all = self.holds_all(path)
-        self.kept = 0  # the puzzles that the output has, once it is committed
-        self._count = count
-        self._file = None if path is None else open_output(path, size, may_end_short=count > 1)
-        if must_fit and isinstance(self._file, AtomicFile) and self._file.temporary:
-            require_disk(self._file.path, self._file.temporary, size)
-        self._revocable = self._file is not None and self._file.revocable
-        self._held: list[tuple[Array, Array]] = []
-        self._written = 0, 0  # whole puzzles and their bytes, replaced in one step
-
-    @staticmethod
-    def holds_all(path: str | None) -> bool:
-        """Whether the puzzles for this path stay in memory until `commit`."""
-        return suffix_of(path) == ".npz"
-
-    @classmethod
-    def least_bytes(cls, path: str | None, n: int) -> int:
-        """What one puzzle takes at the least."""
-        return 8 * n if cls.holds_all(path) else 40 + total_digits(n - 1) + n + 2 * n
-
-    @property
-    def partial_file(self) -> str | None:
-        return None if self._file is None else self._file.partial_file
-
-    @property
-    def _stream(self) -> BinaryIO:
-        return sys.stdout.buffer if self._file is None else self._file.stream
-
-    def write(self, puzzles: Array, solutions: Array) -> None:
-        """After a failure, only commit or leave."""
-        if self._holds_all:
-            self._held.append((puzzles, solutions))
-            return
-        (count, size), text = self._written, json_lines(puzzles, solutions)
-        try:
-            self._stream.write(text)
-        except UnavailableError:
-            if (
-                self._file is not None and self._file.in_place
-            ):  # the disk is full, and the lines that did fit are worth keeping
-                end = text.rfind(b"\n", 0, self._stream.tell() - size) + 1
-                self._written = count + text.count(b"\n", 0, end), size + end
-            raise
-        self._written = count + len(puzzles), size + len(text)
-
-    def commit(self) -> None:
-        """Makes a valid file of the whole puzzles so far; of none, no file. It is safe to repeat after an interrupt."""
-        if self._held and not self._written[0]:
-            puzzles, solutions = map(np.concatenate, zip(*self._held, strict=True))
-            if self._file is not None and self._revocable:
-                self._file.cut(0)
-            self._written = len(puzzles), self._stream.write(npz(puzzles, solutions))
-        count, size = self._written
-        if self._file is not None and count:
-            if self._revocable and not self._stream.closed:
-                self._file.cut(size)
-            self._file.commit(short=count < self._count)
-        self.kept = count
-
-    def close(self) -> None:
-        if self._file is not None:
-            self._file.discard()

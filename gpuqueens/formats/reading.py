@@ -60,6 +60,11 @@ def open_contents(stream: BinaryIO) -> Contents:
     return _contents(stream, _path(stream), stream.read(_HEAD))
 
 
+def open_file_or_stdin(name: str) -> Contents:
+    with open(0, "rb", closefd=False) if name == "-" else open_input(name) as file:
+        return open_contents(file)
+
+
 def _contents(stream: BinaryIO, path: str | None, head: bytes) -> Contents:
     if len(head) == _HEAD and not any(head):  # an endless device, or a file that was never filled
         raise InputError("this holds zero bytes, not text; is it the right file?")

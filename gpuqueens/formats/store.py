@@ -13,10 +13,10 @@ from gpuqueens.core.arrays import Boards, column_type
 from gpuqueens.core.errors import InputError
 from gpuqueens.core.problem import Problem
 from gpuqueens.formats.decoding import named
-from gpuqueens.formats.problems import problem_json
+from gpuqueens.formats.exports import exported
 from gpuqueens.formats.reading import read_file, require_field
-from gpuqueens.formats.streams import write_whole
-from gpuqueens.formats.writing import BoardWriter, choose_format, misleading_suffix, require_json_name
+from gpuqueens.formats.streams import open_output
+from gpuqueens.formats.writing import BoardWriter, choose_format, misleading_suffix
 
 
 def load_file(path: str, format: str, base: int | None, field: str | None) -> Boards:
@@ -54,9 +54,17 @@ def save(path: str | os.PathLike[str], board: ArrayLike, *, format: str | None =
         out.commit()
 
 
-def save_problem(path: str | os.PathLike[str], problem: Problem) -> None:
-    """Writes a problem as JSON, which `load_problem` and `--problem` read. The errors are those of `save`."""
+def save_problem(path: str | os.PathLike[str], problem: Problem, *, format: str | None = None) -> None:
+    """Writes a problem as JSON, or for another solver as DIMACS, MiniZinc data, ASP facts or a CSPLib file.
+
+    `format` is json, cnf, dzn, lp or param. By default the suffix decides, and a name that promises nothing gets JSON.
+
+    Raises InputError if the format cannot say all of the problem. The other errors are those of `save`.
+    """
     if not isinstance(problem, Problem):
         raise InputError(f"problem must be a Problem, not {type(problem).__name__}")
-    require_json_name(name := path_of(path))
-    write_whole(name, problem_json(problem))
+    chunks = exported(problem, name := path_of(path), format)
+    with open_output(name) as file:
+        for chunk in chunks:
+            file.stream.write(chunk)
+        file.commit()

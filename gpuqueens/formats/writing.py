@@ -45,12 +45,6 @@ def misleading_suffix(path: str | None, format: str) -> str | None:
     return f"{path} gets {kind}, not the {suffix} file that its name suggests; a .npy is the compact form"
 
 
-def require_json_name(path: str) -> None:
-    """Refuses a name for a problem file that promises something other than JSON."""
-    if (suffix := well_known_suffix(path)) not in (None, ".json", ".jsonl", ".ndjson"):
-        raise InputError(f"{path} names a {suffix} file, but a problem is saved as JSON; end the name in .json")
-
-
 class _Mark(NamedTuple):
     """How far the output has got. It is replaced in one step, so an interrupt never finds it torn."""
 

@@ -1,9 +1,10 @@
 """The job of finding boards. A unit is one board, and a piece is some verified boards or one band of a large one."""
 
 import math
+import sys
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gpuqueens.backends.choice import choose_backend
 from gpuqueens.backends.protocol import Backend
@@ -21,6 +22,9 @@ from gpuqueens.search.search import Search
 from gpuqueens.search.sizing import largest_plain_n, plain_bytes, require_memory
 from gpuqueens.search.spec import BoardPiece, BoardSpec, Receipt
 from gpuqueens.search.stream import BoardWork, Source
+
+if TYPE_CHECKING:
+    from gpuqueens.picture.animation import Trace
 
 _DISTINCT_BYTES = 100  # for each board that the filter of repeats keeps
 _LARGE_UNIFORM = 1000  # a smaller uniform board takes a moment on any back end
@@ -183,6 +187,17 @@ class BoardJob(Job[Any, BoardSink]):
             "fewest_conflicts": stop.fewest_conflicts if stop and stop.status == "gave_up" else None,
             "fingerprint": self.fingerprint,
         }
+
+    def trace(self, outcome: Outcome) -> "Trace | None":
+        """The search for its one board, up to the restart that won or the last that failed. None if n is 2 or 3."""
+        from gpuqueens.picture.animation import Trace
+        from gpuqueens.search.trace import traced_steps
+
+        if outcome.status == "impossible":
+            return None
+        return Trace(
+            list(traced_steps(self.spec, sys.maxsize if self.done else self.search_facts(outcome)["restarts"] + 1))
+        )
 
     def remarks(self, outcome: Outcome) -> Iterator[str]:
         if fewest := self.search_facts(outcome)["fewest_conflicts"]:

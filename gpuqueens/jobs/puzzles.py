@@ -1,122 +1,38 @@
-"""The job of making completion puzzles. A unit is one solution of the seed, which may or may not give a puzzle."""
+"""The job of making a data set of puzzles. `sampling/candidates.py` makes those that it chooses among."""
 
-import contextlib
+import hashlib
+import itertools
 import os
-import time
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import numpy as np
 
-from gpuqueens.backends.protocol import Backend
+from gpuqueens.backends.choice import host_backend
 from gpuqueens.core import memory
-from gpuqueens.core.arguments import checked_integer
 from gpuqueens.core.arrays import Array
-from gpuqueens.core.clock import Clock
 from gpuqueens.core.errors import InputError
-from gpuqueens.core.growth import GrowingSize
-from gpuqueens.core.options import Options, flag, integer, option, seed_option, takes
+from gpuqueens.core.options import takes
 from gpuqueens.core.outcome import Status, Stop
 from gpuqueens.core.problem import Problem
-from gpuqueens.core.ticks import tick
-from gpuqueens.formats.puzzles import PuzzleWriter
-from gpuqueens.method.branching import MAX_COMPLETE_ROWS
+from gpuqueens.exact.completions import EMPTY
+from gpuqueens.formats.digits import total_digits
+from gpuqueens.formats.puzzles import PuzzleSet, column_types, prompt_for
+from gpuqueens.formats.table_writer import TableWriter, table_kind
 from gpuqueens.runs.job import STALL_SECONDS, Job, Outcome, Sink, Stage
 from gpuqueens.runs.run import Run
 from gpuqueens.runs.settings import Settings
-from gpuqueens.sampling.puzzles import EMPTY, DistinctPuzzles, Thinner, removal_orders, with_presets
-from gpuqueens.search.search import Search
-from gpuqueens.search.spec import MAX_BOARDS, BoardSpec
+from gpuqueens.runs.sinks import TableSink
+from gpuqueens.sampling.candidates import Candidates, CandidateWork, PuzzleSpec
+from gpuqueens.sampling.selection import Selection
 
-MAX_PUZZLE_N = 2**31 - 1  # a column is an int32
-_PIECE_QUEENS = 1 << 20
-_MOST_REJECTED = 20_000  # solutions in a row that make no puzzle
-
-
-@dataclass(frozen=True)
-class PuzzleSpec(Options):
-    n: int
-    count: int = option(1, integer(1, MAX_BOARDS), "K", "Make K puzzles.")
-    presets: int | None = option(
-        None, integer(0), "M", "Show M queens. By default half are shown, or a minimal set if puzzles are to be unique."
-    )
-    unique: bool = flag("Prove that each puzzle has exactly one completion. It is for n up to 128.")
-    distinct: bool = flag("Make no puzzle twice.")
-    up_to_symmetry: bool = flag("Use no two solutions that are equal, or rotations or reflections of each other.")
-    seed: int = seed_option()
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        object.__setattr__(self, "n", n := checked_integer("n", self.n, 1, MAX_PUZZLE_N))
-        if self.unique and n > MAX_COMPLETE_ROWS:
-            raise InputError(f"unique puzzles are offered up to n = {MAX_COMPLETE_ROWS}, not {n}")
-        if self.presets is not None:
-            checked_integer("presets", self.presets, 0, n)
-        elif not self.unique:
-            object.__setattr__(self, "presets", n // 2)
+_MOST_REJECTED = 20_000  # units in a row that give no puzzle
+_SPLIT_NAMES = {2: ("train", "test"), 3: ("train", "validation", "test")}
+_MOST_N_WITH_FEW_CLASSES = 6  # a larger board has enough solutions, up to symmetry, for every split
 
 
-class PuzzlePiece(NamedTuple):
-    puzzles: Array
-    solutions: Array
-    tried: int  # the solutions that it took to make them
-
-
-@dataclass(frozen=True)
-class _PuzzleWork:
-    spec: PuzzleSpec
-
-    @property
-    def most_in_task(self) -> int:
-        return max(1, _PIECE_QUEENS // self.spec.n)
-
-    def least_in_task(self, backend: Backend) -> int:
-        return 1
-
-    def pieces(self, ranges: Iterable[range], backend: Backend, clock: Clock) -> Generator[PuzzlePiece, None, None]:
-        spec, growing = self.spec, GrowingSize(8, quick_seconds=0.5)
-        search = Search(BoardSpec(Problem(spec.n), spec.seed, batch=self.most_in_task), backend, clock)
-        thinner = Thinner(spec.n, backend.brancher) if spec.unique else None
-        for numbers in ranges:
-            while numbers:
-                began = time.monotonic()
-                with contextlib.closing(search.find(numbers.start, min(growing.size, len(numbers)))) as found:
-                    boards = next(found)
-                with clock.phase("search"):
-                    piece = self._made(boards.numbers, backend.memory.to_host(boards.boards), thinner)
-                growing.record(piece.tried, time.monotonic() - began)
-                numbers = numbers[piece.tried :]
-                yield piece
-
-    def _made(self, numbers: Array, solutions: Array, thinner: Thinner | None) -> PuzzlePiece:
-        spec, solutions = self.spec, solutions.astype(np.int32)
-        tick()
-        orders = removal_orders(spec.seed, numbers, spec.n)
-        if thinner is None:
-            return PuzzlePiece(with_presets(solutions, orders, spec.presets or 0), solutions, len(numbers))
-        puzzles = thinner.thinned(solutions, orders, spec.presets or 0)
-        kept = slice(None) if spec.presets is None else (puzzles != EMPTY).sum(axis=1) == spec.presets
-        return PuzzlePiece(puzzles[kept], solutions[kept], len(numbers))
-
-
-class _PuzzleFile(Sink[PuzzlePiece]):
-    def __init__(self, writer: PuzzleWriter) -> None:
-        super().__init__()
-        self._writer = writer
-
-    def write(self, piece: PuzzlePiece) -> None:
-        self._writer.write(piece.puzzles, piece.solutions)
-
-    def commit(self, complete: bool) -> None:
-        self._writer.commit()
-        self.written, self.partial_file = self._writer.kept, self._writer.partial_file
-
-    def close(self) -> None:
-        self._writer.close()
-
-
-class PuzzleJob(Job[PuzzlePiece, Sink[PuzzlePiece]]):
+class PuzzleJob(Job[PuzzleSet, Sink[PuzzleSet]]):
     """Make puzzles of N queens: some are preset, and the rest are to be found. Each comes with a solution.
 
     Columns are 0-based, and an empty row is -1. Exit codes are as for `solve`, and a run that stops keeps
@@ -125,70 +41,135 @@ class PuzzleJob(Job[PuzzlePiece, Sink[PuzzlePiece]]):
     \b
     Examples:
       gpuqueens generate 12 --count 10000 --unique --seed 1 -o puzzles.npz
-      gpuqueens generate 30 --count 500 --presets 10 --up-to-symmetry -o puzzles.jsonl
+      gpuqueens generate 8 --count 1000 --unsolvable 0.2 --split 80/10/10 --prompt -o puzzles.parquet
+      gpuqueens generate 30 --count 100 --family blocked --density 0.7 -o blocked.jsonl
     """
 
     options = PuzzleSpec
     noun, success_words = "puzzles", "generated"
-    output_help = "A .npz or .jsonl file. By default JSON lines go to stdout."
+    output_help = "A .jsonl, .parquet or .npz file. By default JSON lines go to stdout."
 
     def __init__(self, spec: PuzzleSpec) -> None:
         super().__init__(spec.n, spec.count)
-        self.spec, self._seen = spec, DistinctPuzzles(spec.n, spec.distinct, spec.up_to_symmetry)
-        self._rejected = 0  # solutions in a row that have given no puzzle
+        if spec.split and spec.n <= _MOST_N_WITH_FEW_CLASSES:
+            from gpuqueens.jobs.count import count_on
+
+            if 0 < (classes := count_on(host_backend()[0], Problem(spec.n), True) or 0) < len(spec.split):
+                raise InputError(
+                    f"n = {spec.n} has only {classes} solutions up to symmetry, and each split needs its own"
+                )
+        self.spec, self._rejected = spec, 0  # the units in a row that have given no puzzle
+        self._selection = Selection(
+            spec.n, spec.distinct, spec.up_to_symmetry, spec.unsolvable_share, spec.split_shares
+        )
 
     def stall_seconds(self) -> float | None:
-        """So few presets may be asked for that no unique puzzle has them."""
-        return STALL_SECONDS if self.spec.unique and self.spec.presets is not None else None
+        """The options may ask for a kind of puzzle that does not exist."""
+        spec = self.spec
+        return (
+            STALL_SECONDS if (spec.unique and spec.presets is not None) or spec.difficulty or spec.unsolvable else None
+        )
 
     def require_memory_for_all(self) -> None:
-        needed = 16 * self.wanted * self.spec.n
+        needed = 3 * self._output_bytes("npz")
         memory.require_bytes(needed, f"holding {self.wanted} puzzles", "write them to a .jsonl file")
 
-    def open_sink(self, output: str | None = None, is_limited: bool = False) -> Sink[PuzzlePiece]:
-        if PuzzleWriter.holds_all(output):
+    def open_sink(self, output: str | None = None, is_limited: bool = False) -> Sink[PuzzleSet]:
+        if (kind := self._kind(output)) != "jsonl":
             self.require_memory_for_all()
-        may_end_short = is_limited or self.spec.distinct or self.spec.up_to_symmetry
-        return _PuzzleFile(PuzzleWriter(output, self.wanted, self._output_bytes(output), must_fit=not may_end_short))
+        may_end_short = is_limited or self.spec.distinct or self.spec.up_to_symmetry or kind == "parquet"
+        return self._sink(output, kind, must_fit=not may_end_short)
 
-    def rehearsal_sink(self, output: str | None) -> Sink[PuzzlePiece]:
-        sink = (
-            Sink[PuzzlePiece]()
-            if PuzzleWriter.holds_all(output)
-            else _PuzzleFile(PuzzleWriter(os.devnull, self.wanted))
-        )
-        sink.expected_bytes = self._output_bytes(output)
-        sink.buffer_bytes = 3 * sink.expected_bytes if PuzzleWriter.holds_all(output) else 0
+    def rehearsal_sink(self, output: str | None) -> Sink[PuzzleSet]:
+        sink = self._sink(os.devnull, kind, False) if (kind := self._kind(output)) == "jsonl" else Sink[PuzzleSet]()
+        sink.expected_bytes = self._output_bytes(kind)
+        sink.buffer_bytes = 0 if kind == "jsonl" else 3 * self._output_bytes("npz")
         return sink
 
-    def _output_bytes(self, output: str | None) -> int:
-        return self.wanted * PuzzleWriter.least_bytes(output, self.spec.n)
+    def _kind(self, output: str | None) -> str:
+        kind = table_kind(
+            output, ("jsonl", "parquet", "npz") if self.spec.family == "completion" else ("jsonl", "parquet")
+        )
+        if self.spec.flat and kind != "npz":
+            raise InputError("--flat adds arrays to a .npz; give -o a name that ends in .npz")
+        return kind
+
+    def _sink(self, output: str | None, kind: str, must_fit: bool) -> Sink[PuzzleSet]:
+        spec = self.spec
+        types = column_types(spec.family, bool(spec.split), spec.prompt)
+        writer = TableWriter(output, kind, types, self.wanted, self._output_bytes(kind), must_fit)
+        return TableSink(writer, (lambda piece: piece.arrays(spec.flat)) if kind == "npz" else PuzzleSet.columns)
+
+    def _output_bytes(self, kind: str) -> int:
+        """The least that all the puzzles take."""
+        spec, n = self.spec, self.spec.n
+        prompt = 370 + min(2 * n * n, 3200) if spec.prompt else 0
+        if kind == "npz":
+            return self.wanted * (8 * n + 80 + 4 * prompt + 2 * n * n * spec.flat + 12 * spec.closed)
+        boards = (
+            2 * spec.closed
+            if spec.family != "completion"
+            else 2 * n + int((1 - spec.unsolvable) * (total_digits(n - 1) + n))
+        )
+        return self.wanted * (85 + boards + prompt)
 
     def stages(self) -> Iterator[Stage]:
-        yield Stage(_PuzzleWork(self.spec), self._ranges())
+        yield Stage(CandidateWork(self.spec), self._ranges())
 
     def _ranges(self) -> Iterator[range]:
-        """Each has about as many solutions as the missing puzzles will take."""
+        """Each has about as many units as the missing puzzles will take."""
         first = 0
         while True:
-            size = self.wanted - self.done + self._rejected + self._seen.repeats + self.done // 16
+            size = self.wanted - self.done + self._rejected + self.done // 16
             yield range(first, first := first + size)
 
-    def accept(self, piece: PuzzlePiece) -> PuzzlePiece | None:
-        self._rejected = 0 if len(piece.puzzles) else self._rejected + piece.tried
-        new = self._seen.new_puzzles(piece.puzzles, piece.solutions)[: self.wanted - self.done]
-        self.done += len(new)
-        return piece._replace(puzzles=piece.puzzles[new], solutions=piece.solutions[new]) if len(new) else None
+    def accept(self, piece: tuple[Candidates, int]) -> PuzzleSet | None:
+        candidates, units = piece
+        chosen, splits = self._selection.chosen(
+            candidates.puzzles, candidates.solutions, candidates.is_unsolvable, self.wanted - self.done
+        )
+        self._rejected = 0 if len(chosen) else self._rejected + units
+        if not len(chosen):
+            return None
+        spec, kept = self.spec, candidates.only(chosen)
+        made = PuzzleSet(
+            kept.puzzles,
+            np.where(kept.is_unsolvable[:, None], EMPTY, kept.solutions).astype(np.int32),
+            kept.completions,
+            kept.difficulty,
+            ids=[self._id(place, puzzle) for place, puzzle in enumerate(kept.puzzles, self.done)],
+            splits=[_SPLIT_NAMES[len(spec.split)][split] for split in splits] if spec.split else None,
+            prompts=list(map(prompt_for, kept.puzzles.tolist())) if spec.prompt else None,
+            problems=None if spec.family == "completion" else list(kept.problems),
+        )
+        self.done += len(chosen)
+        return made
+
+    def _id(self, place: int, puzzle: Array) -> str:
+        """It begins with a letter, so that no table takes it for a number."""
+        spec = self.spec
+        digest = hashlib.sha256(
+            f"{spec.seed} {place} {spec.family} {spec.closed} ".encode() + puzzle.astype("<i4").tobytes()
+        )
+        return f"q{spec.n}-{digest.hexdigest()[:16]}"
 
     def has_enough(self) -> bool:
         if self.is_complete():
             return True
-        if self._rejected >= _MOST_REJECTED:
-            cause = f"none of the last {self._rejected} solutions gave a unique puzzle with {self.spec.presets} presets"
-            raise Stop("gave_up", f"{cause}; ask for more presets")
         with self.clock.phase("search"):
-            self._seen.stop_if_spent()
+            self._selection.stop_if_spent()
+        if self._rejected >= max(_MOST_REJECTED, 100 * self.done if self._selection.repeats else 0):
+            raise Stop("gave_up", f"none of the last {self._rejected} solutions gave {self._what_is_wanted()}")
         return False
+
+    def _what_is_wanted(self) -> str:
+        spec = self.spec
+        if spec.unique and spec.presets is not None and not (spec.difficulty or self.done):
+            return f"a unique puzzle with {spec.presets} presets; ask for more presets"
+        flags = ", ".join(
+            f"--{name}" for name in ("unique", "difficulty", "unsolvable", "split", "distinct") if getattr(spec, name)
+        )
+        return f"a further puzzle that meets {flags}; try another size or other numbers"
 
     def facts(self, outcome: Outcome) -> dict[str, object]:
         return {"puzzles": self.done_in_words(), "seed": self.spec.seed}
@@ -203,7 +184,12 @@ class Puzzles:
 
     Attributes:
         puzzles: (K, n) int32: the 0-based column of each preset queen, and -1 in an empty row.
-        solutions: (K, n) int32: a verified completion of each.
+        solutions: (K, n) int32: a verified completion of each, or all -1 for an unsolvable one.
+        completions: how many each has, or -1 if that is not known.
+        difficulty: the dead ends that the complete search meets for each completion, or -1 if that is not known.
+        ids: a different text for each.
+        splits, prompts: a text for each, if they were asked for.
+        problems: for a random family, the `Problem`s. The two arrays of boards are then all -1.
         status: "solved" if all that were asked for are there; else "impossible" or "gave_up".
         reason: why there are fewer, in words.
         seed: give it again for the same puzzles.
@@ -211,6 +197,12 @@ class Puzzles:
 
     puzzles: Array
     solutions: Array
+    completions: Array
+    difficulty: Array
+    ids: list[str]
+    splits: list[str] | None
+    prompts: list[str] | None
+    problems: list[Problem] | None
     status: Status
     reason: str | None
     seed: int
@@ -222,20 +214,23 @@ class Puzzles:
         return iter((self.puzzles, self.solutions))
 
 
-@takes(PuzzleSpec, Settings)
+@takes(PuzzleSpec, Settings, but=("flat",))
 def generate(n: int, count: int = 1, **options: Any) -> Puzzles:
     """Makes `count` completion puzzles, each from a random solution. A limit may leave fewer, so look at `status`.
 
     With the same seed, a smaller count gives the start of a larger one. The errors are those of `solve`.
     """
-    job = PuzzleJob(PuzzleSpec.among(options, n=n, count=count))
+    job = PuzzleJob(spec := PuzzleSpec.among(options, n=n, count=count))
     job.require_memory_for_all()
-    pieces = [PuzzlePiece(none := np.empty((0, job.spec.n), np.int32), none, 0)]
+    boards, numbers = np.empty((0, spec.n), np.int32), np.empty(0, np.int64)
+    asked: list[Any] = [[] if each else None for each in (spec.split, spec.prompt, spec.family != "completion")]
+    pieces = [PuzzleSet(boards, boards, numbers, numbers, [], *asked)]
     outcome = Run(job, Settings.among(options)).finish(pieces.append)
-    return Puzzles(
-        puzzles=np.concatenate([piece.puzzles for piece in pieces]),
-        solutions=np.concatenate([piece.solutions for piece in pieces]),
-        status=cast(Status, outcome.status),
-        reason=outcome.reason,
-        seed=job.spec.seed,
-    )
+    columns = dict(zip(PuzzleSet._fields, map(_joined, zip(*pieces, strict=True)), strict=True))
+    return Puzzles(**columns, status=cast(Status, outcome.status), reason=outcome.reason, seed=spec.seed)
+
+
+def _joined(parts: tuple[Any, ...]) -> Any:
+    if parts[0] is None:
+        return None
+    return list(itertools.chain(*parts)) if isinstance(parts[0], list) else np.concatenate(parts)

@@ -58,7 +58,7 @@ class Drawing(NamedTuple):
     shapes: list[Shape]
 
 
-_MARGIN = 36
+MARGIN = 36
 # A crown in a square of 100: its points, their tips' pearls, and its base.
 _TIPS = [(15, 33), (31, 22), (50, 17), (69, 22), (85, 33)]
 _DIPS = [(34, 54), (44, 50), (56, 50), (66, 54)]
@@ -72,7 +72,7 @@ _BASE = [(27, 74.5), (73, 74.5), (77, 82), (77, 85), (23, 85), (23, 82)]
 
 
 def draw(scene: Scene) -> Drawing:
-    return _chequered(scene) if scene.chequered else _density(scene)
+    return chequered(scene) if scene.chequered else _density(scene)
 
 
 def _frame(left: float, top: float, right: float, bottom: float, width: float, colour: str) -> Line:
@@ -80,15 +80,15 @@ def _frame(left: float, top: float, right: float, bottom: float, width: float, c
     return Line([*corners, *corners[:2]], width, colour)
 
 
-def _chequered(scene: Scene) -> Drawing:
+def chequered(scene: Scene, cell: int | None = None) -> Drawing:
     n, chequers = scene.n, scene.chequers()
-    cell = min(64, max(4, (560 if n <= 24 else 900) // n))
-    end = _MARGIN + n * cell
+    cell = cell or min(64, max(4, (560 if n <= 24 else 900) // n))
+    end = MARGIN + n * cell
 
     def at(row: float, column: float) -> Point:
-        return _MARGIN + column * cell, _MARGIN + row * cell
+        return MARGIN + column * cell, MARGIN + row * cell
 
-    shapes: list[Shape] = [Chequerboard((_MARGIN, _MARGIN), n, cell)]
+    shapes: list[Shape] = [Chequerboard((MARGIN, MARGIN), n, cell)]
     for row, column in np.argwhere(chequers.blocked).tolist():
         corners = [at(row, column), at(row, column + 1), at(row + 1, column + 1), at(row + 1, column)]
         shapes.append(Polygon(corners, palette.BLOCKED))
@@ -105,15 +105,15 @@ def _chequered(scene: Scene) -> Drawing:
     for a, b, c, d in chequers.links:
         shapes.append(Line([at(a + 0.5, b + 0.5), at(c + 0.5, d + 0.5)], thin, palette.ATTACKED))
     for row, column in np.argwhere(chequers.queen).tolist():
-        shapes += _queen(at(row, column), cell, queen_colour(chequers, row, column))
-    shapes.append(_frame(_MARGIN - 1, _MARGIN - 1, end + 1, end + 1, 2, palette.QUEEN))
+        shapes += queen_shapes(at(row, column), cell, queen_colour(chequers, row, column))
+    shapes.append(_frame(MARGIN - 1, MARGIN - 1, end + 1, end + 1, 2, palette.QUEEN))
     step = next(step for step in (1, 2, 5, 10, 20) if step * cell >= 22)
     for index in range(n):
-        middle = _MARGIN + (index + 0.5) * cell
+        middle = MARGIN + (index + 0.5) * cell
         if (index + scene.reading.base) % step == 0:
-            shapes.append(Label((middle, _MARGIN - 15), scene.reading.column(index), 13, "middle"))
-            shapes.append(Label((_MARGIN - 9, middle), str(scene.reading.row(index)), 13, "end"))
-    return Drawing(end + _MARGIN, end + _MARGIN, scene.title(), shapes)
+            shapes.append(Label((middle, MARGIN - 15), scene.reading.column(index), 13, "middle"))
+            shapes.append(Label((MARGIN - 9, middle), str(scene.reading.row(index)), 13, "end"))
+    return Drawing(end + MARGIN, end + MARGIN, scene.title(), shapes)
 
 
 def _line_starts(mask: Array) -> list[tuple[int, int]]:
@@ -128,7 +128,7 @@ def queen_colour(chequers: Chequers, row: int, column: int) -> str:
     return palette.PRESET if chequers.preset[row, column] else palette.QUEEN
 
 
-def _queen(corner: Point, cell: int, colour: str) -> Iterator[Shape]:
+def queen_shapes(corner: Point, cell: int, colour: str) -> Iterator[Shape]:
     def place(x: float, y: float) -> Point:
         return corner[0] + x * cell / 100, corner[1] + y * cell / 100
 
@@ -146,19 +146,19 @@ def _density(scene: Scene) -> Drawing:
     side = len(counts)
     size = 640 // side * side
     low, high = float(counts.min()), float(counts.max())
-    top, bar = 2 * _MARGIN, _MARGIN + size + 20
+    top, bar = 2 * MARGIN, MARGIN + size + 20
     first, last = scene.reading.base, scene.n - 1 + scene.reading.base
     shapes: list[Shape] = [
-        Label((_MARGIN, 24), scene.title(), 18, "start"),
-        Label((_MARGIN, 50), scene.density_caption(side), 14, "start"),
-        Raster((_MARGIN, top), (size, size), palette.shades(palette.fractions(counts))),
+        Label((MARGIN, 24), scene.title(), 18, "start"),
+        Label((MARGIN, 50), scene.density_caption(side), 14, "start"),
+        Raster((MARGIN, top), (size, size), palette.shades(palette.fractions(counts))),
         Raster((bar, top), (16, size), palette.shades(np.linspace(1, 0, 128)[:, None] * (high > low))),
-        Label((_MARGIN, top + size + 16), f"column {first}", 13, "start"),
-        Label((_MARGIN + size, top + size + 16), f"{last:,}", 13, "end"),
+        Label((MARGIN, top + size + 16), f"column {first}", 13, "start"),
+        Label((MARGIN + size, top + size + 16), f"{last:,}", 13, "end"),
     ]
     marks = np.linspace(low, high, 5)
     for count in sorted(set((marks.round() if scene.mean is None else marks).tolist())):
         y = top + size - size * (count - low) / (high - low or 1)
         shapes.append(Line([(bar + 16, y), (bar + 21, y)], 1, palette.TEXT))
         shapes.append(Label((bar + 25, y), scene.density_label(count), 13, "start"))
-    return Drawing(bar + 45 + 8 * len(scene.density_label(high)), top + size + _MARGIN, scene.title(), shapes)
+    return Drawing(bar + 45 + 8 * len(scene.density_label(high)), top + size + MARGIN, scene.title(), shapes)

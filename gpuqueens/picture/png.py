@@ -29,6 +29,10 @@ def enlarge(raster: Raster, scale: int) -> "Image":
 
 
 def render(drawing: Drawing) -> bytes:
+    return encode(image_of(drawing))
+
+
+def image_of(drawing: Drawing) -> "Image":
     from PIL import Image, ImageColor, ImageDraw, ImageFont
 
     image = Image.new("RGB", (drawing.width * _SCALE, drawing.height * _SCALE), palette.PAPER)
@@ -56,4 +60,4 @@ def render(drawing: Drawing) -> bytes:
                 paste(Raster(corner, (n * cell, n * cell), colours[np.indices((n, n)).sum(axis=0) % 2]))
             case Raster():
                 paste(shape)
-    return encode(image.reduce(_SCALE))
+    return image.reduce(_SCALE)

@@ -79,8 +79,9 @@ class Job(ABC, Generic[Piece, JobSink]):
     """
 
     noun: ClassVar[str]  # for its results, in the plural
-    options: ClassVar[type[Options]]  # the class of its one argument, which has a field `problem` or `n`
+    options: ClassVar[type[Options]]  # the class of its one argument, which has a field `problem`, `n` or `path`
     output_help: ClassVar[str | None] = None  # for `-o`, if it has an output
+    writes_to_stdout: ClassVar[bool] = True  # whether its output goes there if there is no `-o`
     success = "solved"  # the status of a run that has all that was asked for
     success_words = "solved"  # the same for people
     has_partial_result: ClassVar[bool] = True  # whether a run that is interrupted has anything to report
@@ -153,6 +154,10 @@ class Job(ABC, Generic[Piece, JobSink]):
     def explained(self, stop: Stop) -> Stop:
         """What ended the run short, with anything that the job can add to its reason."""
         return stop
+
+    def exit_code(self) -> int:
+        """That of a run that has ended with all its results."""
+        return 0
 
     def answer(self, outcome: Outcome) -> str | None:
         """The line for stdout, if the result is not one that goes to a sink."""

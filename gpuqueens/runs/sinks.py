@@ -1,15 +1,18 @@
-"""Where boards go. `runs/folder/` has the sinks that keep them in a folder of parts."""
+"""Where boards and tables go. `runs/folder/` has the sinks that keep boards in a folder of parts."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
 
 from gpuqueens.check.fingerprint import fingerprints
 from gpuqueens.core.arrays import Array, Boards
 from gpuqueens.formats.writing import BoardWriter
-from gpuqueens.runs.job import Sink, Stage
+from gpuqueens.runs.job import Piece, Sink, Stage
 from gpuqueens.search.distinct import ENDLESS, Distinct
 from gpuqueens.search.spec import BoardPiece
 from gpuqueens.search.stream import BoardWork
+
+if TYPE_CHECKING:
+    from gpuqueens.formats.table_writer import Columns, TableWriter
 
 
 class BoardSink(Sink[Any]):
@@ -69,6 +72,24 @@ class FileSink(BoardSink):
         self.written = self._writer.written
         self._writer.commit(short=not complete and self.written < self.count)
         self.partial_file = self._writer.partial_file
+
+    def close(self) -> None:
+        self._writer.close()
+
+
+class TableSink(Sink[Piece]):
+    """For any job whose results are the records of a table."""
+
+    def __init__(self, writer: "TableWriter", columns_of: Callable[[Piece], "Columns"]) -> None:
+        super().__init__()
+        self._writer, self._columns_of = writer, columns_of
+
+    def write(self, piece: Piece) -> None:
+        self._writer.write(self._columns_of(piece))
+
+    def commit(self, complete: bool) -> None:
+        self._writer.commit()
+        self.written, self.partial_file = self._writer.kept, self._writer.partial_file
 
     def close(self) -> None:
         self._writer.close()

@@ -1,25 +1,29 @@
-"""Makes completion puzzles from solutions, by taking queens away in a random order."""
-
-import hashlib
+"""Makes completion puzzles from solutions, by taking queens away in a random order, and measures them."""
 
 import numpy as np
 
 from gpuqueens.backends.protocol import Brancher
 from gpuqueens.core.arrays import Array, Boards, slices
-from gpuqueens.core.problem import Problem
-from gpuqueens.exact.complete import Exploration, stacks_that_fit
+from gpuqueens.exact.complete import Exploration
+from gpuqueens.exact.completions import EMPTY, PlainBoard
 from gpuqueens.method import rng
-from gpuqueens.method.branching import Tables, bit_of
-from gpuqueens.method.free_space import FreeSpace
-from gpuqueens.search.distinct import Distinct
+from gpuqueens.method.branching import bit_of
 
-EMPTY = -1
+UNKNOWN = -1  # in an array, a number of completions or a difficulty that is not known
+MOST_ROUNDS = 1024  # of the complete search on one puzzle, which is about a quarter of a million steps
+
+_MOST_MOVES = 24  # that are tried to make one puzzle unsolvable
+
+
+def random_bits(seed: int, numbers: Array, purpose: int, size: int) -> Array:
+    """`size` random 64-bit numbers for each unit. Each purpose, from 0 up, has its own."""
+    keys = rng.restart_keys(seed, numbers, np.array([-2 - purpose]))
+    return rng.draw(keys[:, None], np.arange(size), rng.PICK)
 
 
 def removal_orders(seed: int, numbers: Array, n: int) -> Array:
     """A uniformly random order of the rows for each board number."""
-    keys = rng.restart_keys(seed, numbers, np.array([-2]))
-    return rng.draw(keys[:, None], np.arange(n), rng.PICK).argsort(axis=1)
+    return random_bits(seed, numbers, 0, n).argsort(axis=1)
 
 
 def with_presets(solutions: Boards, orders: Array, presets: int) -> Array:
@@ -28,70 +32,69 @@ def with_presets(solutions: Boards, orders: Array, presets: int) -> Array:
     return puzzles
 
 
-class DistinctPuzzles(Distinct):
-    """Skips a puzzle that has come before, or one whose solution has come up to symmetry, or both, or neither."""
-
-    def __init__(self, n: int, by_puzzle: bool, up_to_symmetry: bool) -> None:
-        super().__init__(up_to_symmetry, Problem(n) if up_to_symmetry else None)
-        self._by_puzzle = by_puzzle
-        self._puzzles: set[bytes] = set()
-
-    def new_puzzles(self, puzzles: Array, solutions: Boards) -> Array:
-        """The places of those that pass. Only they are remembered, so a skipped puzzle does not use up its solution."""
-        if not (len(puzzles) and (self._by_puzzle or self._up_to_symmetry)):
-            return np.arange(len(puzzles))
-        if not (self._by_puzzle and self._up_to_symmetry):
-            return self.new(solutions if self._up_to_symmetry else puzzles)
-        places = []
-        for place, solution in enumerate(self._keys(solutions)):
-            puzzle = hashlib.sha256(puzzles[place].tobytes()).digest()
-            if solution in self._seen or puzzle in self._puzzles:
-                self.repeats += 1
-                continue
-            self._seen.add(solution)
-            self._puzzles.add(puzzle)
-            self.repeats = 0
-            places.append(place)
-        return np.array(places, int)
-
-
-class Thinner:
+def thinned(board: PlainBoard, brancher: Brancher, solutions: Boards, orders: Array, fewest: int) -> Array:
     """Takes away only queens that the rest imply, so each puzzle keeps exactly one completion.
 
-    A queen that cannot go never can later, with fewer others. So after one pass no queen can go.
+    Each keeps `fewest` queens, or more if no other can go. A queen that cannot go never can later, with fewer others,
+    so one pass is enough.
     """
+    puzzles = solutions.astype(np.int32)
+    for some in slices(len(puzzles), board.stacks // 4):
+        group, queens = puzzles[some], np.full(len(puzzles[some]), board.n)
+        for rows in orders[some].T:
+            trying = np.flatnonzero(queens > fewest)
+            if len(trying):
+                going = trying[~_has_another(board, brancher, group[trying], rows[trying])]
+                group[going, rows[going]] = EMPTY
+                queens[going] -= 1
+    return puzzles
 
-    def __init__(self, n: int, brancher: Brancher) -> None:
-        self._n, self._brancher = n, brancher
-        self._tables = Tables(FreeSpace(Problem(n)))  # square n * row + column is that bit
-        self._left_by = self._tables.left_by(np.arange(n * n))
-        self._stacks = stacks_that_fit(self._tables, 1 << 14)
 
-    def thinned(self, solutions: Boards, orders: Array, fewest: int) -> Array:
-        """Each keeps `fewest` queens, or more if no other can go."""
-        puzzles = solutions.astype(np.int32)
-        for part in slices(len(puzzles), self._stacks // 4):
-            group, queens = puzzles[part], np.full(len(puzzles[part]), self._n)
-            for rows in orders[part].T:
-                trying = np.flatnonzero(queens > fewest)
-                if len(trying):
-                    going = trying[~self._has_another(group[trying], rows[trying])]
-                    group[going, rows[going]] = EMPTY
-                    queens[going] -= 1
-        return puzzles
+def _has_another(board: PlainBoard, brancher: Brancher, puzzles: Array, rows: Array) -> Array:
+    """Whether each puzzle has a solution with the queen of that row elsewhere. It changes `puzzles`."""
+    index = np.arange(len(puzzles))
+    moved = board.n * rows + puzzles[index, rows]
+    puzzles[index, rows] = EMPTY
+    roots = board.roots(puzzles)
+    roots[index, moved >> 6] &= ~bit_of(moved)
+    spare = min(board.stacks - len(puzzles), 512)
+    search = Exploration(board.tables, brancher, index.astype(np.uint64), spare=spare, roots=roots)
+    another = np.zeros(len(puzzles), bool)
+    while not search.finished:
+        another[search.play(1, first_only=True).searches] = True
+    return another
 
-    def _has_another(self, puzzles: Array, rows: Array) -> Array:
-        """Whether each puzzle has a solution with the queen of that row elsewhere."""
-        n, index = self._n, np.arange(len(puzzles))
-        roots = np.tile(self._tables.everything(), (len(puzzles), 1))
-        for row in range(n):
-            kept = np.flatnonzero((puzzles[:, row] != EMPTY) & (rows != row))
-            roots[kept] &= self._left_by[n * row + puzzles[kept, row]]
-        moved = n * rows + puzzles[index, rows]
-        roots[index, moved >> 6] &= ~bit_of(moved)
-        spare = min(self._stacks - len(puzzles), 512)
-        search = Exploration(self._tables, self._brancher, index.astype(np.uint64), spare=spare, roots=roots)
-        another = np.zeros(len(puzzles), bool)
-        while not search.finished:
-            another[search.play(1, first_only=True).searches] = True
-        return another
+
+def spoilt(board: PlainBoard, brancher: Brancher, puzzles: Array, seed: int, numbers: Array) -> tuple[Array, Array]:
+    """Moves one preset after another to a random unattacked square, until the complete search finds no completion.
+
+    Returns the puzzles, which have as many presets as before, and whether each is proven unsolvable.
+    """
+    n, puzzles, is_proven = board.n, puzzles.copy(), np.zeros(len(puzzles), bool)
+    for move in range(1, _MOST_MOVES + 1):
+        for some in slices(
+            len(trying := np.flatnonzero(~is_proven & (puzzles != EMPTY).any(axis=1))), (1 << 20) // n**2
+        ):
+            places = trying[some]
+            group, index = puzzles[places], np.arange(len(places))
+            bits = random_bits(seed, numbers[places], move, n + n * n) | np.uint64(1)
+            group[index, (bits[:, :n] * (group != EMPTY)).argmax(axis=1)] = EMPTY
+            is_open = np.unpackbits(board.roots(group).astype("<u8").view(np.uint8), axis=1, bitorder="little")[
+                :, : n * n
+            ]
+            rows, columns = np.divmod((bits[:, n:] * (is_open & (group == EMPTY).repeat(n, axis=1))).argmax(axis=1), n)
+            group[index, rows] = columns
+            found = board.examine(board.roots(group), brancher, 0, MOST_ROUNDS)
+            puzzles[places], is_proven[places] = group, found.is_exhausted & (found.solutions == 0)
+    return puzzles, is_proven
+
+
+def measured(board: PlainBoard, brancher: Brancher, roots: Array, most: int) -> tuple[Array, Array]:
+    """The number of completions of each, where that is at most `most`; and its difficulty.
+
+    The difficulty is the number of dead ends that the complete search meets for each completion, rounded up. That is
+    about how many wrong guesses it takes to find one. With no completion, it is all the dead ends of the proof.
+    """
+    found = board.examine(roots, brancher, most, MOST_ROUNDS)
+    completions = np.where(found.is_exhausted & (found.solutions <= most), found.solutions, UNKNOWN)
+    return completions, -(-found.dead_ends // np.maximum(1, found.solutions))

@@ -16,7 +16,8 @@ from gpuqueens.core.errors import Error, InputError
 from gpuqueens.core.problem import Problem, is_plain
 from gpuqueens.core.ticks import tick
 from gpuqueens.formats.encoders import npy_header
-from gpuqueens.formats.problems import load_problem, problem_json
+from gpuqueens.formats.exports import problem_json
+from gpuqueens.formats.problems import load_problem
 from gpuqueens.formats.streams import is_folder
 from gpuqueens.formats.suffixes import compression_of, well_known_suffix
 from gpuqueens.runs.folder.directory import Directory, open_directory

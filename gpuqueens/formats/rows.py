@@ -1,0 +1,93 @@
+"""Reads a file of records one record at a time, so that a bad one spoils no other."""
+
+import csv
+import io
+import json
+from typing import Any, NamedTuple
+
+from gpuqueens.core.errors import InputError
+from gpuqueens.formats.containers import Fields
+from gpuqueens.formats.reading import Contents
+
+MISSING: Any = object()
+
+
+class Record(NamedTuple):
+    values: dict[str, Any]
+    error: str | None = None  # why it could not be read
+
+    def get(self, name: str) -> Any:
+        """A field, which may be nested as in `metadata.puzzle`. It is MISSING if there is none."""
+        if name in self.values:
+            return self.values[name]
+        value: Any = self.values
+        for key in name.split("."):
+            value = value.get(key, MISSING) if isinstance(value, dict) else MISSING
+        return value
+
+
+def records_in(contents: Contents) -> list[Record] | None:
+    """Those of JSON Lines, a JSON list of objects, CSV with a header, Parquet or a .npz. None for anything else."""
+    if isinstance(contents, dict):
+        return _of_fields(contents)
+    if not isinstance(contents, str):
+        return None
+    if contents.lstrip()[0] not in "[{" and '\n{"' not in contents[: 1 << 16]:
+        return _of_csv(contents)
+    try:
+        whole = json.loads(contents)
+    except (ValueError, RecursionError):
+        records = [_of_json_line(line, number) for number, line in enumerate(contents.split("\n"), 1) if line.strip()]
+        return records if 2 * sum(record.error is None for record in records) >= len(records) else _of_csv(contents)
+    objects = whole if isinstance(whole, list) else [whole]
+    return [Record(each) for each in objects] if objects and all(isinstance(each, dict) for each in objects) else None
+
+
+def _of_json_line(line: str, number: int) -> Record:
+    try:
+        value = json.loads(line)
+    except (ValueError, RecursionError):
+        return Record({}, f"line {number} is not JSON")
+    return Record(value) if isinstance(value, dict) else Record({}, f"line {number} is not a JSON object")
+
+
+def _of_csv(text: str) -> list[Record] | None:
+    header = text.lstrip().partition("\n")[0]
+    csv.field_size_limit(max(csv.field_size_limit(), min(len(text), 2**31 - 1)))
+    reader = csv.reader(io.StringIO(text.lstrip()), delimiter=max(",;\t", key=header.count))
+    names = [name.strip() for name in next(reader)]
+    if len(names) < 2 or not all(any(map(str.isalpha, name)) for name in names if name):
+        return None
+    return [
+        Record({}, f"line {reader.line_num} has {len(row)} fields, and the header has {len(names)}")
+        if any(row[len(names) :])
+        else Record(dict(zip(names, row, strict=False)))
+        for row in reader
+        if any(row)
+    ]
+
+
+def _of_fields(fields: Fields) -> list[Record]:
+    """A .npz has one value for each name, which is an array with an entry for each record."""
+    columns = {name: (field.places, field.values) for name, field in fields.items()}
+    if all(len(values) == 1 and hasattr(values[0], "shape") for _, values in columns.values()):
+        arrays = {name: values[0] for name, (_, values) in columns.items() if values[0].ndim}
+        count = max(map(len, arrays.values()), default=0)
+        columns = {name: (range(count), each.tolist()) for name, each in arrays.items() if len(each) == count}
+    records: dict[int, dict[str, Any]] = {}
+    for name, (places, values) in columns.items():
+        for place, value in zip(places, values, strict=True):
+            records.setdefault(place, {})[name] = value
+    return [Record(records[place]) for place in sorted(records)]
+
+
+def field_among(records: list[Record], given: str | None, usual: tuple[str, ...], flag: str) -> str:
+    """The field that was named, or else the only one of the usual names that the records have."""
+    present = [
+        name for name in ((given,) if given else usual) if any(each.get(name) is not MISSING for each in records)
+    ]
+    if len(present) == 1:
+        return present[0]
+    names = ", ".join(map(repr, list(dict.fromkeys(name for record in records[:100] for name in record.values))[:20]))
+    cause = f"there is no field {given!r}" if given else f"name a field with {flag}"
+    raise InputError(f"{cause}; the fields are {names}")

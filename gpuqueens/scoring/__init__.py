@@ -1,0 +1,1 @@
+"""Scores free-form replies to puzzles, such as a language model writes."""
