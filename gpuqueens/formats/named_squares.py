@@ -50,7 +50,11 @@ _SQUARES = re.compile(
 _FEN = re.compile(
     r"(?i)(?<![\w/.])(?=[\d/]*+[qkrbnp])([qkrbnp\d]++(?:/[qkrbnp\d]++)++)(?![\w/])(?: [wb] [-kq]++ [-\w]++ \d+ \d+)?"
 )
-_MODEL = re.compile(r"(?<![\w.-])(?=-?1[ ,]++-?2[ ,]++-?3\b)-?1(?:[\s,v]++-?+(?!1\b)[1-9]\d*+)++(?:[\s,v]++0\b)?")
+_MODEL_OF_1 = "v 1 0"  # it has no negative literal to be known by
+_MODEL = re.compile(
+    r"(?<![\w.-])(?=-?1[ ,]++-?2[ ,]++-?3\b)-?1(?:[\s,v]++-?+(?!1\b)[1-9]\d*+)++(?:[\s,v]++0\b)?"
+    rf"|(?m:^{_MODEL_OF_1}$)"
+)
 
 
 def find_variables(text: Text, request: Request) -> Found | None:
@@ -105,8 +109,8 @@ def _value(match: re.Match[str]) -> float:
 
 def find_literals(text: Text, request: Request) -> Found | None:
     """A SAT solver's models: the variables 1 to n² in order, negative where there is no queen."""
-    found = _MODEL.finditer(text.chars) if "-" in text.chars else ()
-    if not (matches := [match for match in found if match[0].count("-") > 1]):
+    found = _MODEL.finditer(text.chars) if "-" in text.chars or _MODEL_OF_1 in text.chars else ()
+    if not (matches := [match for match in found if match[0].count("-") > 1 or match[0] == _MODEL_OF_1]):
         return None
     models = [np.array(re.findall(r"-?[1-9]\d*", match[0]), float) for match in matches]
     size, start = len(models[0]), matches[0].start()

@@ -28,7 +28,8 @@ _LATEX = re.compile(
 _CLAIM = re.compile(
     r"(?<!not )(?<!n't )(?:impossible|unsolvable|infeasible|unsatisfiable|not (?:possible|solvable)"
     r"|no (?:valid |possible )?(?:solution|completion)s?|can ?(?:not|'t) be (?:completed|solved))"
-    r"(?=[*_`\"'}$ ]{0,9}(?:[.!:;,(\n]|\Z|exists?\b|because|since|is possible|to (?:complete|solve|this)|for th[ie]s? (?:p|g|b)))"
+    r"(?=[*_`\"'}$ ]{0,9}(?:[.!:;,(\n]|\Z|exists?\b|because|since"
+    r"|is possible|to (?:complete|solve|this)|for th[ie]s? (?:p|g|b)))"
 )
 
 _MARKS = "q1x"  # what stands for a queen, in order of preference
@@ -39,9 +40,8 @@ _ROW_LABEL = re.compile(r"(?:row|r)?\d{1,3}[.)]?")
 _BLANK_CELL = re.compile(r"\| ++(?=\|)")
 
 _NUMBERS = re.compile(r"(?<![\w.-])-?\d{1,7}+(?:(?:[,;]\s*+|[ \t]++(?:[&,] *+)?|&)-?\d{1,7}+(?![\w]|\.\d))++")
-_NOT_COLUMNS = re.compile(
-    r"diag|sum|diff|[rw] ?[-+] ?c|rows\W*+$|used|sorted|free|avail|remain"
-)  # as labels of numbers
+# Numbers that follow one of these labels are not the columns of a board.
+_NOT_COLUMNS = re.compile(r"diag|sum|diff|[rw] ?[-+] ?c|rows\W*+$|used|sorted|free|avail|remain")
 _PAIR = re.compile(
     r"[(\[] ?(?:row\W{0,3})?(\d{1,7}) ?, ?(?:col[a-z]{0,3}\W{0,3})?(\d{1,7}) ?[)\]]"
     r"|row\W{0,4}(\d{1,7})[^\d\n]{0,24}?col[a-z]{0,3}\W{0,4}(\d{1,7})\b"

@@ -113,10 +113,7 @@ def test_from_generate_to_verify(name, tmp_path, capsys, monkeypatch):
     assert json.loads(capsys.readouterr().out)["count"] == 30
     puzzles, answers = gpuqueens.generate(8, 30, unique=True, seed=1)
     if name == "p.npz":
-        assert {key: array.tolist() for key, array in np.load(name).items()} == {
-            "puzzles": puzzles.tolist(),
-            "solutions": answers.tolist(),
-        }
+        assert [np.load(name)[key].tolist() for key in ("puzzles", "solutions")] == [puzzles.tolist(), answers.tolist()]
     np.save("a.npy", answers)
     assert run(["verify", "a.npy", "--puzzles", name]) == 0
     answers[3, 0], answers[7, 5], answers[9] = 8, -1, answers[9, ::-1].copy()
@@ -130,7 +127,7 @@ def test_from_generate_to_verify(name, tmp_path, capsys, monkeypatch):
 
 
 def test_a_stopped_run_keeps_its_puzzles(tmp_path):
-    command = [*COMMAND, "generate", "12", "--count", "1e9", "-o", tmp_path / "p.jsonl"]
+    command = [*COMMAND, "generate", "12", "--count", "1e9", "--time-limit", "1h", "-o", tmp_path / "p.jsonl"]
     with subprocess.Popen(command, cwd=ROOT, stderr=subprocess.PIPE, text=True) as process:
         wait_for(lambda: any(path.stat().st_size > 10_000 for path in tmp_path.iterdir()))
         process.send_signal(signal.SIGINT)

@@ -5,6 +5,7 @@ import json
 import random
 
 import numpy as np
+import pyarrow.parquet
 import pytest
 from helpers import brute_force_fits
 
@@ -64,8 +65,8 @@ FRAMES = [
     "Let me try:\n{0}\nNo, that has an attack. So:\n\n{1}\nThat is all.",
     "I put it in <answer></answer> tags.\n<answer>{0}</answer> Wait. <ANSWER>{1}</ANSWER>\nNot this:\n{0}",
     "$\\boxed{{{0}}}$ is a draft, and $\\boxed{{{1}}}$ is final. It is not impossible.",
-    "It looks impossible. But see:\n{1}\n\nCheck:\nrows: 0, 1, 2, 3, 4, 5, 6, 7\ndiagonal sums: 0, 5, 1, 8, 6, 3, 7, 2\n"
-    "So it is impossible for any two to attack, and (1, 4) is safe.",
+    "It looks impossible. But see:\n{1}\n\nCheck:\nrows: 0, 1, 2, 3, 4, 5, 6, 7\n"
+    "diagonal sums: 0, 5, 1, 8, 6, 3, 7, 2\nSo it is impossible for any two to attack, and (1, 4) is safe.",
 ]
 
 
@@ -85,8 +86,16 @@ def test_an_answer_that_is_only_numbers(reply):
 
 @pytest.mark.parametrize(
     "puzzle",
-    [Problem(8, queens=[(0, 0), (2, 7), (6, 1)]), np.array(PUZZLE), str(PUZZLE), grid(PUZZLE), cells(PUZZLE, 1, 0)]
-    + [cells(PUZZLE), grid(PUZZLE).split("\n"), f"Complete this board:\n\n{grid(PUZZLE)}\n\nGood luck."],
+    [
+        Problem(8, queens=[(0, 0), (2, 7), (6, 1)]),
+        np.array(PUZZLE),
+        str(PUZZLE),
+        grid(PUZZLE),
+        cells(PUZZLE, 1, 0),
+        cells(PUZZLE),
+        grid(PUZZLE).split("\n"),
+        f"Complete this board:\n\n{grid(PUZZLE)}\n\nGood luck.",
+    ],
 )
 def test_every_form_of_a_puzzle(puzzle):
     assert (score(RIGHT, puzzle).valid, score(RIGHT[::-1], puzzle).reason) == (True, "a preset queen was moved")
@@ -165,8 +174,7 @@ def test_every_record_of_a_file_is_scored(tmp_path, capsys, suffix):
     records = [{"id": "=1+1", "given": puzzle, "said": reply} for puzzle, reply in replies]
     path = tmp_path / f"replies.{suffix}"
     if suffix == "parquet":
-        arrow = pytest.importorskip("pyarrow.parquet").pa
-        arrow.parquet.write_table(arrow.Table.from_pylist(records), path)
+        pyarrow.parquet.write_table(pyarrow.Table.from_pylist(records), path)
     elif suffix == "jsonl":
         path.write_text("".join(json.dumps(each) + "\n" for each in records))
     else:
