@@ -34,6 +34,7 @@ def replies(puzzle, solution):
         "a boxed list": f"$\\boxed{{{solution}}}$",
         "an unmarked grid": grid(solution),
         "an unmarked list": str(solution),
+        "an unmarked list and a long check": f"{solution}\n\n{THINKING * 16}",
         "unmarked pairs": f"So the final queens must be as follows:\n\n{list(enumerate(solution))}",
     }
     for name, ending in endings.items():

@@ -75,6 +75,15 @@ def constraints(problem: Problem) -> dict[str, Array]:
     return {name: values for name, values in vars(problem).items() if name != "n"}
 
 
+def of_columns(columns: list[int]) -> Problem:
+    """From a checked list with -1 in empty rows. The constructor would take most of the time of a large batch."""
+    problem = object.__new__(Problem)
+    queens = np.array([square for square in enumerate(columns) if square[1] >= 0], np.int64).reshape(-1, 2)
+    queens.flags.writeable = False
+    vars(problem).update(vars(_EMPTY), n=len(columns), queens=queens)
+    return problem
+
+
 def is_plain(problem: Problem) -> bool:
     return not (
         problem.queens.size or problem.blocked.size or problem.excluded_sums.size or problem.excluded_differences.size
@@ -151,3 +160,6 @@ def _squares(name: str, values: ArrayLike, n: int) -> Array:
 
 def _diagonals(name: str, values: ArrayLike, low: int, high: int) -> Array:
     return _sorted_set(_whole_numbers(name, values, (), low, high))
+
+
+_EMPTY = Problem(1)

@@ -267,7 +267,7 @@ def _column_labels(lines: list[str], row: int, step: int, style: _Style) -> tupl
 
 def _is_ruler(line: str, n: int) -> bool:
     """Whether it numbers every fifth or tenth column, as `show` does above a wide board."""
-    return any(line.split() == ["" for tick in range(first, n + (first > 0), step)] for first, step in _RULERS)
+    return any(line.split() == list(map(str, range(first, n + (first > 0), step))) for first, step in _RULERS)
 
 
 def _order(labels: list[int | None] | list[int], line: int, what: str) -> list[int]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from gpuqueens.core.arguments import is_url
 from gpuqueens.core.errors import InputError
-from gpuqueens.core.problem import Problem
+from gpuqueens.core.problem import Problem, of_columns
 from gpuqueens.formats.model import Request
 from gpuqueens.formats.problems import SeveralProblems, parse_problem
 from gpuqueens.formats.reading import Contents, open_file_or_stdin, reading_of
@@ -115,7 +115,7 @@ def _of_record(record: Record, request: Request, read: Callable[..., Problem]) -
         )
     value, base = _unspelt(value), _unspelt(record.values.get("base", 0 if "puzzles" in record.values else None))
     if _is_list_from_0(value, base) and request.n in (None, len(value)):  # the reader would take a millisecond
-        return Problem(len(value), queens=[square for square in enumerate(value) if square[1] >= 0])
+        return of_columns(value)
     if isinstance(value, dict):
         return read(json.dumps(value, default=str), request=plain)
     return read(

@@ -17,11 +17,13 @@ class Record(NamedTuple):
     error: str | None = None  # why it could not be read
 
     def get(self, name: str) -> Any:
-        """A field, which may be nested as in `metadata.puzzle`. It is MISSING if there is none."""
+        """A field, which may be nested as in `metadata.puzzle` or `choices.0.text`. It is MISSING if there is none."""
         if name in self.values:
             return self.values[name]
         value: Any = self.values
         for key in name.split("."):
+            if isinstance(value, list) and key.isdecimal():
+                value = {str(index): each for index, each in enumerate(value)}
             value = value.get(key, MISSING) if isinstance(value, dict) else MISSING
         return value
 

@@ -141,4 +141,4 @@ def _cell(value: Any) -> Any:
     """An apostrophe keeps a text from being taken for anything else."""
     if isinstance(value, str):
         return f"'{value}" if _NOT_TEXT_IN_SPREADSHEET.match(value) else value
-    return json.dumps(value, separators=(",", ":")) if isinstance(value, list | bool) else value
+    return str(value).lower().replace(" ", "") if isinstance(value, (list, bool)) else value  # as in JSON

@@ -16,6 +16,7 @@ from gpuqueens.core.errors import InputError
 from gpuqueens.core.options import takes
 from gpuqueens.core.outcome import Status, Stop
 from gpuqueens.core.problem import Problem
+from gpuqueens.core.words import counted
 from gpuqueens.exact.completions import EMPTY
 from gpuqueens.formats.digits import total_digits
 from gpuqueens.formats.puzzles import PuzzleSet, column_types, prompt_for
@@ -56,7 +57,7 @@ class PuzzleJob(Job[PuzzleSet, Sink[PuzzleSet]]):
 
             if 0 < (classes := count_on(host_backend()[0], Problem(spec.n), True) or 0) < len(spec.split):
                 raise InputError(
-                    f"n = {spec.n} has only {classes} solutions up to symmetry, and each split needs its own"
+                    f"n = {spec.n} has only {counted(classes, 'solution')} up to symmetry, and each split needs its own"
                 )
         self.spec, self._rejected = spec, 0  # the units in a row that have given no puzzle
         self._selection = Selection(

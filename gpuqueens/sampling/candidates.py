@@ -23,7 +23,16 @@ from gpuqueens.core.problem import Problem
 from gpuqueens.core.ticks import tick
 from gpuqueens.exact.completions import EMPTY, plain_board
 from gpuqueens.method.branching import MAX_COMPLETE_ROWS
-from gpuqueens.sampling.puzzles import UNKNOWN, measured, random_bits, removal_orders, spoilt, thinned, with_presets
+from gpuqueens.sampling.puzzles import (
+    SHIFT_PURPOSE,
+    UNKNOWN,
+    measured,
+    random_bits,
+    removal_orders,
+    spoilt,
+    thinned,
+    with_presets,
+)
 from gpuqueens.search.search import Search
 from gpuqueens.search.spec import MAX_BOARDS, BoardSpec
 
@@ -106,6 +115,8 @@ class PuzzleSpec(Options):
                 )
         if self.difficulty and not self.max_completions:
             raise InputError("--difficulty needs the puzzles measured, so --max-completions cannot be 0")
+        if self.unsolvable and self.difficulty == (0, 0):
+            raise InputError("an unsolvable puzzle has a dead end, so it is never easy; give --difficulty 0-1 or more")
         if self.family != "completion":
             self._check_family()
         elif self.density is not None or self.number is not None:
@@ -205,15 +216,22 @@ class CandidateWork:
                 made = made.only((made.puzzles != EMPTY).sum(axis=1) == spec.presets)
         if not share:
             return made
-        # Units are meant to be unsolvable at even intervals, so that few of them are more than the share allows.
-        meant = (
-            made.numbers % share.denominator * share.numerator % share.denominator + share.numerator
-            >= share.denominator
-        )
+        meant = self._meant_unsolvable(made.numbers)
         made.puzzles[meant], made.is_unsolvable[meant] = spoilt(
             plain_board(spec.n), backend.brancher, made.puzzles[meant], spec.seed, made.numbers[meant]
         )
         return made.only(made.is_unsolvable == meant)
+
+    def _meant_unsolvable(self, numbers: Array) -> Array:
+        """For a share of p / q, p of every q units.
+
+        They are evenly spaced, so that few are more than the share allows. Each group of q begins its pattern at a
+        random place, so that a puzzle's position does not tell whether it is solvable.
+        """
+        p, q = self.spec.unsolvable_share.as_integer_ratio()
+        shifts = (random_bits(self.spec.seed, numbers // q, SHIFT_PURPOSE, 1)[:, 0] % np.uint64(q)).astype(np.int64)
+        is_meant: Array = (numbers + shifts) % q * p % q + p >= q
+        return is_meant
 
     def _of_family(self, bits: Array) -> Problem:
         """Every set of so many squares, or of so many diagonals of both kinds together, is equally likely."""

@@ -13,6 +13,7 @@ UNKNOWN = -1  # in an array, a number of completions or a difficulty that is not
 MOST_ROUNDS = 1024  # of the complete search on one puzzle, which is about a quarter of a million steps
 
 _MOST_MOVES = 24  # that are tried to make one puzzle unsolvable
+SHIFT_PURPOSE = _MOST_MOVES + 1  # for `random_bits`, after the order of removal and those moves
 
 
 def random_bits(seed: int, numbers: Array, purpose: int, size: int) -> Array:

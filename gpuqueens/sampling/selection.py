@@ -41,10 +41,11 @@ class Selection(Distinct):
         self._is_by_puzzle, self._is_by_class = distinct, up_to_symmetry
         self._solvability = _Quota([1 - unsolvable, unsolvable]) if unsolvable else None
         self._splits, self._classes = _Quota(splits), _Quota(splits)
-        self._split_of_class, self._split_of_puzzle = dict[bytes, int](), dict[bytes, int]()
+        self._split_of_class, self._split_of_puzzle = dict[bytes, int](), dict[bytes, int]()  # up to symmetry
+        self._puzzles = set[bytes]()
 
     def __len__(self) -> int:
-        return max(len(self._seen), len(self._split_of_puzzle))
+        return max(len(self._seen), len(self._puzzles), len(self._split_of_puzzle))
 
     def chosen(self, puzzles: Array, solutions: Array, is_unsolvable: Array, most: int) -> tuple[Array, Array]:
         """The indices of up to `most` candidates, and the split of each. They were made from `solutions`."""
@@ -52,12 +53,15 @@ class Selection(Distinct):
         if not (count and (self._is_by_puzzle or self._up_to_symmetry or self._solvability)):
             return np.arange(min(count, most)), np.zeros(min(count, most), int)
         classes = self._keys(solutions) if self._up_to_symmetry else [b""] * count
+        shapes = self._keys(puzzles) if has_splits else classes
         taken, splits = list[int](), list[int]()
         for index, (solution_class, kind) in enumerate(zip(classes, is_unsolvable.tolist(), strict=True)):
-            puzzle = hashlib.sha256(puzzles[index].tobytes()).digest() if self._is_by_puzzle or has_splits else b""
+            puzzle = hashlib.sha256(puzzles[index].tobytes()).digest() if self._is_by_puzzle else b""
             split = self._split_for(solution_class) if has_splits else 0
-            is_repeat = (self._is_by_class and solution_class in self._seen) or (
-                puzzle in self._split_of_puzzle and (self._is_by_puzzle or self._split_of_puzzle[puzzle] != split)
+            is_repeat = (
+                (self._is_by_class and solution_class in self._seen)
+                or puzzle in self._puzzles
+                or self._split_of_puzzle.get(shapes[index], split) != split
             )
             self.repeats += is_repeat
             if (
@@ -66,7 +70,7 @@ class Selection(Distinct):
                 or (self._solvability and self._solvability.lack(kind) <= 0)
             ):
                 continue
-            self._take(puzzle, solution_class, split, kind)
+            self._take(puzzle, shapes[index], solution_class, split, kind)
             taken.append(index)
             splits.append(split)
             if len(taken) == most:
@@ -82,13 +86,14 @@ class Selection(Distinct):
             self._split_of_class[solution_class] = split
         return self._split_of_class[solution_class]
 
-    def _take(self, puzzle: bytes, solution_class: bytes, split: int, kind: int) -> None:
+    def _take(self, puzzle: bytes, shape: bytes, solution_class: bytes, split: int, kind: int) -> None:
         self.repeats = 0
         if puzzle:
-            self._split_of_puzzle[puzzle] = split
+            self._puzzles.add(puzzle)
         if self._is_by_class:
             self._seen.add(solution_class)
         if self._splits.counts:
             self._splits.add(split)
+            self._split_of_puzzle[shape] = split
         if self._solvability:
             self._solvability.add(kind)

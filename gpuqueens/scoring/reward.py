@@ -55,6 +55,11 @@ def score(reply: object, puzzle: Any) -> Score:
 
 
 def _as_text(reply: object) -> str:
+    """A chat message is its content, and a list of them is the last that the model wrote."""
+    if isinstance(reply, list) and reply and all(isinstance(each, dict) and "content" in each for each in reply):
+        return _as_text(next((each for each in reversed(reply) if each.get("role", "assistant") == "assistant"), ""))
+    if isinstance(reply, dict) and isinstance(reply.get("content"), str):
+        return str(reply["content"])
     if isinstance(reply, bytes):
         return reply.decode(errors="replace")
     return reply if isinstance(reply, str) else str(reply.tolist() if hasattr(reply, "tolist") else reply)

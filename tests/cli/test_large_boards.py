@@ -95,7 +95,7 @@ def test_a_run_that_ends_short_leaves_no_whole_board(command, tmp_path):
 
 def test_a_count_that_may_fall_short_is_not_promised_to_a_pipe(command):
     code, out, err = command("solve", 8, "--count", 93, "--distinct", "--format", "npy", "-o", "-")
-    assert (code, out, "--distinct may find fewer" in err) == (2, b"", True)
+    assert (code, out, "may give fewer" in err) == (2, b"", True)
 
 
 def test_a_board_past_memory_leaves_its_folder_free(command, tmp_path):

@@ -14,7 +14,8 @@ import gpuqueens
 from gpuqueens.cli import run
 
 # Neither can finish before it is stopped.
-ENDLESS = {"a.npy": ["solve", "20", "--count", "1e12"], "a.jsonl": ["generate", "12", "--count", "1e12"]}
+TOO_MANY = ["--count", "1e12", "--time-limit", "1h"]  # with no limit, they would be refused for the size of the disk
+ENDLESS = {"a.npy": ["solve", "20", *TOO_MANY], "a.jsonl": ["generate", "12", *TOO_MANY]}
 
 
 def count_in(path):

@@ -143,7 +143,7 @@ def test_a_name_that_allows_a_list_gets_one(name):
     assert Path(name).read_text() == "[2,4,1,3]\n"
 
 
-@pytest.mark.parametrize("name", ["a.gif", "a.PDF", "a.jpeg", "a.npz", "a.npy.gz", "a.parquet", "a.dzn", "a.tsv"])
+@pytest.mark.parametrize("name", ["a.gif", "a.PDF", "a.jpeg", "a.npz", "a.npy.bz2", "a.parquet", "a.dzn", "a.tsv"])
 def test_a_name_that_promises_another_kind_is_refused(name, capsys):
     suffix = Path(name).suffix.lower()
     for line in ("solve 8", "solve 8 --count 2", "count 6 --list"):

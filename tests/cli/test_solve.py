@@ -178,7 +178,7 @@ def test_a_signal_leaves_an_older_file_intact(tmp_path, number, code):
 
 @pytest.mark.parametrize(("name", "number"), [("boards.npy", signal.SIGINT), ("boards.txt", signal.SIGTERM)])
 def test_a_signal_keeps_the_boards_so_far(tmp_path, name, number):
-    with start(100, "--count", "1e9", "--seed", 1, "-o", tmp_path / name) as process:
+    with start(100, "--count", "1e9", "--time-limit", "1h", "--seed", 1, "-o", tmp_path / name) as process:
         wait_for(lambda: any(path.stat().st_size > 3e6 for path in tmp_path.iterdir()))  # past the first write
         process.send_signal(number)
         summary = process.communicate(timeout=30)[1].decode()

@@ -10,7 +10,7 @@ from helpers import brute_force_fits, planted, shared
 
 import gpuqueens
 from gpuqueens import InputError, Problem
-from gpuqueens.formats.problems import problem_json
+from gpuqueens.formats.exports import problem_json
 
 
 @pytest.fixture

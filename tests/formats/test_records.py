@@ -194,7 +194,7 @@ def test_a_line_from_generate_is_a_problem(saved, tmp_path, capsys):
     assert "a problem of n = 9" in capsys.readouterr().err
     assert run(["verify", path, "--problem", path]) == 0
     assert run(["verify", str(tmp_path / "all.jsonl"), "--puzzles", str(tmp_path / "all.jsonl")]) == 0
-    assert run(["solve", "--problem", str(tmp_path / "all.jsonl")]) == 2
+    assert run(["count", "--problem", str(tmp_path / "all.jsonl")]) == 2
     assert "holds 3 problems" in capsys.readouterr().err
 
 

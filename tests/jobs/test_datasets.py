@@ -134,3 +134,18 @@ def test_the_random_families(tmp_path, capsys, family, amount, size):
 )
 def test_what_cannot_be_made_is_refused(capsys, line, code, words):
     assert (run(["generate", *line.split()]), words in capsys.readouterr().err) == (code, True)
+
+
+def test_no_image_of_a_puzzle_is_in_another_split():
+    made, owners = gpuqueens.generate(8, 1000, distinct=True, unsolvable=0.2, split="80/10/10", seed=1), {}
+    assert made
+    for puzzle, split in zip(made.puzzles, made.splits, strict=True):
+        squares = puzzle[:, None] == np.arange(8)
+        images = (np.rot90(each, turns).tobytes() for each in (squares, squares.T) for turns in range(4))
+        assert owners.setdefault(min(images), split) == split
+
+
+def test_the_position_of_a_puzzle_does_not_tell_whether_it_is_solvable():
+    is_unsolvable = gpuqueens.generate(10, 500, unsolvable=0.2, seed=1).completions == 0
+    assert is_unsolvable.sum() == 100
+    assert is_unsolvable.reshape(-1, 5).sum(axis=0).min() > 5

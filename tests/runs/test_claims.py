@@ -66,7 +66,7 @@ def test_counts_keep_apart_too(tmp_path):
     assert (gpuqueens.count(15, output=tmp_path), hidden(tmp_path)) == (2279184, [])
 
 
-@pytest.mark.parametrize("line", ["solve 20 --seed 1 --count 1e12", "count 24"])
+@pytest.mark.parametrize("line", ["solve 20 --seed 1 --count 1e12 --time-limit 1h", "count 24"])
 def test_a_killed_run_does_not_keep_the_folder(tmp_path, line):
     arguments = [*line.split(), "--backend", "numpy", "-o", f"{tmp_path}/"]
     with subprocess.Popen([*COMMAND, *arguments], cwd=ROOT) as process:

@@ -166,9 +166,9 @@ def test_progress_starts_where_the_folder_is(whole):
     parts(whole)[0].unlink()
     job, fractions = CountJob(CountSpec(Problem(15))), []
 
-    def observe(phase, done, detail):
-        if phase == "count":
-            fractions.append(done)
+    def observe(progress):
+        if progress.is_overall and progress.fraction is not None:
+            fractions.append(progress.fraction)
 
     Run(job, Settings(backend="numpy"), lambda: job.open_sink(str(whole)), observer=observe).finish()
     assert job.total == 2279184

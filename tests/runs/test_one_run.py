@@ -69,7 +69,7 @@ def test_a_list_that_is_cut_short_raises():
 
 def test_python_shows_and_checks_the_declared_options():
     assert inspect.signature(gpuqueens.generate).parameters["time_limit"].default is None
-    assert "Give up after this long." in gpuqueens.generate.__doc__
+    assert "Give up after this long" in gpuqueens.generate.__doc__
     with pytest.raises(TypeError, match="unexpected keyword argument 'distinct'"):
         gpuqueens.solve(8, distinct=True)
     with pytest.raises(gpuqueens.InputError, match="threads must be at least 1"):

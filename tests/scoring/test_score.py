@@ -49,6 +49,15 @@ FORMS = {
     "numbered": lambda b: "  0 1 2 3 4 5 6 7\n" + "\n".join(f"{r} {' '.join(row)}" for r, row in enumerate(cells(b))),
     "markdown": lambda b: "|a|b|\n|---|---|\n" + "\n".join(f"| {' | '.join(row)} |" for row in cells(b, "**Q**", " ")),
     "latex": lambda b: r"\begin{array}{cccccccc}" + grid(b, r"\text{Q}", r"\_", " & ", " \\\\\n") + r"\end{array}",
+    "blank latex": lambda b: grid(b, "Q", " ", " & ", " \\\\ "),
+    "labelled markdown": lambda b: "\n".join(
+        f"| **{r}** | {' | '.join(row)} |" for r, row in enumerate(cells(b, "Q", "."))
+    ),
+    "html": lambda b: grid(b, "👑", "⬜", end="<br>"),
+    "table of pairs": lambda b: (
+        "| Row | Column | Sum |\n|---|---|---|\n" + "".join(f"| {r} | {c} | 0 |\n" for r, c in pairs(b))
+    ),
+    "chess from below": lambda b: " ".join(f"{'abcdefgh'[c]}{8 - r}" for r, c in pairs(b)),
     "list": str,
     "list from 1": lambda b: " ".join(str(c + 1) for c in b),
     "pairs": lambda b: str(pairs(b)),
@@ -123,7 +132,14 @@ def test_partial_work_earns_more_as_it_goes():
 
 
 @pytest.mark.parametrize(
-    "claim", ["Impossible", "<answer>no solution</answer>", f"It is unsolvable.\n{grid(UNSOLVABLE)}"]
+    "claim",
+    [
+        "Impossible",
+        "There is no way to complete it.",
+        "Row 5 is full, so it isn't solvable.",
+        "<answer>no solution</answer>",
+        f"It is unsolvable.\n{grid(UNSOLVABLE)}",
+    ],
 )
 def test_impossible_is_right_only_for_an_unsolvable_puzzle(claim):
     assert (score(claim, UNSOLVABLE).reward, score(claim, PUZZLE).reward) == (1, 0)
@@ -198,3 +214,34 @@ def test_a_bad_answer_fails_only_its_own_puzzle_in_verify(tmp_path, capsys):
         (tmp_path / "a.txt").write_text(f"{first}\n{bad}\n{last}\n")
         assert run(["verify", f"{tmp_path}/a.txt", "--puzzles", f"{tmp_path}/p.jsonl", "--json"]) == 1
         assert json.loads(capsys.readouterr().out)["scores"]["valid"] == [True, False, True]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        f"<think>The form is <answer>...</answer>. Maybe <answer>{WRONG}</answer>. No.</think> It is {RIGHT}.",
+        f"<think>It is {RIGHT}.</think> I hope that this helps.",
+        f"<think>It must be <answer>{RIGHT}</answer>",
+        f"<answer>{RIGHT}</answer>\nI put it between <answer> and </answer>, as you asked.",
+        f"<answer>{WRONG}</answer> Wait. Corrected:\n<answer>{RIGHT}",
+        f"{grid(RIGHT)}\nThe final answer is: $\\boxed{{Yes}}$",
+        f"{grid(RIGHT)}\nPlacing a queen in row 1, column 2 was impossible.",
+        [{"role": "user", "content": str(WRONG)}, {"role": "assistant", "content": grid(RIGHT)}],
+    ],
+)
+def test_the_answer_is_told_from_talk_about_it(reply):
+    assert score(reply, PUZZLE).valid
+
+
+@pytest.mark.parametrize(
+    ("reply", "puzzle"),
+    [
+        ("Row 5 has no safe square, so this branch is impossible. Next", UNSOLVABLE),
+        ('If there is no solution I should say "impossible". Let me start', UNSOLVABLE),
+        ("<think>I may have to reply <answer>impossible</answer>. Let me start", UNSOLVABLE),
+        (f"I tried {RIGHT}. Final answer: {WRONG[:-1]}", PUZZLE),
+        ([{"role": "user", "content": str(RIGHT)}, {"role": "assistant", "content": "No idea."}], PUZZLE),
+    ],
+)
+def test_reasoning_with_no_conclusion_earns_nothing(reply, puzzle):
+    assert score(reply, puzzle).reward == 0
