@@ -93,9 +93,7 @@ def _hold_problems(records: list[Record], field: str | None) -> bool:
 
 
 def _name_of(record: Record, default: str) -> str:
-    return str(
-        next((record.values[name] for name in _NAME_FIELDS if record.values.get(name) not in (None, "")), default)
-    )
+    return str(next((each for each in map(record.get, _NAME_FIELDS) if each not in (MISSING, None, "")), default))
 
 
 def _of_record(record: Record, request: Request, read: Callable[..., Problem]) -> Problem:

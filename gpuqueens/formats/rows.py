@@ -2,7 +2,9 @@
 
 import csv
 import io
+import itertools
 import json
+import re
 from typing import Any, NamedTuple
 
 from gpuqueens.core.errors import InputError
@@ -10,6 +12,9 @@ from gpuqueens.formats.containers import Fields
 from gpuqueens.formats.reading import Contents
 
 MISSING: Any = object()
+
+_MOST_ABOVE_HEADER = 20
+_NAME = re.compile(r"(?=.*[^\W\d_]).{1,100}|")  # of a column; that of an index is blank
 
 
 class Record(NamedTuple):
@@ -20,6 +25,8 @@ class Record(NamedTuple):
         """A field, which may be nested as in `metadata.puzzle` or `choices.0.text`. It is MISSING if there is none."""
         if name in self.values:
             return self.values[name]
+        for key in (key for key in self.values if key.lower() == name):
+            return self.values[key]
         value: Any = self.values
         for key in name.split("."):
             if isinstance(value, list) and key.isdecimal():
@@ -39,10 +46,18 @@ def records_in(contents: Contents) -> list[Record] | None:
     try:
         whole = json.loads(contents)
     except (ValueError, RecursionError):
-        records = [_of_json_line(line, number) for number, line in enumerate(contents.split("\n"), 1) if line.strip()]
+        records = [
+            _of_json_line(line, number)
+            for number, line in enumerate(contents.split("\n"), 1)
+            if not _is_no_record(line)
+        ]
         return records if 2 * sum(record.error is None for record in records) >= len(records) else _of_csv(contents)
     objects = whole if isinstance(whole, list) else [whole]
     return [Record(each) for each in objects] if objects and all(isinstance(each, dict) for each in objects) else None
+
+
+def _is_no_record(line: str) -> bool:
+    return not line.strip() or line.lstrip().startswith(("#", "//", "```"))
 
 
 def _of_json_line(line: str, number: int) -> Record:
@@ -54,19 +69,29 @@ def _of_json_line(line: str, number: int) -> Record:
 
 
 def _of_csv(text: str) -> list[Record] | None:
-    header = text.lstrip().partition("\n")[0]
     csv.field_size_limit(max(csv.field_size_limit(), min(len(text), 2**31 - 1)))
-    reader = csv.reader(io.StringIO(text.lstrip()), delimiter=max(",;\t", key=header.count))
-    names = [name.strip() for name in next(reader)]
-    if len(names) < 2 or not all(any(map(str.isalpha, name)) for name in names if name):
+    headers = {delimiter: _header(text, delimiter) for delimiter in ",;\t"}
+    delimiter = max(headers, key=lambda each: len(headers[each]))
+    if not (header := headers[delimiter]):
         return None
+    reader, names = csv.reader(io.StringIO(text), delimiter=delimiter), [name.strip() for name in header]
+    next(row for row in reader if row == header)
     return [
         Record({}, f"line {reader.line_num} has {len(row)} fields, and the header has {len(names)}")
         if any(row[len(names) :])
         else Record(dict(zip(names, row, strict=False)))
         for row in reader
-        if any(row)
+        if "".join(row).strip() not in ("", "```")
     ]
+
+
+def _header(text: str, delimiter: str) -> list[str]:
+    """The first of the fullest rows of names near the top, so that a title or notes may stand above it."""
+    rows = itertools.islice(csv.reader(io.StringIO(text[: 1 << 16]), delimiter=delimiter), _MOST_ABOVE_HEADER)
+    above = itertools.takewhile(lambda row: not any(cell.lstrip().startswith("[") for cell in row), rows)
+    named = [row for row in above if all(_NAME.fullmatch(cell.strip()) for cell in row)]
+    fullest = max(named, key=lambda row: sum(map(bool, row)), default=[])
+    return fullest if len(fullest) > 1 and any(fullest) else []
 
 
 def _of_fields(fields: Fields) -> list[Record]:

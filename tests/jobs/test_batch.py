@@ -151,3 +151,14 @@ def test_a_trace_as_an_animation_and_as_numbers():
     assert "image/gif" in result._repr_mimebundle_()
     for wrong in ("101 --trace a.gif", "8 --trace a.png", "8 --queen 1,1 --trace a.gif", "8 --trace t.csv -o t.csv"):
         assert run(f"solve {wrong}".split()) == 2
+
+
+@pytest.mark.parametrize(
+    ("above", "below"),
+    [("", "  \n"), ("My puzzles,\n\n", ""), ("sep=,\n", ""), ("Date,2026-01-01\n", ""), ("```csv\n", "```")],
+)
+def test_a_table_as_people_save_it(tmp_path, capsys, above, below):
+    (path := tmp_path / "p.csv").write_text(f'{above}ID,Puzzle\na,"[1,-1,-1,-1]"\nb,"[0,-1,-1,-1]"\n{below}')
+    assert run(["solve", "--problem", str(path)]) == 0
+    rows = map(json.loads, capsys.readouterr().out.splitlines())
+    assert [(row["name"], row["status"]) for row in rows] == [("a", "solved"), ("b", "impossible")]
