@@ -39,7 +39,8 @@ def steps(instances):
 
     The most telling come first, and none times the host alone.
     """
-    python, tests = sys.executable, [sys.executable, "-m", "pytest", "-q", "-rfE", "--device", "gpu", *KERNEL_TESTS]
+    python = sys.executable
+    tests = [python, "-m", "pytest", "-q", "-rfE", "-m", "slow or not slow", "--device", "gpu", *KERNEL_TESTS]
     sanitizer = shutil.which("compute-sanitizer") or shutil.which("compute-sanitizer", path="/usr/local/cuda/bin")
     yield "doctor", 25, [*common.COMMAND, "doctor", "--json"]
     yield "tests", 60, tests

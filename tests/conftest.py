@@ -21,6 +21,9 @@ from gpuqueens.jobs.boards import BoardJob
 for _name in [name for name in os.environ if name.startswith("GPUQUEENS_")]:
     del os.environ[_name]
 
+# Hundreds of tests start the command, and without a cache of bytecode each would compile the package again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 # No test may reach a real store, or ask a cloud's metadata address for keys. Nothing listens on this port.
 for _name in [name for name in os.environ if name.startswith(("AWS_", "FSSPEC_"))]:
     del os.environ[_name]

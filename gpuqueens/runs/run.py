@@ -111,17 +111,16 @@ class Run(Generic[Piece]):
             self._stop = stop
         has_lasted = self._has_lasted_its_duration()
         with self.clock.phase("write", limited=False):
-            self.sink.commit(complete=self._stop is None or has_lasted)
-        if self.sink.written > job.done:
+            self.sink.commit(complete=self._stop is None or (has_lasted and job.done > self.sink.resumed))
+        if self.sink.written > job.done:  # workers have written parts whose receipts never came
             job.keep_only(self.sink.written)
-        if has_lasted:
+        if has_lasted and job.done > self.sink.resumed:  # a run that has made nothing in its time has not succeeded
             self._stop, job.wanted = None, job.done
 
     def _has_lasted_its_duration(self) -> bool:
-        """A run that has made nothing in its time has not succeeded."""
         job, limit = self.job, self.clock.limits.seconds
         is_time_up = limit is not None and limit == job.duration and self.clock.elapsed() >= limit
-        return is_time_up and self._stop is not None and self._stop.status == "gave_up" and job.done > self.sink.resumed
+        return is_time_up and self._stop is not None and self._stop.status == "gave_up"
 
     def _end_metrics(self, metrics: "MetricsLog", *exception: object) -> None:
         """A fault here must not hide the one that has ended the run."""

@@ -182,7 +182,7 @@ class CandidateWork:
     def pieces(
         self, ranges: Iterable[range], backend: Backend, clock: Clock
     ) -> Generator[tuple[Candidates, int], None, None]:
-        spec, growing = self.spec, GrowingSize(8, quick_seconds=0.5)
+        spec, growing = self.spec, GrowingSize(8, quick_seconds=0.5, flat_seconds=4)
         search = Search(BoardSpec(Problem(spec.n), spec.seed, batch=self.most_in_task), backend, clock)
         for units in ranges:
             while units:

@@ -62,6 +62,7 @@ FAULTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("problem", FAULTS)
 def test_each_fault_is_named_with_its_remedy(problem):
     machine, cause, remedy = FAULTS[problem]
@@ -78,6 +79,7 @@ def test_each_fault_is_named_with_its_remedy(problem):
     assert refused.stderr == f"error: {report['cause']}; {report['remedy']}\n"
 
 
+@pytest.mark.slow
 def test_the_real_wheel_with_no_driver():
     cupy = pytest.importorskip("cupy")
     if cupy.cuda.runtime.driverGetVersion():
@@ -104,6 +106,7 @@ LARGE_BOARDS_CORRUPTED = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("edit", "check"),
     [
@@ -119,6 +122,7 @@ def test_doctor_notices_faulty_kernels(edit, check):
     assert f"failed the check '{check}'" in report["cause"]
 
 
+@pytest.mark.slow
 def test_bench_skips_only_what_does_not_fit():
     done = on_machine("bench", 60_000, 1e9, "--backend", "cuda", edit=LARGE_BOARDS_CORRUPTED)
     assert (done.returncode, "failed verification" in done.stderr, "skipped" in done.stderr) == (4, True, False)
@@ -128,6 +132,7 @@ def test_bench_skips_only_what_does_not_fit():
     assert [skip["n"] for skip in json.loads(done.stdout)["skipped"]] == [10**9]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("home", ["/proc/no/home", "/dev/null"])
 def test_cuda_works_with_no_writable_home(home):
     done = on_machine("doctor", "--json", variables={"HOME": home})

@@ -31,7 +31,9 @@ def compiled(nvrtc, code, architecture):
     return {name: (int(stack) + int(spills), int(used)) for name, stack, spills, used in re.findall(pattern, log)}
 
 
-@pytest.mark.parametrize("architecture", [75, 80, 86, 89, 90, 100, 120])
+@pytest.mark.parametrize(
+    "architecture", [90, *(pytest.param(each, marks=pytest.mark.slow) for each in (75, 80, 86, 89, 100, 120))]
+)
 @pytest.mark.parametrize("module", MODULES)
 def test_compiles_with_no_spills(nvrtc, module, architecture):
     kernels = compiled(nvrtc, source(module), architecture)
@@ -56,6 +58,7 @@ def test_every_kernel_file_is_compiled():
         assert path.read_text().splitlines()[0] in code
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc comes with the full CUDA toolkit")
 @pytest.mark.parametrize("name", sorted(path.name for path in folder().glob("*.cu")))
 def test_each_file_compiles_as_it_stands(name, tmp_path):

@@ -25,6 +25,7 @@ from gpuqueens.method import plans
 NO_GPU = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
 
 
+@pytest.mark.slow
 def test_every_command_takes_it(tmp_path):
     path = tmp_path / "boards.npy"
     done = cli("solve", 300, "--count", 50, "--seed", 1, "--threads", 3, "-o", path, "--json", env=NO_GPU)
@@ -154,6 +155,7 @@ def test_python_threads_may_search_at_once():
     assert [np.array_equal(boards[0], boards[seed]) for seed in range(4)] == [True, False, True, False]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("problem", "cause"),
     [("not_built", "is not built"), ("broken_build", "does not load"), ("stale_build", "built from other sources")],

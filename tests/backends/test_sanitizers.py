@@ -29,6 +29,7 @@ def run_tests(mode, *selection, edit=None):
     return done.returncode, done.stdout + done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["address", "thread"])
 @pytest.mark.parametrize("tests", [DESCENT, BANDS, OTHERS, NATIVE, ANNEAL, COLOURS, COMPLETE])
 def test_the_code_is_clean(mode, tests):
@@ -247,6 +248,7 @@ def test_a_fault_is_matched_by_whole_tokens():
             faults.require_one_occurrence(old, faults.KERNEL_SOURCES)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_planted_fault_is_caught(fault):
     mode, test, edit, symptom = FAULTS[fault]
@@ -254,6 +256,7 @@ def test_a_planted_fault_is_caught(fault):
     check_caught(symptom, mode, test, "--hang-seconds", "20" if "Timeout" in symptom else "120", edit=edit)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", NATIVE_FAULTS)
 def test_a_planted_native_fault_is_caught(fault):
     mode, test, edit, symptom = NATIVE_FAULTS[fault]
@@ -263,7 +266,7 @@ def test_a_planted_native_fault_is_caught(fault):
 
 def check_caught(symptom, mode, *selection, edit=None):
     # With plain assertions, no time goes into explaining a failure that is expected.
-    code, output = run_tests(mode, *selection, "--assert=plain", edit=edit)
+    code, output = run_tests(mode, *selection, "-m", "slow or not slow", "--assert=plain", edit=edit)
     assert code != 0
     assert re.search(symptom, output), output[-3000:]
     assert "CompileError" not in output

@@ -247,6 +247,7 @@ def test_bands_with_a_right_checksum_and_a_wrong_board_are_not_adopted(command, 
     assert (code, report["fingerprint"], "part 1 in" in err) == (0, solved.fingerprint, True)
 
 
+@pytest.mark.slow
 def test_a_killed_run_ends_with_the_board_of_an_unbroken_one(tmp_path):
     job = ["solve", "4e7", "--backend", "native", "-o", f"{tmp_path}/"]
     with subprocess.Popen([*COMMAND, *job], cwd=ROOT, stderr=subprocess.DEVNULL) as process:
@@ -258,6 +259,7 @@ def test_a_killed_run_ends_with_the_board_of_an_unbroken_one(tmp_path):
     assert (len(list(tmp_path.iterdir())), cli("verify", tmp_path).returncode) == (33, 0)
 
 
+@pytest.mark.slow
 def test_a_folder_of_bands_grows_by_shards_and_workers(command, tmp_path):
     folder, expected = f"{tmp_path}/", gpuqueens.solve_many(N, 4, seed=1)
     command(*SOLVE, "-o", folder)

@@ -27,6 +27,7 @@ def shell(line, folder):
     return subprocess.run(["bash", "-c", line], cwd=folder, env=environment, capture_output=True, text=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     ["solve 1000", "solve 1000 --json", "solve 8 --count 500", "solve 40 --show", "count 9 --list", "solve -h"],
@@ -37,6 +38,7 @@ def test_a_short_write_fails(command, tmp_path):
     assert done.stderr == "error: cannot write stdout: file too large; free some space or write elsewhere\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["solve 8", "solve 3 --json", "count 8", "verify - <<<'1 2'", "--version"])
 @pytest.mark.parametrize("redirect", [">&-", ">/dev/full"])
 def test_a_dead_stdout_is_no_answer(command, redirect, tmp_path):
@@ -54,6 +56,7 @@ def test_a_reader_that_has_gone(arguments):
     assert (done.returncode, done.stderr) == (141, "")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("redirect", ["2>&-", "2>/dev/full", "<&- >&- 2>&-"])
 def test_streams_that_are_not_needed_may_be_dead(redirect, tmp_path):
     assert shell(f"gpuqueens solve 8 -o b.txt {redirect}", tmp_path).returncode == 0
@@ -62,6 +65,7 @@ def test_streams_that_are_not_needed_may_be_dead(redirect, tmp_path):
     assert shell(f"gpuqueens solve x {redirect}", tmp_path).returncode == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("blocking", [True, False])
 def test_a_slow_reader_gets_every_board_through_stops(blocking):
     reader, writer = os.pipe()
@@ -112,6 +116,7 @@ def test_json_for_an_error(arguments, capsys):
     assert json.loads(out) == expected | unknown | {"reason": expected["error"]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 @pytest.mark.parametrize("arguments", ["solve 20 --count 1e9", "count 18 --list"])
 def test_a_signal_during_a_write_leaves_whole_json(arguments, number):
@@ -124,6 +129,7 @@ def test_a_signal_during_a_write_leaves_whole_json(arguments, number):
     assert gpuqueens.verify_many(np.array(report["boards"]) - 1).valid.all()
 
 
+@pytest.mark.slow
 def test_a_stalled_reader_does_not_hold_off_a_signal():
     with subprocess.Popen([*COMMAND, "count", "18", "--list", "--json"], cwd=ROOT, stdout=subprocess.PIPE) as process:
         wait_for(lambda: has_filled_its_pipe(process))

@@ -46,6 +46,7 @@ def test_ways_to_type_a_million(text):
     assert parse_integer("n", text) == 10**6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "arguments",
     [
@@ -89,6 +90,7 @@ def test_json_for_each_outcome():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("more", [["--json"], ["--json", "--count", 3], ["--format", "grid"], ["--show"]])
 def test_verify_reads_what_solve_prints(more):
     assert cli("verify", "-", input=solve(8, *more).stdout).returncode == 0
@@ -176,6 +178,7 @@ def test_a_signal_leaves_an_older_file_intact(tmp_path, number, code):
     assert (tmp_path / "board.npy").read_text() == "older"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "number"), [("boards.npy", signal.SIGINT), ("boards.txt", signal.SIGTERM)])
 def test_a_signal_keeps_the_boards_so_far(tmp_path, name, number):
     with start(100, "--count", "1e9", "--time-limit", "1h", "--seed", 1, "-o", tmp_path / name) as process:
@@ -188,6 +191,7 @@ def test_a_signal_keeps_the_boards_so_far(tmp_path, name, number):
     assert boards.tolist() == expected(100, len(boards)).tolist()
 
 
+@pytest.mark.slow
 def test_a_time_limit_keeps_the_boards_so_far(tmp_path):
     done = solve(20, "--count", "1e9", "--batch", 100, "--time-limit", 2, "-o", tmp_path / "boards.npy", "--json")
     assert done.returncode == 3
@@ -202,6 +206,7 @@ def test_a_closed_pipe():
     assert process.returncode == 141
 
 
+@pytest.mark.slow
 def test_a_full_disk_damages_no_file(tmp_path):
     def small_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
@@ -239,6 +244,7 @@ def test_json_tells_of_the_whole_run(tmp_path):
     assert report["problem_file"] == str(tmp_path / "p.json")
 
 
+@pytest.mark.slow
 def test_the_name_of_the_output(tmp_path):
     for name in ("a.png", "a.svg"):
         assert solve(8, "--seed", 1, "--queen", "1,1", "-o", tmp_path / name).returncode == 0

@@ -183,6 +183,7 @@ def test_one_digit_a_queen(base):
         assert read("\n".join(join(board, "", base) for board in boards)).columns.tolist() == boards
 
 
+@pytest.mark.slow
 def test_wrapped_labelled_and_numbered_lists_are_read_rightly_or_refused():
     rng, refused = random.Random(5), 0
     for _ in range(1500):

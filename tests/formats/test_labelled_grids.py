@@ -52,6 +52,7 @@ def test_a_labelled_problem_keeps_every_square_in_place(saved, cells):
         assert gpuqueens.load_problem(saved(text)) == Problem(n, queens=queens, blocked=blocked), text
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("cells", CELLS)
 def test_a_labelled_board_is_read_or_refused(saved, cells):

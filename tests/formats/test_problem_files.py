@@ -156,6 +156,7 @@ def test_mangled_files_give_a_problem_or_a_clear_error(read):
     assert outcomes == {dict, InputError}
 
 
+@pytest.mark.slow
 def test_public_instances_that_are_quick():
     with open(shared("instances/answers.tsv")) as file:
         rows = list(csv.DictReader(file, delimiter="\t"))

@@ -445,6 +445,7 @@ def test_chunk_edges_change_nothing(chunk, monkeypatch):
         read("[2,4,1,3]\n[3,1,40,2]")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("notation", ["python", "one a line", "savetxt", "scalars", "json dict", "csv", "yaml"])
 def test_long_files_read_like_short_ones(notation):
     board = np.random.default_rng(1).permutation(70_000).tolist()
@@ -466,6 +467,7 @@ def test_a_long_list_takes_a_few_times_its_size_in_memory():
     assert peak < 4 * len(data)
 
 
+@pytest.mark.slow
 def test_arbitrary_bytes_give_a_verdict_or_a_clear_error():
     rng = random.Random(3)
     samples = [write(SOLUTION).encode() for write in NOTATIONS.values()]

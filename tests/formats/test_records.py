@@ -154,6 +154,7 @@ SQUARES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", SQUARES)
 def test_squares_give_the_size_whatever_queens_they_hold(saved, form):
     rng = random.Random(form)

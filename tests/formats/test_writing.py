@@ -145,6 +145,7 @@ class Stop(BaseException):
     pass
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", MANY)
 def test_an_interrupt_at_any_line_leaves_whole_boards(format, tmp_path, monkeypatch):
     monkeypatch.setattr(encoders, "_CHUNK", 1)

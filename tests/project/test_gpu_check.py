@@ -38,6 +38,7 @@ DOCTOR = {"gpus": [{"name": "card"}], "problem": None, "native": {}}
 HALF_DONE = "import sys, time, pathlib; pathlib.Path(sys.argv[1]).write_text('[1]'); time.sleep(60)"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "outcome", "data", "code"),
     [
@@ -94,6 +95,7 @@ def test_the_sweeps_numbers_of_prefixes_give_different_work(script):
     assert len(depths) == len(wanted)
 
 
+@pytest.mark.slow
 def test_the_compiled_kernels_make_the_same_board_and_are_counted():
     pytest.importorskip("cupy", reason="NVRTC comes with the extra cuda12 or cuda13")
     cupy, name = emulator.load(ptx=True), list(PLANS)[1]
@@ -107,6 +109,7 @@ def test_the_limits_fit_the_total(script):
     assert sum(seconds for _, seconds, _ in check.steps("folder")) <= check.TOTAL_SECONDS < 8 * 60
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("machine", "code"), [({"gpus": 0}, 4), ({"fail_after": [0, 719]}, 1)])
 def test_a_broken_gpu_is_recorded_and_a_missing_one_is_not(tmp_path, machine, code):
     done = on_emulator("gpu_check", "--only", "speed", "--output", tmp_path / "record.json", **machine)
@@ -128,6 +131,7 @@ def test_only_memory_is_a_reason_to_skip(script, monkeypatch):
     assert [skip["reason"] for skip in record.data["skipped"]] == ["it does not fit"]
 
 
+@pytest.mark.slow
 def test_the_sweep_times_every_value_and_notices_a_changed_answer(tmp_path):
     done = on_emulator("sweep", "--tiny", "--json", tmp_path / "sweep.json")
     assert done.returncode == 0, done.stderr

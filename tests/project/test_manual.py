@@ -36,6 +36,7 @@ def parse(line):
         COMMANDS[words[0]].make_context(words[0], words[1:])
 
 
+@pytest.mark.slow
 @each_page
 def test_examples_run(page, tmp_path):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

@@ -34,6 +34,7 @@ def boards(problem, count, **options):
     return np.concatenate(list(gpuqueens.solve_many(problem, count, seed=1, backend="numpy", **options))).tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("problem", "count", "options"),
     [
@@ -70,6 +71,7 @@ def test_work_in_flight_is_bounded_and_ends_with_the_stream(client):
     wait_for(lambda: tasks() == 0)
 
 
+@pytest.mark.slow
 def test_a_worker_that_dies_loses_nothing(client):
     found = []
     for block in gpuqueens.solve_many(50, 20_000, seed=1, backend="numpy", client=client):
@@ -89,6 +91,7 @@ def test_another_version_is_refused(client, monkeypatch):
         gpuqueens.solve_many(8, 2, client=client)
 
 
+@pytest.mark.slow
 def test_an_existing_scheduler_whose_workers_mix_back_ends():
     options = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(
@@ -142,6 +145,7 @@ def test_a_throughput_run_sends_no_boards():
     assert (done.returncode, json.loads(done.stdout)["count"]) == (0, 2000)
 
 
+@pytest.mark.slow
 def test_a_scheduler_that_does_not_answer():
     with socket.create_server(("127.0.0.1", 0)) as silent:
         done = cli("solve", 8, "--scheduler", f"tcp://127.0.0.1:{silent.getsockname()[1]}")
@@ -149,6 +153,7 @@ def test_a_scheduler_that_does_not_answer():
     assert "did not answer" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_scheduler_that_is_lost():
     with connect.local_client(1, "numpy", Clock()) as owner:
         command = [
@@ -170,6 +175,7 @@ def test_a_scheduler_that_is_lost():
     assert "Traceback" not in errors
 
 
+@pytest.mark.slow
 def test_ctrl_c_keeps_the_parts_and_leaves_no_worker(tmp_path):
     command = [
         *COMMAND,
@@ -236,6 +242,7 @@ def test_a_timed_run_counts_all_that_its_workers_wrote(client, tmp_path, time_is
     assert (stream.status, stream.found, stream.fingerprint) == ("solved", report["boards"], report["fingerprint"])
 
 
+@pytest.mark.slow
 def test_a_fetch_that_never_ends_is_given_up_when_its_worker_dies(client, monkeypatch):
     fetch, hung = coordinator.Cluster._fetch, []
 

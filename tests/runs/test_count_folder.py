@@ -48,6 +48,7 @@ def test_a_stored_folder_resumes(tmp_path, name):
     assert audit(path).count == STORED[name]
 
 
+@pytest.mark.slow
 def test_a_killed_count_goes_on_from_its_parts(tmp_path):
     command = ["count", "18", "-o", f"{tmp_path}/", "--json"]
     with subprocess.Popen([*COMMAND, *command, "--backend", "numpy"], cwd=ROOT, stdout=subprocess.PIPE) as process:
@@ -177,6 +178,7 @@ def test_progress_starts_where_the_folder_is(whole):
     assert (fractions[0] >= 0.75, fractions[-1]) == (True, 1)
 
 
+@pytest.mark.slow
 def test_workers_give_the_same_parts(tmp_path, whole):
     pytest.importorskip("distributed")
     from gpuqueens.runs.cluster.connect import local_client

@@ -45,6 +45,7 @@ def test_parts_hold_the_stream_in_order(tmp_path):
     assert audit(tmp_path / "new")[0] == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
 @pytest.mark.parametrize("job", [[30, "--count", 3000], [10, "--count", 500, "--distinct"]])
 def test_a_killed_job_resumes_with_its_stored_seed(tmp_path, job, number):
@@ -73,6 +74,7 @@ def test_an_unfinished_part_is_kept_and_then_replaced(tmp_path, capsys):
     assert contents(tmp_path / "a") == contents(tmp_path / "b")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("numbers", [range(3), range(1, 4)])
 def test_shards_share_a_folder(tmp_path, numbers):
     job = ["12", "--count", "1001", "--seed", "5", "--block", "1,1", "--backend", "numpy", "-q"]
@@ -282,6 +284,7 @@ def test_uniform_boards_resume_by_shards_and_keep_their_sweeps(tmp_path, capsys)
     assert "sweeps 40, not 2000" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_an_unfinished_uniform_folder_of_search_2_resumes(tmp_path, capsys):
     folder = stored("search-2-uniform-problem", tmp_path)
     old = boards_in(folder)

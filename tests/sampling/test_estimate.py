@@ -66,6 +66,7 @@ def test_the_weights_are_unbiased_however_few_the_sweeps(problem):
     assert abs(tally.ln_count(problem.n) - math.log(gpuqueens.count(problem))) < 3.5 * tally.error < 0.15
 
 
+@pytest.mark.slow
 def test_the_errors_are_honest():
     assert 0.9 <= measure.coverage(10, 724, 200, error=0.1, backend="native") <= 0.99
 
@@ -89,6 +90,7 @@ def test_it_depends_on_the_seed_and_the_error_alone():
     assert json.loads(done.stdout)["ln_count"] == estimate(5, error=1).ln_count
 
 
+@pytest.mark.slow
 def test_workers_give_the_same_estimate():
     pytest.importorskip("distributed")
     from gpuqueens.runs.cluster.connect import local_client
@@ -105,6 +107,7 @@ def test_a_tight_problem_gets_more_sweeps_and_restarts():
     assert tight.effective_restarts >= 150 > plain.effective_restarts
 
 
+@pytest.mark.slow
 def test_tight_rows_cost_no_more_sweeps_than_a_plain_board():
     """A queen that must stand on one of a few squares leaves the share of plain boards that have her there."""
     problem = bench("families").tight_rows(100, rows=6)

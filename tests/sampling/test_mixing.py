@@ -44,12 +44,14 @@ def test_the_reference_agrees_with_the_queenon_and_with_counts():
     assert beliefs.chances(families.corner_or_middle(15))[0, 0] == pytest.approx(ends[0] / sum(ends), abs=0.02)
 
 
+@pytest.mark.slow
 def test_a_row_with_two_squares_stands_in_the_corner_a_quarter_of_the_time():
     """With swaps alone and 2000 sweeps, the share is 0.42."""
     share = (uniform_boards(families.corner_or_middle(1000), 150)[:, 0] == 0).mean()
     assert share == pytest.approx(0.242, abs=0.09)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", [families.tight_columns, families.blocked_regions, families.excluded_diagonals])
 def test_squares_and_regions_get_their_shares(family):
     problem = family(100)
@@ -129,6 +131,7 @@ def test_a_trial_is_the_same_on_every_back_end(cuda, monkeypatch):
     assert found[0].worst > 0
 
 
+@pytest.mark.slow
 def test_shards_that_each_run_the_trials_agree_on_raised_sweeps(tmp_path, monkeypatch):
     problem = families.tight_rows(60)
     assert schedule(problem).sweeps > 2000

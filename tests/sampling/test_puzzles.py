@@ -61,7 +61,7 @@ def test_up_to_symmetry_gives_each_class_once():
 
 
 def test_distinct_and_up_to_symmetry_both_hold():
-    options = {"presets": 2, "distinct": True, "up_to_symmetry": True, "seed": 1}
+    options = {"presets": 2, "distinct": True, "up_to_symmetry": True, "max_completions": 0, "seed": 1}
     puzzles, solutions = gpuqueens.generate(12, 1000, **options)
     assert len(set(map(tuple, puzzles))) == len(set(map(images, solutions))) == 1000
     assert gpuqueens.verify_many(solutions, puzzles).valid.all()

@@ -161,6 +161,7 @@ def test_a_board_that_fails_beside_others_does_not_cancel_those_before_it():
     assert (search.queues(3), sum(finished)) == (3, 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "threads", "n"), [("native", 1, 2**26), ("native", 64, 2**24), ("numpy", 1, 2**23)])
 def test_peak_memory_is_under_the_plan(name, threads, n):
     backend = choose_backend(name, threads=threads)[0]

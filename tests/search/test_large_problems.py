@@ -54,6 +54,7 @@ def test_forced_queens_agree_with_plain_propagation():
     assert {-1, 0, 1, 2, 12} <= set(outcomes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n", "squares", "rows", "columns"), [(3000, 1, 5, 0), (3000, 2, 5, 0), (20_000, 3, 4, 4)])
 def test_tight_lines_on_a_large_board(n, squares, rows, columns):
     problem = tight(n, squares, rows, columns)

@@ -219,7 +219,7 @@ class BandSink(BoardSink):
 
     def commit(self, complete: bool) -> None:
         """A run that stops has not seen the receipts of all the boards that its workers finished."""
-        if self._workers_write and not complete:
+        if self._workers_write:
             whole = sum(board in self._mine for board in BandFiles(self._folder, self._files.manifest).complete())
             if whole > self.written:
                 self.written, self._fingerprint = whole, None
