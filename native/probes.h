@@ -214,6 +214,7 @@ class InVectors {
                     word = least(unwrapped, unwrapped - round.live);
         store(words.data(), word);
         asm("" : "+m"(words));
+        prefetch(list.columns + words[0]), prefetch(list.columns + words[LANES / 2]);
         offsets = word * list.narrow + least(word, Lanes{} + list.wide_words);
       }
       squares.locate(window.first_sum + rows + offsets, window.first_difference - rows + offsets);

@@ -114,6 +114,8 @@ template <class Column> class BandMarker {
 
  private:
   static constexpr u32 CHUNK = 1 << 15;  // rows sorted at a time, within the cache of one core
+  // Queens between the prefetch of their marks and the marking. Prefetching a whole chunk first is slower.
+  static constexpr u32 AHEAD = 32;
 
   using Starts = std::array<u32, MOST_BUCKETS + 2>;
 
@@ -205,11 +207,14 @@ template <class Column> class BandMarker {
       }
       const Sorted* queens = band_.sorted + u64(chunk) * CHUNK;
       const u32 first = starts_[chunk][bucket], end = starts_[chunk][bucket + 1];
-      for (u32 at = first; at < end; ++at) {
+      auto fetch_queen = [&](u32 at) {
         const Lines<u64> lines = lines_of_queen(queens[at]);
         prefetch(bits + lines.column / 32), prefetch(bits + lines.rising / 32), prefetch(bits + lines.falling / 32);
-      }
-      for (u32 at = first; at < end; ++at) set(bits, lines_of_queen(queens[at]));
+      };
+      u32 at = first;
+      for (u32 early = first; early < lesser(first + AHEAD, end); ++early) fetch_queen(early);
+      for (; at + AHEAD < end; ++at) fetch_queen(at + AHEAD), set(bits, lines_of_queen(queens[at]));
+      for (; at < end; ++at) set(bits, lines_of_queen(queens[at]));
     }
   }
 

@@ -67,10 +67,10 @@ class HostMemory:
 def collect_boards(boards: Array, into: Array | None, count: int, slots: Array, places: Array) -> Array:
     """`collect` for restarts that each hold a whole board. If all winners are in place already, nothing is copied."""
     if into is None:
-        if count == len(boards) and np.array_equal(slots, places):
+        if count == len(boards) and (slots == places).all():
             return boards
         into = np.empty((count, boards.shape[1]), np.uint32)
-    into[places] = boards[slots]
+    into[places] = boards.take(slots, axis=0)
     return into
 
 

@@ -81,7 +81,12 @@ class Options:
         return cls(**{name: given[name] for name in options_of(cls) if name in given} | others)
 
 
-def options_of(group: type[Options]) -> dict[str, Option]:
+def options_of(group: type[Options]) -> Mapping[str, Option]:
+    return _declared(cast(Any, group))
+
+
+@functools.cache
+def _declared(group: type[Options]) -> Mapping[str, Option]:
     return {field.name: field.metadata["option"] for field in group.__dataclass_fields__.values() if field.metadata}
 
 

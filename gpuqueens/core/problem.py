@@ -1,5 +1,6 @@
 """A board with constraints."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -123,7 +124,10 @@ def optional_problem(problem: object) -> Problem | None:
 
 
 def as_problem(n: int | Problem) -> Problem:
-    return n if isinstance(n, Problem) else Problem(n)
+    return n if isinstance(n, Problem) else _plain(board_size(n))
+
+
+_plain = functools.lru_cache(16)(Problem)  # making one would be a twentieth of the time of a small search
 
 
 def _whole_numbers(name: str, values: ArrayLike, tail: tuple[int, ...], low: int, high: int) -> Array:

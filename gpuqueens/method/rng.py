@@ -15,10 +15,10 @@ JOIN, SHUFFLE, SHIFT, ORIGIN, PICK, TIE, BAND, ZONE = range(8)
 
 MIX_FIRST = U32(0x9E3779B1)
 
-_GOLDEN = 0x9E3779B97F4A7C15
+_GOLDEN, _FIRST, _SECOND, _ALL_64 = 0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB, 2**64 - 1
 _SHUFFLE_STAGES = 16
 # These are 0-d arrays, which NumPy accepts faster than scalars. That matters, since most calls are on a few elements.
-_FIRST_64, _SECOND_64, _27, _30, _31 = (np.array(x, U64) for x in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB, 27, 30, 31))
+_FIRST_64, _SECOND_64, _27, _30, _31 = (np.array(x, U64) for x in (_FIRST, _SECOND, 27, 30, 31))
 
 
 def mix64(x: Array) -> Array:
@@ -27,6 +27,14 @@ def mix64(x: Array) -> Array:
     x = (x ^ x >> _27) * _SECOND_64
     mixed: Array = x ^ x >> _31
     return mixed
+
+
+def _mix_one(x: int) -> int:
+    """`mix64` of a Python integer, modulo 2^64."""
+    x &= _ALL_64
+    x = (x ^ x >> 30) * _FIRST & _ALL_64
+    x = (x ^ x >> 27) * _SECOND & _ALL_64
+    return x ^ x >> 31
 
 
 def mix32(x: Array, salt: Array) -> Array:
@@ -39,10 +47,12 @@ def mix32(x: Array, salt: Array) -> Array:
 
 def restart_keys(seed: int, numbers: Array, restarts: Array) -> Array:
     """The key of each restart of each board number; broadcasts. All of a restart's randomness comes from its key."""
-    key: Array = np.array([seed], U64)
-    for counter in (numbers, restarts):
-        key = mix64(key + U64(_GOLDEN)) ^ counter.astype(U64)
-    return mix64(key + U64(_GOLDEN))
+    key = _mix_one(seed + _GOLDEN)
+    if numbers.size == restarts.size == 1:  # Python's integers are quicker for one key
+        key = _mix_one((_mix_one((key ^ numbers.item()) + _GOLDEN) ^ restarts.item()) + _GOLDEN)
+        return np.array(key, U64, ndmin=max(1, numbers.ndim, restarts.ndim))
+    keys = mix64((numbers.astype(U64) ^ U64(key)) + U64(_GOLDEN))
+    return mix64((keys ^ restarts.astype(U64)) + U64(_GOLDEN))
 
 
 def draw(keys: Array, step: int | Array, purpose: int) -> Array:

@@ -68,16 +68,18 @@ class RestartRunner(ABC, Generic[AnyPlan]):
             states = batch.advance()
             # A board is settled when its lowest restart that is not stuck is solved, or when all are stuck.
             lowest = np.arange(0, keys.size, len(restarts))
-            lowest += (states.phase.reshape(keys.shape) != STUCK).argmax(axis=1)
+            if len(restarts) > 1:
+                lowest += (states.phase.reshape(keys.shape) != STUCK).argmax(axis=1)
             phases = states.phase[lowest]
             if plan.space is not None and (fewest := int(states.conflicts[: len(restarts)].min())) != UNKNOWN:
                 wanted.reached(fewest)
-            if (phases >= SOLVED).all():
+            if phases.min() >= SOLVED:
                 break
             tick(states.placed)
-        if (won := phases == SOLVED).any():
+        if len(won := (phases == SOLVED).nonzero()[0]):
             lowest = lowest[won]
-            wanted.take_restarts(places[won], batch, lowest, restarts[lowest % len(restarts)], states.swaps[lowest])
+            winning = restarts[lowest - won * len(restarts)]
+            wanted.take_restarts(places[won], batch, lowest, winning, states.swaps[lowest])
 
 
 class PlacingRestarts(RestartRunner[Plan]):

@@ -175,7 +175,7 @@ def delivered(
         pieces = ahead(pieces, source.clock.stop)
     if whole and source.in_bands:
         pieces = _joined(pieces, source, on_host)
-    elif on_host:
+    elif on_host and not memory.on_host:
         pieces = _copied(pieces, source)
     return ahead(pieces, source.clock.stop) if overlapping and on_host and not memory.on_host else pieces
 

@@ -23,7 +23,7 @@ class Wanted:
 
     @property
     def pending(self) -> Array:
-        return np.flatnonzero(~self._found)
+        return (~self._found).nonzero()[0]
 
     def reached(self, conflicts: int) -> None:
         if conflicts and (self.fewest_conflicts is None or conflicts < self.fewest_conflicts):

@@ -343,3 +343,11 @@ def test_the_library_is_silent_and_imports_little():
     )
     done = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+def test_one_key_is_the_same_alone_and_among_others():
+    numbers, restarts = np.array([[0], [7], [2**62]]), np.array([0, 3])
+    for seed in (0, 5, 2**64 - 1):
+        keys = rng.restart_keys(seed, numbers, restarts)
+        for i, j in np.ndindex(3, 2):
+            assert rng.restart_keys(seed, numbers[i : i + 1], restarts[j : j + 1]).tolist() == [[keys[i, j]]]

@@ -10,5 +10,5 @@ class Tuning:
     threads: int
     cached_board: int = 1 << 19  # above this n, the search of a constrained board prefetches its diagonals
     whole_board: int = 1 << 20  # up to this n, the verifier gives a board to one thread, and takes no bands
-    unsorted_board: int = 1 << 22  # up to this n, it marks a band's queens in the order of their rows
+    unsorted_board: int = 1 << 24  # up to this n, it marks a band's queens in the order of their rows
     batch_queens: int = 1 << 21  # the queens in a batch, for each thread
