@@ -16,12 +16,20 @@ template <class Index> INLINE Lines<Index> lines_of(Index n, Index row, Index co
   return {column, n + row + column, 4 * n - 1 + row - column};
 }
 
-// Returns a queen's term of the fingerprint. `place` is her index among all the queens of the output.
-INLINE u64 fingerprint_of(u64 place, u64 column) {
-  u64 z = (place + 1) * 0x9E3779B97F4A7C15ull + column;
+constexpr u64 FINGERPRINT_STEP = 0x9E3779B97F4A7C15ull;
+
+// Mixes a u64, or each of a vector of them, in place.
+template <class Words> INLINE void mix_for_fingerprint(Words& z) {
   z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9ull;
   z = (z ^ z >> 27) * 0x94D049BB133111EBull;
-  return z ^ z >> 31;
+  z ^= z >> 31;
+}
+
+// Returns a queen's term of the fingerprint. `place` is her index among all the queens of the output.
+INLINE u64 fingerprint_of(u64 place, u64 column) {
+  u64 z = (place + 1) * FINGERPRINT_STEP + column;
+  mix_for_fingerprint(z);
+  return z;
 }
 
 // A large board is marked one band of rows at a time; see gpuqueens/check/marks.py. Only the diagonals that these or

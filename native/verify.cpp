@@ -18,10 +18,24 @@ constexpr u32 READ_ROWS = 1 << 12;  // rows read at a time
 // Up to this n, a mark is a whole byte. That is quicker to set, and all the marks still fit the L1 cache.
 constexpr u32 BYTE_MARKS = 1 << 12;
 
-// This is a separate loop so that the compiler vectorises it.
-template <class Column> u64 fingerprint_of(u64 place, const Column* columns, u64 count) {
-  u64 sum = 0;
-  for (u64 at = 0; at < count; ++at) sum += ::fingerprint_of(place + at, columns[at]);
+// Calls visit(index) for each of these queens, and returns the sum of their terms of the fingerprint. The terms are
+// computed in vectors, while the visits keep the scalar units busy, so they take almost no time.
+template <class Column, class Visit>
+u64 fingerprint_while(u64 place, const Column* columns, u64 count, const Visit& visit) {
+  using Four [[gnu::vector_size(32)]] = u64;
+  using Columns [[gnu::vector_size(4 * sizeof(Column))]] = Column;
+  Four sums{}, steps = (place + Four{1, 2, 3, 4}) * FINGERPRINT_STEP;
+  u64 at = 0;
+  for (; at + 4 <= count; at += 4, steps += 4 * FINGERPRINT_STEP) {
+    Columns own;
+    std::memcpy(&own, columns + at, sizeof own);
+    Four terms = steps + __builtin_convertvector(own, Four);
+    mix_for_fingerprint(terms);
+    sums += terms;
+    visit(at), visit(at + 1), visit(at + 2), visit(at + 3);
+  }
+  u64 sum = sums[0] + sums[1] + sums[2] + sums[3];
+  for (; at < count; ++at) sum += fingerprint_of(place + at, columns[at]), visit(at);
   return sum;
 }
 
@@ -40,9 +54,8 @@ template <class Mark> bool each_queen(const Boards& boards, u64 board, u64& fing
     // The columns are copied, because a memory-mapped file may change between the check and the use.
     for (u32 at = 0; at < count; ++at) largest = greater(largest, buffer[at] = columns[at]);
     if (largest >= n) return false;
-#pragma GCC unroll 4
-    for (u64 at = 0; at < count; ++at) mark(lines_of<u64>(n, top + at, buffer[at]));
-    sum += fingerprint_of(place + top, buffer.data(), count);
+    sum += fingerprint_while(place + top, buffer.data(), count,
+                             [&](u64 at) { mark(lines_of<u64>(n, top + at, buffer[at])); });
   }
   fingerprint = sum;
   return true;
@@ -86,14 +99,13 @@ template <class Column> class BandMarker {
         starts_(chunks_) {}
 
   // Marks without sorting, which suits a board whose marks of one kind fit the cache of one core. A thread takes one
-  // kind of line, or the fingerprint.
+  // kind of line.
   void mark_unsorted() {
-    team_.run(4, [&](u32 item, u32) {
+    team_.run(3, [&](u32 item, u32) {
       tuned([&] {
-        if (item == 0) mark_kind<&Lines<u64>::rising>();
+        if (item == 0) mark_kind<&Lines<u64>::column>();
         else if (item == 1) mark_kind<&Lines<u64>::falling>();
-        else if (item == 2) tally(OFF_BOARD, mark_kind<&Lines<u64>::column>());
-        else tally(FINGERPRINT, fingerprint_of(band_.place, band_.columns, band_.height));
+        else mark_kind<&Lines<u64>::rising>();
       });
     });
   }
@@ -123,17 +135,22 @@ template <class Column> class BandMarker {
     return __atomic_fetch_add(marks_.tallies + kind, amount, __ATOMIC_RELAXED);
   }
 
-  // Marks one kind of line, and returns the number of queens that are off the board.
-  template <u64 Lines<u64>::* KIND> u64 mark_kind() const {
+  // Marks one kind of line. With the columns, it also tallies the fingerprint and the queens that are off the board.
+  template <u64 Lines<u64>::* KIND> void mark_kind() const {
     const Marks marks = marks_;
     const MarkedBand<Column> band = band_;
     u64 off_board = 0;
-    for (u32 row = 0; row < band.height; ++row) {
+    auto mark_row = [&](u64 row) {
       const u64 column = band.columns[row];
       if (__builtin_expect(column >= marks.n, 0)) ++off_board;
-      else set(marks.bits, lines_of(marks, band.ring_offset, row, column).*KIND);
+      else set(marks.bits, lines_of(marks, band.ring_offset, u32(row), column).*KIND);
+    };
+    if constexpr (KIND == &Lines<u64>::column) {
+      tally(FINGERPRINT, fingerprint_while(band.place, band.columns, band.height, mark_row));
+      tally(OFF_BOARD, off_board);
+    } else {
+      for (u64 row = 0; row < band.height; ++row) mark_row(row);
     }
-    return off_board;
   }
 
   // A counting sort of one chunk of rows. Queens off the board go to an extra last bucket, which is never marked.
@@ -153,10 +170,10 @@ template <class Column> class BandMarker {
       prefetch_to_write(queens + at);
       for (u32 row = at; row < lesser(at + 8, count); ++row) ranks[row] = starts[buckets[row] + 1]++;
     }
-    tally(FINGERPRINT, fingerprint_of(place, columns, count));
     tally(OFF_BOARD, starts[beyond + 1]);
     for (u32 bucket = 0; bucket < beyond; ++bucket) starts[bucket + 1] += starts[bucket];
-    for (u32 at = 0; at < count; ++at) queens[starts[buckets[at]] + ranks[at]] = {first + at, u32(columns[at] & mask)};
+    auto move = [&](u64 at) { queens[starts[buckets[at]] + ranks[at]] = {first + u32(at), u32(columns[at] & mask)}; };
+    tally(FINGERPRINT, fingerprint_while(place, columns, count, move));
     starts_[chunk] = starts;
   }
 
@@ -260,7 +277,7 @@ void verify_boards(const Boards& boards, bool* valid, u64* fingerprints, const T
 template <class Column>
 void mark_band(const Marks& marks, const MarkedBand<Column>& band, const Tuning& tuning, const Tick& tick) {
   const bool unsorted = marks.n <= tuning.unsorted_board;
-  Team team(threads_for(lesser(tuning.threads, unsorted ? 4 : MOST_BUCKETS / 4), 5.0 * band.height), tick);
+  Team team(threads_for(lesser(tuning.threads, unsorted ? 3 : MOST_BUCKETS / 4), 5.0 * band.height), tick);
   BandMarker<Column> marker(marks, band, team);
   if (unsorted) marker.mark_unsorted();
   else marker.mark();

@@ -13,13 +13,12 @@ import numpy as np
 
 from gpuqueens.backends.bands import BandPlacer
 from gpuqueens.backends.protocol import Backend, BackendArray
-from gpuqueens.core import memory
 from gpuqueens.core.clock import Clock
 from gpuqueens.core.errors import InputError, OutOfMemoryError
 from gpuqueens.core.outcome import Stop
 from gpuqueens.core.ticks import standing_at, tick
 from gpuqueens.method.bands import Bands, band_keys, bands
-from gpuqueens.search.sizing import require_memory
+from gpuqueens.search.sizing import free_on_both_sides, require_memory
 from gpuqueens.search.spec import BoardPiece, BoardPieces, BoardSpec
 from gpuqueens.search.stream import BoardWork, Source, StoredBands, ahead
 
@@ -64,7 +63,7 @@ class BandSearch(Source):
         self._queues = 1
         if count > 1 and spec.problem.n <= _LARGEST_SIDE_BY_SIDE:
             queues, each = backend.side_by_side()
-            room = min(backend.memory.free_bytes(), memory.host_free_bytes()) // (_SIDE_BY_SIDE_BYTES * spec.problem.n)
+            room = free_on_both_sides(backend) // (_SIDE_BY_SIDE_BYTES * spec.problem.n)
             if min(count, room, spec.batch or queues) >= queues:
                 self._queues, self.backend = queues, each
 

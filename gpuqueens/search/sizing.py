@@ -34,6 +34,12 @@ def require_memory(spec: BoardSpec, backend: Backend, on_host: bool, whole: bool
         memory.require(n, holding, memory.host_free_bytes, "host", advice)
 
 
+def free_on_both_sides(backend: Backend) -> int:
+    """The bytes that are free both in the back end's memory and on the host."""
+    free = backend.memory.free_bytes()
+    return free if backend.memory.on_host else min(free, memory.host_free_bytes())
+
+
 def largest_plain_n(backend: Backend) -> int:
     """Of a board that is not held whole."""
     return memory.largest_n(lambda n: plain_bytes(n, backend), backend.memory.free_bytes())
@@ -91,7 +97,7 @@ class BatchSizer:
 
     def _room(self, each: int) -> int:
         if each not in self._rooms:
-            self._rooms[each] = min(self._backend.memory.free_bytes(), memory.host_free_bytes()) // each
+            self._rooms[each] = free_on_both_sides(self._backend) // each
         return self._rooms[each]
 
     def _bytes_each(self, plan: Plan) -> int:
