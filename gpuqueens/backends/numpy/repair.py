@@ -77,14 +77,16 @@ class Repair:
 
     def _next_suspects(self, boards: Array) -> Array:
         """The suspect at each cursor, after dropping those that are no longer attacked."""
-        unsure = boards
+        suspects, width = self.suspects.reshape(-1), self.suspects.shape[1]
+        unsure, cursor, count = boards, self._cursor[boards], self.count[boards]
         while len(unsure):
-            queens = self._queens(unsure, self.suspects[unsure, self._cursor[unsure]])
-            unsure = unsure[~attacked(self.diagonals, queens)]
-            self.count[unsure] -= 1
-            self.suspects[unsure, self._cursor[unsure]] = self.suspects[unsure, self.count[unsure]]
-            self._cursor[unsure] %= self.count[unsure]
-        rows: Array = self.suspects[boards, self._cursor[boards]]
+            queens = self._queens(unsure, suspects.take(unsure * width + cursor))
+            calm = (~attacked(self.diagonals, queens)).nonzero()[0]
+            unsure, cursor, count = unsure.take(calm), cursor.take(calm), count.take(calm) - 1
+            suspects[unsure * width + cursor] = suspects.take(unsure * width + count)
+            cursor *= cursor < count
+            self._cursor[unsure], self.count[unsure] = cursor, count
+        rows: Array = suspects.take(boards * width + self._cursor[boards])
         return rows
 
     def _best_partners(self, boards: Array, rows: Array, origins: Array) -> tuple[Array, Array]:
@@ -97,8 +99,9 @@ class Repair:
             offsets, own = (offsets, (chunk, None)) if axis else (offsets[:, None], (chunk,))
             suspects = self._queens(boards[own], rows[own])
             others = self._queens(boards[own], self._partners(origins[own], offsets))
-            deltas = swap_delta(self.diagonals, suspects, others).astype(np.int32)
-            best = (deltas << 16 | offsets.astype(np.int32)).min(axis=axis)
+            ranked = np.left_shift(swap_delta(self.diagonals, suspects, others), 16, dtype=np.int32)
+            ranked |= offsets.astype(np.int32)
+            best = ranked.min(axis=axis)
             delta[chunk], partners[chunk] = best >> 16, self._partners(origins[chunk], best & 0xFFFF)
         return delta, partners
 
