@@ -30,6 +30,12 @@ def ranks(counts: Array, firsts: Array | int = 0) -> Array:
     return index
 
 
+def wrap(values: Array, limit: Array | int) -> None:
+    """Reduces values from 0 to under twice the limit modulo the limit, in place. It is far quicker than `%`."""
+    unsigned = values.view(f"u{values.itemsize}")
+    np.minimum(unsigned, (values - limit).view(unsigned.dtype), out=unsigned)
+
+
 def first_where(values: Array, test: Callable[[Array], Array]) -> int:
     """The flat index of the first value that passes, found without a mask of them all."""
     step = 1 << 16

@@ -11,14 +11,14 @@ import numpy as np
 
 from gpuqueens.backends.numpy import few_slots
 from gpuqueens.backends.numpy.taken import Taken
-from gpuqueens.core.arrays import Array, ranks, slices
+from gpuqueens.core.arrays import Array, ranks, slices, wrap
 from gpuqueens.core.ticks import tick
 from gpuqueens.method import rng
 from gpuqueens.method.plans import RUN_PATIENCE, Descent
 
 _SLOTS = 1 << 15  # at a time, so that temporaries stay in cache
 _FEW_SLOTS = 100  # Plain Python is quicker up to this many slots in a round, where each queue counts as four more.
-_ONE, _LOW = np.uint32(1), np.uint32(31)
+_ONE, _MANTISSA, _LOW, _WORD = (np.array(value, np.uint32) for value in (1, 23, 31, 32))  # quicker than scalars
 
 
 @dataclass
@@ -197,7 +197,7 @@ class Placement:
         waiting = (fronts + slots).astype(np.intp)
         rows = queues.rows.take(waiting, mode="wrap")
         places = starts + (slots if words.listed else slots * stride_or_origins >> few_slots.FRACTION)
-        places -= live * (places >= live)
+        wrap(places, live)
         places += bases
         at = places.astype(np.intp)
         firsts, columns = words.first_columns(at if words.listed else places), words.columns.take(at, mode="wrap")
@@ -228,7 +228,8 @@ class Placement:
         options = attacked[0] | attacked[1]
         np.invert(options, out=options)
         options &= usable
-        claims = np.not_equal(options, 0, out=placed).nonzero()[0]
+        placed[:] = options
+        claims = placed.nonzero()[0]
         lines += _pick(options, picks)
         placed[claims.take(self.taken.claim(lines.take(claims, axis=1, mode="wrap")))] = False
 
@@ -236,9 +237,11 @@ class Placement:
 def _pick(options: Array, start: Array) -> Array:
     """The first set bit of each word at or after bit `start`, wrapping round. The result overwrites `start`."""
     shifted = options >> start
-    shifted |= options << (np.uint32(32) - start)
-    shifted ^= shifted - _ONE
-    start += np.bitwise_count(shifted) - np.uint8(1)
+    shifted |= options << (_WORD - start)
+    shifted &= -shifted
+    # As a float, the lowest set bit has an exponent of 127 more than its index. That is one less, modulo 32.
+    start += shifted.view(np.int32).astype(np.float32).view(np.uint32) >> _MANTISSA
+    start += _ONE
     start &= _LOW
     return start
 

@@ -7,7 +7,7 @@ an attacked row without scanning the board.
 import numpy as np
 
 from gpuqueens.backends.numpy.diagonals import Histograms, Queens, attacked, swap_delta
-from gpuqueens.core.arrays import Array, ranks, slices
+from gpuqueens.core.arrays import Array, ranks, slices, wrap
 from gpuqueens.method import rng
 from gpuqueens.method.plans import REPAIRING, SOLVED, STUCK, UNKNOWN, Descent
 
@@ -108,8 +108,7 @@ class Repair:
     def _partners(self, origins: Array, offsets: Array) -> Array:
         index = origins + offsets
         if self._plan.partners == self._plan.free:
-            wrapped = index.view(np.uint64)
-            np.minimum(wrapped, wrapped - np.uint64(self._plan.free), out=wrapped)  # modulo free
+            wrap(index, self._plan.free)
         return self._real(index)
 
     def _swap(self, boards: Array, rows: Array, partners: Array, delta: Array) -> None:

@@ -6,7 +6,7 @@ from gpuqueens.core.arrays import Array
 from gpuqueens.method.diagonals import stacked_diagonals
 
 NARROW_WORDS = 2**27  # below this many, 32-bit indices halve the memory traffic
-_ONE, _FIVE, _LOW, _WORD = (np.uint32(value) for value in (1, 5, 31, 32))
+_ONE, _FIVE, _LOW, _WORD = (np.array(value, np.uint32) for value in (1, 5, 31, 32))  # quicker than scalars
 
 
 class Taken:
@@ -54,8 +54,9 @@ class Taken:
             clashes = self.words.take(word, mode="wrap")
             np.subtract.at(self.words, marked, marks)
             clashes &= masks
-            lost = (clashes != 0).nonzero()[0] % (len(lines) // 2)
-            masks[lost] = masks[lost + len(lines) // 2] = 0
+            count = len(lines) // 2
+            lost = (clashes[:count] | clashes[count:]).astype(bool).nonzero()[0]
+            masks[lost] = masks[count:][lost] = 0
         np.add.at(self.words, word, masks)
         return lost
 
