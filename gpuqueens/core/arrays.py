@@ -30,8 +30,9 @@ def ranks(counts: Array, firsts: Array | int = 0) -> Array:
     return index
 
 
-def wrap(values: Array, limit: Array | int) -> None:
-    """Reduces values from 0 to under twice the limit modulo the limit, in place. It is far quicker than `%`."""
+def wrap(values: Array, limit: int | np.uint32 | Array) -> None:
+    """A quicker `values %= limit`, for values that are at least 0 and less than twice the limit."""
+    # Read as unsigned, a negative difference is huge. So the minimum keeps a value that is below the limit.
     unsigned = values.view(f"u{values.itemsize}")
     np.minimum(unsigned, (values - limit).view(unsigned.dtype), out=unsigned)
 

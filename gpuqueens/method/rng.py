@@ -5,7 +5,7 @@ So no result depends on the order in which threads run. `kernels/rng.h` holds th
 
 import numpy as np
 
-from gpuqueens.core.arrays import Array, slices
+from gpuqueens.core.arrays import Array, slices, wrap
 from gpuqueens.core.ticks import tick
 
 U32, U64 = np.uint32, np.uint64
@@ -90,8 +90,8 @@ def shuffled(size: int, keys: Array) -> Array:
     bits = draw(keys[:, None], np.arange(_SHUFFLE_STAGES), SHUFFLE)
     pivots, salts = below(bits, size).astype(U32), bits.astype(U32)
     for stage in range(_SHUFFLE_STAGES):
-        partner = pivots[:, stage, None] - x
-        np.minimum(partner, partner + U32(size), out=partner)  # modulo size
+        partner = pivots[:, stage, None] + U32(size) - x
+        wrap(partner, size)
         moves = mix32(np.maximum(x, partner), salts[:, stage, None]) >> U32(31)
         x += (partner - x) * moves
     return x
@@ -146,13 +146,13 @@ def _scatter_step(
 ) -> Array:
     """Permutes the grid by three Feistel rounds, and returns where these of its cells go; broadcasts."""
     grid_row = grid_row + hash_below(place, first_salt, grid_rows)
-    np.minimum(grid_row, grid_row - grid_rows, out=grid_row)  # modulo grid_rows
+    wrap(grid_row, grid_rows)
     moved = mix32(grid_row, first_salt + last_salt)
     moved >>= U32(16)
     moved &= (U32(1) << shift) - U32(1)
     moved ^= place
     grid_row += hash_below(moved, last_salt, grid_rows)
-    np.minimum(grid_row, grid_row - grid_rows, out=grid_row)
+    wrap(grid_row, grid_rows)
     grid_row <<= shift
     grid_row |= moved
     return grid_row

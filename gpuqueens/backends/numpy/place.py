@@ -18,7 +18,8 @@ from gpuqueens.method.plans import RUN_PATIENCE, Descent
 
 _SLOTS = 1 << 15  # at a time, so that temporaries stay in cache
 _FEW_SLOTS = 100  # Plain Python is quicker up to this many slots in a round, where each queue counts as four more.
-_ONE, _MANTISSA, _LOW, _WORD = (np.array(value, np.uint32) for value in (1, 23, 31, 32))  # quicker than scalars
+# These are 0-d arrays, which NumPy accepts faster than scalars.
+_ONE, _MANTISSA_BITS, _LOW, _WORD = (np.array(value, np.uint32) for value in (1, 23, 31, 32))
 
 
 @dataclass
@@ -228,7 +229,7 @@ class Placement:
         options = attacked[0] | attacked[1]
         np.invert(options, out=options)
         options &= usable
-        placed[:] = options
+        placed[:] = options  # true for each row that has an option
         claims = placed.nonzero()[0]
         lines += _pick(options, picks)
         placed[claims.take(self.taken.claim(lines.take(claims, axis=1, mode="wrap")))] = False
@@ -238,9 +239,9 @@ def _pick(options: Array, start: Array) -> Array:
     """The first set bit of each word at or after bit `start`, wrapping round. The result overwrites `start`."""
     shifted = options >> start
     shifted |= options << (_WORD - start)
-    shifted &= -shifted
-    # As a float, the lowest set bit has an exponent of 127 more than its index. That is one less, modulo 32.
-    start += shifted.view(np.int32).astype(np.float32).view(np.uint32) >> _MANTISSA
+    shifted &= -shifted  # keeps only the lowest set bit
+    # As a float, bit i has the exponent i + 127. Adding 1 makes that i + 128, which is i modulo 32.
+    start += shifted.view(np.int32).astype(np.float32).view(np.uint32) >> _MANTISSA_BITS
     start += _ONE
     start &= _LOW
     return start

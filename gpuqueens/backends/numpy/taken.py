@@ -6,7 +6,8 @@ from gpuqueens.core.arrays import Array
 from gpuqueens.method.diagonals import stacked_diagonals
 
 NARROW_WORDS = 2**27  # below this many, 32-bit indices halve the memory traffic
-_ONE, _FIVE, _LOW, _WORD = (np.array(value, np.uint32) for value in (1, 5, 31, 32))  # quicker than scalars
+# These are 0-d arrays, which NumPy accepts faster than scalars.
+_ONE, _FIVE, _LOW, _WORD = (np.array(value, np.uint32) for value in (1, 5, 31, 32))
 
 
 class Taken:
